@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.24)
+project(Ortolan VERSION 0.1.0 DESCRIPTION "ONNX inference engine" LANGUAGES C CXX)
+
+option(ORTOLAN_BUILD_TESTS "Build the tests and kernel benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ORTOLAN_BUILD_CLI "Build the command-line tool" ${PROJECT_IS_TOP_LEVEL})
+option(ORTOLAN_WARNINGS_AS_ERRORS "Fail on compiler warnings" ${PROJECT_IS_TOP_LEVEL})
+set(ORTOLAN_SANITIZE "" CACHE STRING "Sanitizers for our own code, such as address,undefined")
+
+include(cmake/settings.cmake)
+include(cmake/layers.cmake)
+include(cmake/dependencies.cmake)
+
+add_library(ortolan_headers INTERFACE)
+target_include_directories(ortolan_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+
+add_subdirectory(mlas)
+if(EXISTS ${PROJECT_SOURCE_DIR}/onnxruntime/CMakeLists.txt)
+  add_subdirectory(onnxruntime)
+endif()
+
+if(ORTOLAN_BUILD_CLI AND EXISTS ${PROJECT_SOURCE_DIR}/tools/cli/CMakeLists.txt)
+  add_subdirectory(tools/cli)
+endif()
+
+if(ORTOLAN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/tools/bench/kernels/CMakeLists.txt)
+    add_subdirectory(tools/bench/kernels EXCLUDE_FROM_ALL)
+  endif()
+endif()

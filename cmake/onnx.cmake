@@ -1,0 +1,72 @@
+# Targets onnx_proto (the messages, on protobuf-lite) and onnx (operator schemas, function bodies).
+
+ortolan_fetch(protobuf)
+ortolan_fetch(onnx)
+
+# Writes the message classes into <folder>, with a protoc built from the pinned source by the build
+# machine's own compiler. The result is the same for every target, so it lives in the cache.
+function(ortolan_generate_messages folder)
+  file(LOCK ${ORTOLAN_CACHE}/generated DIRECTORY GUARD FUNCTION)
+  if(EXISTS ${folder})
+    return()
+  endif()
+
+  message(STATUS "Building protoc, once for this machine")
+  set(work ${folder}.work)
+  file(REMOVE_RECURSE ${work})
+  file(MAKE_DIRECTORY ${work}/out)
+  cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+  set(cmake env -u CC -u CXX -u CXXFLAGS -u LDFLAGS -u CMAKE_TOOLCHAIN_FILE ${CMAKE_COMMAND})
+  execute_process(
+    COMMAND ${cmake} -S ${PROJECT_SOURCE_DIR}/cmake/protoc -B ${work} -G ${CMAKE_GENERATOR}
+      -Dprotobuf_SOURCE=${protobuf_SOURCE}
+    OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${cmake} --build ${work} --parallel ${cores}
+    OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
+
+  execute_process(
+    COMMAND ${work}/protoc --cpp_out=lite:${work}/out -I ${onnx_SOURCE}
+      onnx/onnx-ml.proto onnx/onnx-data.proto onnx/onnx-operators-ml.proto
+    COMMAND_ERROR_IS_FATAL ANY)
+  file(RENAME ${work}/out ${folder})
+  file(REMOVE_RECURSE ${work})
+endfunction()
+
+# Writes one row per schema that onnx defines, so that each can be created when a model needs it.
+function(ortolan_list_schemas output)
+  file(GLOB_RECURSE sources ${onnx_SOURCE}/onnx/defs/*/*.cc)
+  set(space "[ \n]*")
+  set(pattern "\nONNX_([A-Z_]*)OPERATOR_SET_SCHEMA\\(${space}([A-Za-z0-9]+),${space}([0-9]+),")
+  set(rows "")
+  foreach(source IN LISTS sources)
+    file(READ ${source} text)
+    string(REGEX MATCHALL "${pattern}" definitions "${text}")
+    foreach(definition IN LISTS definitions)
+      string(REGEX REPLACE "${pattern}" "ORTOLAN_\\1SCHEMA(\\2, \\3)\n" row "${definition}")
+      string(APPEND rows "${row}")
+    endforeach()
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "${rows}")
+endfunction()
+
+set(generated ${ORTOLAN_CACHE}/generated/onnx-${pin_onnx_VERSION}-${pin_protobuf_VERSION})
+ortolan_generate_messages(${generated})
+ortolan_list_schemas(${PROJECT_BINARY_DIR}/generated/onnx_schemas.inc)
+
+include(${CMAKE_CURRENT_LIST_DIR}/protoc/sources.cmake)
+protobuf_sources(libprotobuf-lite lite_sources)
+ortolan_add_dependency(onnx_proto
+  SOURCES ${lite_sources} ${generated}/onnx/onnx-ml.pb.cc
+  INCLUDE ${protobuf_SOURCE}/src ${generated} ${onnx_SOURCE})
+target_compile_definitions(onnx_proto PUBLIC ONNX_ML=1 ONNX_NAMESPACE=onnx ONNX_USE_LITE_PROTO=1)
+
+file(GLOB_RECURSE schema_sources ${onnx_SOURCE}/onnx/defs/*.cc)
+list(FILTER schema_sources EXCLUDE REGEX "printer\\.cc$")
+ortolan_add_dependency(onnx
+  SOURCES ${schema_sources} ${onnx_SOURCE}/onnx/common/assertions.cc
+    ${onnx_SOURCE}/onnx/common/status.cc
+  INCLUDE ${PROJECT_BINARY_DIR}/generated)
+target_compile_definitions(onnx PUBLIC __ONNX_NO_DOC_STRINGS __ONNX_DISABLE_STATIC_REGISTRATION)
+target_link_libraries(onnx PUBLIC onnx_proto)
+# onnx is written in C++17, whose standard headers take a third less time to compile.
+set_target_properties(onnx onnx_proto PROPERTIES CXX_STANDARD 17)
