@@ -1,0 +1,172 @@
+#include "mlas/blocking.h"
+
+#include <algorithm>
+
+namespace ortolan::mlas {
+namespace {
+
+// About 2 microseconds on one AVX-512 core, twice the cost of handing out a task.
+constexpr size_t kLeastTaskWork = size_t{1} << 18;
+
+// Enough for stealing to even out a worker that starts late.
+constexpr size_t kTasksPerWorker = 4;
+
+// Every block streams the weights again, and with fewer rows than this that starts to show.
+constexpr size_t kLeastRows = 48;
+
+// A cut through the depth of a product: whole segments, or a part of one.
+struct DepthSlice {
+  Range segments;
+  Range depth;
+};
+
+// The slices depend on the shape of the weights alone, and so does the rounding of the result.
+class DepthSlices {
+ public:
+  DepthSlices(const PanelProduct& product, size_t block)
+      : segments_(product.segments), depth_(product.depth) {
+    // A little over the block is better than two halves.
+    const size_t most = block + block / 4;
+    if (depth_ > most) {
+      cuts_per_segment_ = DivideUp(depth_, block);
+      count_ = segments_ * cuts_per_segment_;
+    } else if (segments_ * depth_ > most) {
+      count_ = DivideUp(segments_, most / depth_);
+    }
+  }
+
+  size_t size() const { return count_; }
+
+  DepthSlice operator[](size_t index) const {
+    if (cuts_per_segment_ == 1) {
+      return {EvenPart(segments_, count_, index), {0, depth_}};
+    }
+
+    constexpr size_t kCacheLineFloats = 16;
+    const size_t segment = index / cuts_per_segment_;
+    return {{segment, segment + 1},
+            EvenPart(depth_, cuts_per_segment_, index % cuts_per_segment_, kCacheLineFloats)};
+  }
+
+ private:
+  size_t segments_;
+  size_t depth_;
+  size_t cuts_per_segment_ = 1;
+  size_t count_ = 1;
+};
+
+// The rows of `whole`, cut to one slice. Later slices add to what the earlier ones stored.
+PanelProduct SliceOf(const PanelProduct& whole, const DepthSlice& slice, bool first, bool last) {
+  PanelProduct part = whole;
+  part.segments = slice.segments.size();
+  part.depth = slice.depth.size();
+  if (whole.row_pointers != nullptr) {
+    part.row_pointers += slice.segments.begin * whole.left_stride;
+    part.row_offset += slice.depth.begin;
+  } else {
+    part.left += slice.depth.begin;
+  }
+
+  if (!first) {
+    part.epilogue = {nullptr, whole.output, whole.output_stride, whole.epilogue.activation};
+  }
+  if (!last) {
+    part.epilogue.activation = {};
+  }
+  return part;
+}
+
+}  // namespace
+
+Range EvenPart(size_t total, size_t parts, size_t index, size_t unit) {
+  if (parts == 1) return {0, total};
+
+  const size_t units = DivideUp(total, unit);
+  return {std::min(units * index / parts * unit, total),
+          std::min(units * (index + 1) / parts * unit, total)};
+}
+
+size_t TaskCount(size_t multiply_adds, int workers) {
+  const size_t affordable = multiply_adds / kLeastTaskWork;
+  const auto count = static_cast<size_t>(workers);
+  if (count == 1 || affordable <= count) return std::clamp<size_t>(affordable, 1, count);
+
+  return std::min(affordable / count, kTasksPerWorker) * count;
+}
+
+Epilogue EpilogueAt(Epilogue epilogue, size_t row, size_t column) {
+  if (epilogue.bias != nullptr) epilogue.bias += column;
+  if (epilogue.residual != nullptr) epilogue.residual += row * epilogue.residual_stride + column;
+  return epilogue;
+}
+
+BlockGrid::BlockGrid(const GemmKernels& kernels, size_t rows, size_t depth, size_t columns,
+                     size_t tasks)
+    : rows_(rows),
+      columns_(columns),
+      row_unit_(kernels.tile_rows),
+      column_unit_(kernels.panel_width) {
+  // A slice of the rows stays in L2 while the panels pass through it.
+  const size_t slice_bytes = std::clamp<size_t>(depth, 1, kernels.depth_block) * sizeof(float);
+  const size_t most_rows = std::min(Level2CacheBytes() * 2 / 5 / slice_bytes, kMostRows);
+  const size_t tiles = DivideUp(rows, row_unit_);
+  row_parts_ = DivideUp(tiles, most_rows / row_unit_);
+
+  // Cut the longer side first, so that workers share the smaller operand.
+  const size_t panels = DivideUp(columns, column_unit_);
+  if (rows >= columns) {
+    row_parts_ = std::max(row_parts_, std::min(tasks, rows / kLeastRows));
+  }
+  column_parts_ = std::min(DivideUp(tasks, row_parts_), panels);
+  row_parts_ = std::max(row_parts_, std::min(tasks / column_parts_, tiles));
+}
+
+BlockGrid::Block BlockGrid::operator[](size_t task) const {
+  // Neighbouring tasks share a worker, and with it a part of the larger operand.
+  const bool by_rows = rows_ >= columns_;
+  const auto columns_of = [&](size_t index) {
+    const size_t part = by_rows ? index % column_parts_ : index / row_parts_;
+    return EvenPart(columns_, column_parts_, part, column_unit_);
+  };
+
+  const size_t row_part = by_rows ? task / column_parts_ : task % row_parts_;
+  return {EvenPart(rows_, row_parts_, row_part, row_unit_), columns_of(task),
+          task + 1 < size() ? columns_of(task + 1).begin : columns_};
+}
+
+void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
+                   Range columns, size_t next_column) {
+  const DepthSlices slices(rows, kernels.depth_block);
+
+  const auto locate = [&](const DepthSlice& slice, size_t column) {
+    const size_t width = std::min(right.columns - column, kernels.panel_width);
+    const size_t padded_width = (width + kernels.lanes - 1) & ~(kernels.lanes - 1);
+    const size_t first = column * right.depth +
+                         (slice.segments.begin * rows.depth + slice.depth.begin) * padded_width;
+    return Range{first, first + slice.segments.size() * slice.depth.size() * padded_width};
+  };
+
+  for (size_t index = 0; index < slices.size(); ++index) {
+    const bool last = index + 1 == slices.size();
+    const DepthSlice slice = slices[index];
+    const PanelProduct sliced = SliceOf(rows, slice, index == 0, last);
+
+    for (size_t column = columns.begin; column < columns.end; column += kernels.panel_width) {
+      const Range next = column + kernels.panel_width < columns.end
+                             ? locate(slice, column + kernels.panel_width)
+                         : last ? locate(slices[0], next_column)
+                                : locate(slices[index + 1], columns.begin);
+
+      PanelProduct part = sliced;
+      part.columns = std::min(columns.end - column, kernels.panel_width);
+      part.panel = right.data + locate(slice, column).begin;
+      part.output += column;
+      part.epilogue = EpilogueAt(sliced.epilogue, 0, column);
+      part.prefetch = right.data + next.begin;
+      part.prefetch_bytes = next.size() * sizeof(float);
+      kernels.multiply_panel(part);
+    }
+  }
+}
+
+}  // namespace ortolan::mlas

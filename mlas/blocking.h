@@ -1,0 +1,63 @@
+// Cuts a product into blocks that fit the caches and keep the workers busy. Shared by matrix
+// products and convolutions.
+
+#pragma once
+
+#include <cstddef>
+
+#include "mlas/gemm.h"
+
+namespace ortolan::mlas {
+
+constexpr size_t DivideUp(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr size_t RoundUp(size_t value, size_t unit) { return DivideUp(value, unit) * unit; }
+
+struct Range {
+  size_t begin = 0;
+  size_t end = 0;
+
+  size_t size() const { return end - begin; }
+};
+
+// Part `index` of `total` items that are cut, at multiples of `unit`, into `parts` near-equal
+// parts.
+Range EvenPart(size_t total, size_t parts, size_t index, size_t unit = 1);
+
+// How many tasks to make of work that takes about as long as `multiply_adds` in a matrix product.
+size_t TaskCount(size_t multiply_adds, int workers);
+
+// A grid of blocks over the output of a product, one for each task.
+class BlockGrid {
+ public:
+  struct Block {
+    Range rows;
+    Range columns;
+    size_t next_column;  // Where the following task starts, for prefetching.
+  };
+
+  BlockGrid(const GemmKernels& kernels, size_t rows, size_t depth, size_t columns, size_t tasks);
+
+  // No block is taller than this, whatever the depth and the number of tasks.
+  static constexpr size_t kMostRows = 256;
+
+  size_t size() const { return row_parts_ * column_parts_; }
+  Block operator[](size_t task) const;
+
+ private:
+  size_t rows_;
+  size_t columns_;
+  size_t row_unit_;
+  size_t column_unit_;
+  size_t row_parts_;
+  size_t column_parts_;
+};
+
+// Multiplies some rows by the block's columns of `right`, one cache-sized piece of a panel at a
+// time. `rows` gives the left operand, and the output and epilogue as they are for column 0.
+void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
+                   Range columns, size_t next_column);
+
+// The epilogue of the part of an output whose corner is at `row` and `column`.
+Epilogue EpilogueAt(Epilogue epilogue, size_t row, size_t column);
+
+}  // namespace ortolan::mlas

@@ -1,0 +1,105 @@
+#include "mlas/gemm.h"
+
+#include <algorithm>
+
+#include "mlas/blocking.h"
+
+namespace ortolan::mlas {
+namespace {
+
+// Moving one value through memory takes about as long as this many multiply-adds.
+constexpr size_t kWorkPerValueMoved = 8;
+
+// Rows of the source are read to their end in bands this deep, whose pages all fit the TLB.
+constexpr size_t kPackingBand = 32;
+
+void PackPart(const GemmKernels& kernels, const RightMatrix& matrix, Range depth, Range columns,
+              float* packed) {
+  for (size_t column = columns.begin; column < columns.end; column += kernels.panel_width) {
+    PanelSource source = matrix;
+    source.data += static_cast<ptrdiff_t>(depth.begin) * matrix.depth_stride +
+                   static_cast<ptrdiff_t>(column) * matrix.column_stride;
+    source.depth = depth.size();
+    source.columns = std::min(columns.end - column, kernels.panel_width);
+
+    const size_t width = RoundUp(source.columns, kernels.lanes);
+    kernels.pack_panel(source, packed + column * matrix.depth + depth.begin * width);
+  }
+}
+
+PanelProduct RowsOf(const Gemm& gemm, Range rows) {
+  return {.rows = rows.size(),
+          .depth = gemm.right.depth,
+          .left = gemm.left + rows.begin * gemm.left_stride,
+          .left_stride = gemm.left_stride,
+          .output = gemm.output + rows.begin * gemm.output_stride,
+          .output_stride = gemm.output_stride,
+          .epilogue = EpilogueAt(gemm.epilogue, rows.begin, 0)};
+}
+
+// One row reads each weight once, so there is nothing to keep in cache.
+void MultiplyOneRow(const GemmKernels& kernels, const Gemm& gemm, Workers& workers) {
+  const PackedMatrix& right = gemm.right;
+  const auto multiply = [&](Range columns) {
+    PanelProduct product = RowsOf(gemm, {0, 1});
+    product.columns = columns.size();
+    product.panel = right.data + columns.begin * right.depth;
+    product.output += columns.begin;
+    product.epilogue = EpilogueAt(gemm.epilogue, 0, columns.begin);
+    kernels.multiply_row(product);
+  };
+
+  const size_t wanted =
+      TaskCount(right.depth * right.columns * kWorkPerValueMoved, workers.count());
+  if (wanted == 1) {
+    multiply({0, right.columns});
+    return;
+  }
+
+  const size_t unit = 8 * kernels.lanes;  // What the kernel takes in one pass.
+  const size_t tasks = std::min(wanted, DivideUp(right.columns, unit));
+  workers.Run(tasks,
+              [&](size_t task, int) { multiply(EvenPart(right.columns, tasks, task, unit)); });
+}
+
+}  // namespace
+
+size_t PackedFloats(size_t depth, size_t columns) {
+  return depth * RoundUp(columns, ActiveGemmKernels().lanes);
+}
+
+PackedMatrix PackMatrix(const RightMatrix& matrix, float* packed, Workers& workers) {
+  const GemmKernels& kernels = ActiveGemmKernels();
+  const size_t band = matrix.column_stride == 1 && matrix.taps == 1 ? kPackingBand : matrix.depth;
+  const size_t tasks =
+      std::min(TaskCount(matrix.depth * matrix.columns * kWorkPerValueMoved, workers.count()),
+               DivideUp(matrix.columns, kernels.panel_width));
+
+  workers.Run(tasks, [&](size_t task, int) {
+    const Range columns = EvenPart(matrix.columns, tasks, task, kernels.panel_width);
+    for (size_t k = 0; k < matrix.depth; k += band) {
+      PackPart(kernels, matrix, {k, std::min(k + band, matrix.depth)}, columns, packed);
+    }
+  });
+  return {packed, matrix.depth, matrix.columns};
+}
+
+void Multiply(const Gemm& gemm, Workers& workers) {
+  const GemmKernels& kernels = ActiveGemmKernels();
+  const PackedMatrix& right = gemm.right;
+  if (gemm.rows == 0 || right.columns == 0) return;
+  if (gemm.rows == 1) {
+    MultiplyOneRow(kernels, gemm, workers);
+    return;
+  }
+
+  const size_t work = std::max(gemm.rows, kWorkPerValueMoved) * right.depth * right.columns;
+  const BlockGrid grid(kernels, gemm.rows, right.depth, right.columns,
+                       TaskCount(work, workers.count()));
+  workers.Run(grid.size(), [&](size_t task, int) {
+    const BlockGrid::Block block = grid[task];
+    MultiplyBlock(kernels, RowsOf(gemm, block.rows), right, block.columns, block.next_column);
+  });
+}
+
+}  // namespace ortolan::mlas

@@ -1,0 +1,302 @@
+// The float matrix microkernels. A tile of sums stays in registers while the depth goes by: each
+// step loads one row of the panel, and broadcasts one value from each row of the left operand.
+//
+//            tile     sums  panel  left
+//   AVX-512  6 x 64    24     4      1    of 32 registers
+//   AVX2     6 x 16    12     2      1    of 16
+//   NEON     5 x 16    20     4      5    of 32; a left register holds four steps
+//   portable 5 x 8     10     2      1    of 16, and one for the product before it is added
+//
+// A narrower last panel uses fewer vectors and more rows.
+
+#include "mlas/gemm_kernels.h"
+#include "mlas/generic/activation.h"
+#include "mlas/generic/pack.h"
+#include "mlas/generic/vector.h"
+
+namespace ortolan::mlas::MLAS_ISA {
+namespace {
+
+// Where a multiplication can take its scalar from any lane, one load serves kLanes steps.
+#if defined(__aarch64__)
+constexpr bool kMultipliesByLane = kRegisters == 32;
+#else
+constexpr bool kMultipliesByLane = false;
+#endif
+
+constexpr size_t kPanelVectors = kRegisters / 8;
+constexpr size_t kPanelWidth = kPanelVectors * kLanes;
+constexpr size_t kLineBytes = 64;
+constexpr size_t kLineFloats = kLineBytes / sizeof(float);
+
+// Each row needs a general register for its pointer.
+constexpr size_t kMostRows = 8;
+
+constexpr size_t TileRows(size_t vectors) {
+  const size_t spare = kLanes == 4 && !kMultipliesByLane ? 3 : 1;
+  const size_t rows = kMultipliesByLane ? (kRegisters - vectors) / (vectors + 1)
+                                        : (kRegisters - vectors - spare) / vectors;
+  return Smaller(rows, kMostRows);
+}
+
+// The steps that share one loop branch and one prefetch request.
+constexpr size_t kUnroll = kLanes == 16 ? 1 : 4;
+
+struct Prefetcher {
+  uintptr_t address;
+  size_t step;
+
+  MLAS_INLINE void Advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+    address += step;
+  }
+};
+
+// The sums of kRows x kVectors vectors. Only the last vector of a row may be partial.
+template <size_t kRows, size_t kVectors>
+struct Tile {
+  Floats sums[kRows][kVectors];
+
+  MLAS_INLINE void Start(const float* bias, size_t last_lanes) {
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      const size_t lanes = v + 1 < kVectors ? kLanes : last_lanes;
+      const Floats start = bias != nullptr ? LoadUpTo(bias + v * kLanes, lanes) : Floats{};
+      MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) sums[r][v] = start;
+    }
+  }
+
+  MLAS_INLINE void Step(const float* const (&left)[kRows], size_t k, const float* panel) {
+    Floats right[kVectors];
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) right[v] = Load(panel + v * kLanes);
+
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+      const Floats value = Broadcast(left[r][k]);
+      MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        sums[r][v] = MultiplyAdd(right[v], value, sums[r][v]);
+      }
+    }
+  }
+
+  MLAS_INLINE void StepByLanes(const float* const (&left)[kRows], size_t k, const float* panel) {
+    Floats values[kRows];
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) values[r] = Load(left[r] + k);
+
+    MLAS_UNROLL for (size_t lane = 0; lane < kLanes; ++lane) {
+      MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        const Floats right = Load(panel + (lane * kVectors + v) * kLanes);
+        MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+          sums[r][v] = MultiplyAdd(right, Broadcast(values[r][lane]), sums[r][v]);
+        }
+      }
+    }
+  }
+
+  // Adds one segment's products, and moves `panel` past it.
+  MLAS_INLINE void Multiply(const float* const (&left)[kRows], size_t depth, const float*& panel,
+                            Prefetcher& prefetcher) {
+    constexpr size_t kWidth = kVectors * kLanes;
+
+    size_t k = 0;
+    for (; k + kUnroll <= depth; k += kUnroll, panel += kUnroll * kWidth) {
+      prefetcher.Advance();
+      if constexpr (kMultipliesByLane) {
+        StepByLanes(left, k, panel);
+      } else {
+        MLAS_UNROLL for (size_t i = 0; i < kUnroll; ++i) Step(left, k + i, panel + i * kWidth);
+      }
+    }
+
+    if constexpr (kUnroll > 1) {
+      _Pragma("GCC unroll 1") for (; k < depth; ++k, panel += kWidth) Step(left, k, panel);
+    }
+  }
+
+  MLAS_INLINE static void Prefetch(const float* data, size_t stride) {
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r, data += stride) {
+      MLAS_UNROLL for (size_t i = 0; i < kVectors * kLanes; i += kLineFloats) {
+        __builtin_prefetch(data + i);
+      }
+    }
+  }
+
+  MLAS_INLINE void Add(const float* residual, size_t stride, size_t last_lanes) {
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r, residual += stride) {
+      MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        sums[r][v] += LoadUpTo(residual + v * kLanes, v + 1 < kVectors ? kLanes : last_lanes);
+      }
+    }
+  }
+
+  MLAS_INLINE void ClampTo(float low, float high) {
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+      MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        sums[r][v] = Clamp(sums[r][v], Broadcast(low), Broadcast(high));
+      }
+    }
+  }
+
+  MLAS_INLINE void Save(float* output, size_t stride, size_t last_lanes) {
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r, output += stride) {
+      MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        StoreUpTo(output + v * kLanes, sums[r][v], v + 1 < kVectors ? kLanes : last_lanes);
+      }
+    }
+  }
+
+  // Everything after the last step, for the tile whose corner is at `row` and `column`.
+  MLAS_INLINE void Finish(const PanelProduct& product, size_t row, size_t column,
+                          size_t last_lanes) {
+    const Epilogue& epilogue = product.epilogue;
+    const Activation& activation = epilogue.activation;
+    float* output = product.output + row * product.output_stride + column;
+
+    if (epilogue.residual != nullptr) {
+      const size_t stride = epilogue.residual_stride;
+      Add(epilogue.residual + row * stride + column, stride, last_lanes);
+    }
+    if (activation.kind == ActivationKind::kClamp) {
+      ClampTo(activation.alpha, activation.beta);
+    }
+    Save(output, product.output_stride, last_lanes);
+
+    // The other activations need more registers than are left, so they revisit the tile in L1.
+    if (activation.kind != ActivationKind::kNone && activation.kind != ActivationKind::kClamp) {
+      const size_t columns = (kVectors - 1) * kLanes + last_lanes;
+      ApplyActivation(activation, output, kRows, columns, product.output_stride);
+    }
+  }
+};
+
+template <size_t kRows>
+MLAS_INLINE void FindRows(const PanelProduct& product, size_t segment, size_t row,
+                          const float* (&left)[kRows]) {
+  if (product.row_pointers == nullptr) {
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+      left[r] = product.left + (row + r) * product.left_stride;
+    }
+    return;
+  }
+
+  const float* const* pointers = product.row_pointers + segment * product.left_stride + row;
+  MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) left[r] = pointers[r] + product.row_offset;
+}
+
+// Computes rows `row` to `end`, which are a whole number of tiles.
+template <size_t kRows, size_t kVectors>
+void MultiplyTiles(const PanelProduct& product, size_t row, size_t end, Prefetcher& progress) {
+  const size_t last_lanes = product.columns - (kVectors - 1) * kLanes;
+  const Epilogue& epilogue = product.epilogue;
+  Prefetcher prefetcher = progress;
+
+  for (; row < end; row += kRows) {
+    Tile<kRows, kVectors> tile;
+    tile.Start(epilogue.bias, last_lanes);
+
+    tile.Prefetch(product.output + row * product.output_stride, product.output_stride);
+    if (epilogue.residual != nullptr && epilogue.residual != product.output) {
+      tile.Prefetch(epilogue.residual + row * epilogue.residual_stride, epilogue.residual_stride);
+    }
+
+    const float* panel = product.panel;
+    for (size_t segment = 0; segment < product.segments; ++segment) {
+      const float* left[kRows];
+      FindRows(product, segment, row, left);
+      tile.Multiply(left, product.depth, panel, prefetcher);
+    }
+
+    tile.Finish(product, row, 0, last_lanes);
+  }
+  progress = prefetcher;
+}
+
+template <size_t kVectors, size_t kRows = TileRows(kVectors)>
+void MultiplyTilesOfHeight(size_t height, const PanelProduct& product, size_t row, size_t end,
+                           Prefetcher& prefetcher) {
+  if (height == kRows) {
+    MultiplyTiles<kRows, kVectors>(product, row, end, prefetcher);
+  } else if constexpr (kRows > 1) {
+    MultiplyTilesOfHeight<kVectors, kRows - 1>(height, product, row, end, prefetcher);
+  }
+}
+
+template <size_t kVectors = kPanelVectors>
+void MultiplyPanel(const PanelProduct& product) {
+  if constexpr (kVectors > 1) {
+    if (product.columns <= (kVectors - 1) * kLanes) {
+      MultiplyPanel<kVectors - 1>(product);
+      return;
+    }
+  }
+
+  // A tile of one or two rows is bound by latency, so tiles differ by at most one row: 49 rows are
+  // 4 x 6 + 5 x 5, not 8 x 6 + 1.
+  const size_t tiles = (product.rows + TileRows(kVectors) - 1) / TileRows(kVectors);
+  const size_t height = product.rows / tiles;
+  const size_t taller_end = product.rows % tiles * (height + 1);
+
+  const size_t requests = tiles * product.segments * (product.depth / kUnroll);
+  Prefetcher prefetcher = {reinterpret_cast<uintptr_t>(product.panel), 0};
+  if (product.prefetch_bytes != 0 && requests != 0) {
+    prefetcher.address = reinterpret_cast<uintptr_t>(product.prefetch);
+    prefetcher.step = Smaller((product.prefetch_bytes + requests - 1) / requests, kLineBytes);
+  }
+
+  if (taller_end != 0) {
+    MultiplyTilesOfHeight<kVectors>(height + 1, product, 0, taller_end, prefetcher);
+  }
+  MultiplyTilesOfHeight<kVectors>(height, product, taller_end, product.rows, prefetcher);
+}
+
+// Eight sums in flight hide the latency of a multiply-add, so one row takes several panels at once.
+constexpr size_t kRowPanels = 8 / kPanelVectors;
+
+void MultiplyRowByPanels(const PanelProduct& product, size_t column) {
+  const float* const left[1] = {product.left};
+  const float* bias = product.epilogue.bias;
+  const float* panels = product.panel + column * product.depth;
+
+  Tile<1, kPanelVectors> tiles[kRowPanels];
+  MLAS_UNROLL for (size_t p = 0; p < kRowPanels; ++p) {
+    tiles[p].Start(bias != nullptr ? bias + column + p * kPanelWidth : nullptr, kLanes);
+  }
+  for (size_t k = 0; k < product.depth; ++k) {
+    MLAS_UNROLL for (size_t p = 0; p < kRowPanels; ++p) {
+      tiles[p].Step(left, k, panels + (p * product.depth + k) * kPanelWidth);
+    }
+  }
+  MLAS_UNROLL for (size_t p = 0; p < kRowPanels; ++p) {
+    tiles[p].Finish(product, 0, column + p * kPanelWidth, kLanes);
+  }
+}
+
+void MultiplyRow(const PanelProduct& product) {
+  size_t column = 0;
+  for (; column + kRowPanels * kPanelWidth <= product.columns; column += kRowPanels * kPanelWidth) {
+    MultiplyRowByPanels(product, column);
+  }
+
+  for (; column < product.columns; column += kPanelWidth) {
+    PanelProduct part = product;
+    part.columns = Smaller(product.columns - column, kPanelWidth);
+    part.panel += column * product.depth;
+    part.output += column;
+    if (part.epilogue.bias != nullptr) part.epilogue.bias += column;
+    if (part.epilogue.residual != nullptr) part.epilogue.residual += column;
+    MultiplyPanel(part);
+  }
+}
+
+}  // namespace
+
+constinit const GemmKernels kGemmKernels = {
+    .lanes = kLanes,
+    .panel_width = kPanelWidth,
+    .tile_rows = TileRows(kPanelVectors),
+    // 16 KB of a 16-column panel fit L1. A 64-column panel is read from L2 at any useful depth.
+    .depth_block = kPanelWidth > 16 ? 512 : 256,
+    .multiply_panel = MultiplyPanel<>,
+    .multiply_row = MultiplyRow,
+    .pack_panel = PackPanel,
+};
+
+}  // namespace ortolan::mlas::MLAS_ISA

@@ -1,0 +1,1 @@
+ortolan_add_test(mlas LIBRARIES ortolan_mlas)

@@ -1,0 +1,71 @@
+#include "mlas/harness.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstring>
+#include <new>
+
+namespace ortolan::mlas {
+
+std::vector<Isa> SupportedIsas() {
+  std::vector<Isa> supported;
+  for (const Isa isa : kAllIsas) {
+    if (IsSupported(isa)) {
+      supported.push_back(isa);
+    }
+  }
+  return supported;
+}
+
+std::string IsaTestName(const testing::TestParamInfo<Isa>& info) { return IsaName(info.param); }
+
+GuardedBytes::GuardedBytes(size_t size) {
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t usable = (size + page - 1) / page * page;
+
+  mapped_size_ = page + usable + page;
+  void* mapping = mmap(nullptr, mapped_size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
+  mapping_ = static_cast<std::byte*>(mapping);
+
+  mprotect(mapping_ + page, usable, PROT_READ | PROT_WRITE);
+  std::memset(mapping_ + page, 0xFF, usable);
+  data_ = mapping_ + page + usable - size;
+}
+
+GuardedBytes::~GuardedBytes() { munmap(mapping_, mapped_size_); }
+
+std::vector<float> RandomFloats(size_t count, uint32_t seed, float low, float high) {
+  std::vector<float> values(count);
+  uint64_t state = (seed + uint64_t{1}) * 0x9E3779B97F4A7C15U;
+  for (float& value : values) {
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    value = low + (high - low) * static_cast<float>(state >> 40) * 0x1p-24F;
+  }
+  return values;
+}
+
+testing::AssertionResult AllClose(std::span<const float> actual, std::span<const float> expected,
+                                  float tolerance) {
+  if (actual.size() != expected.size()) {
+    return testing::AssertionFailure() << actual.size() << " values, expected " << expected.size();
+  }
+
+  for (size_t i = 0; i < actual.size(); ++i) {
+    const float got = actual[i];
+    const float wanted = expected[i];
+    const bool close = std::isfinite(wanted)
+                           ? std::abs(got - wanted) <= tolerance * (1 + std::abs(wanted))
+                           : got == wanted || (std::isnan(got) && std::isnan(wanted));
+    if (!close) {
+      return testing::AssertionFailure() << "value " << i << " is " << got << ", not " << wanted;
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+}  // namespace ortolan::mlas
