@@ -42,7 +42,7 @@ class DepthSlices {
       return {EvenPart(segments_, count_, index), {0, depth_}};
     }
 
-    constexpr size_t kCacheLineFloats = 16;
+    constexpr size_t kCacheLineFloats = kCacheLineBytes / sizeof(float);
     const size_t segment = index / cuts_per_segment_;
     return {{segment, segment + 1},
             EvenPart(depth_, cuts_per_segment_, index % cuts_per_segment_, kCacheLineFloats)};
@@ -60,11 +60,9 @@ PanelProduct SliceOf(const PanelProduct& whole, const DepthSlice& slice, bool fi
   PanelProduct part = whole;
   part.segments = slice.segments.size();
   part.depth = slice.depth.size();
+  part.row_offset += slice.depth.begin;
   if (whole.row_pointers != nullptr) {
     part.row_pointers += slice.segments.begin * whole.left_stride;
-    part.row_offset += slice.depth.begin;
-  } else {
-    part.left += slice.depth.begin;
   }
 
   if (!first) {
@@ -138,12 +136,14 @@ void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const P
                    Range columns, size_t next_column) {
   const DepthSlices slices(rows, kernels.depth_block);
 
+  const size_t padded_columns = RoundUp(right.columns, kernels.lanes);
   const auto locate = [&](const DepthSlice& slice, size_t column) {
-    const size_t width = std::min(right.columns - column, kernels.panel_width);
-    const size_t padded_width = (width + kernels.lanes - 1) & ~(kernels.lanes - 1);
-    const size_t first = column * right.depth +
-                         (slice.segments.begin * rows.depth + slice.depth.begin) * padded_width;
-    return Range{first, first + slice.segments.size() * slice.depth.size() * padded_width};
+    const size_t start = column < right.columns ? column : padded_columns;
+    const size_t width =
+        std::min(padded_columns - (column < right.columns ? column : 0), kernels.panel_width);
+    const size_t first =
+        start * right.depth + (slice.segments.begin * rows.depth + slice.depth.begin) * width;
+    return Range{first, first + slice.segments.size() * slice.depth.size() * width};
   };
 
   for (size_t index = 0; index < slices.size(); ++index) {

@@ -9,6 +9,11 @@
 
 namespace ortolan::mlas {
 
+inline constexpr size_t kCacheLineBytes = 64;
+
+// Moving one value through memory takes about as long as this many multiply-adds.
+inline constexpr size_t kWorkPerValueMoved = 8;
+
 constexpr size_t DivideUp(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr size_t RoundUp(size_t value, size_t unit) { return DivideUp(value, unit) * unit; }
 
@@ -53,7 +58,8 @@ class BlockGrid {
 };
 
 // Multiplies some rows by the block's columns of `right`, one cache-sized piece of a panel at a
-// time. `rows` gives the left operand, and the output and epilogue as they are for column 0.
+// time. `rows` gives the left operand, and the output and epilogue as they are for column 0. A
+// `next_column` past the last one prefetches whatever follows the matrix, usually the next weights.
 void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
                    Range columns, size_t next_column);
 

@@ -7,9 +7,6 @@
 namespace ortolan::mlas {
 namespace {
 
-// Moving one value through memory takes about as long as this many multiply-adds.
-constexpr size_t kWorkPerValueMoved = 8;
-
 // Rows of the source are read to their end in bands this deep, whose pages all fit the TLB.
 constexpr size_t kPackingBand = 32;
 

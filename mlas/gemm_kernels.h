@@ -27,7 +27,7 @@ struct Epilogue {
 //
 // A row is `segments` runs of `depth` values. A plain matrix has one run for each row, at
 // `left + row * left_stride`. A convolution has one for each tap, at
-// `row_pointers[segment * left_stride + row] + row_offset`.
+// `row_pointers[segment * left_stride + row]`. Either way, `row_offset` is added.
 //
 // The panel is [segments * depth][width], where the width is `columns` rounded up to whole vectors.
 struct PanelProduct {

@@ -10,7 +10,7 @@
 // A narrower last panel uses fewer vectors and more rows.
 
 #include "mlas/gemm_kernels.h"
-#include "mlas/generic/activation.h"
+#include "mlas/generic/epilogue.h"
 #include "mlas/generic/pack.h"
 #include "mlas/generic/vector.h"
 
@@ -60,7 +60,7 @@ struct Tile {
   MLAS_INLINE void Start(const float* bias, size_t last_lanes) {
     MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
       const size_t lanes = v + 1 < kVectors ? kLanes : last_lanes;
-      const Floats start = bias != nullptr ? LoadUpTo(bias + v * kLanes, lanes) : Floats{};
+      const Floats start = LoadBias(bias, v * kLanes, lanes);
       MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) sums[r][v] = start;
     }
   }
@@ -158,12 +158,8 @@ struct Tile {
       ClampTo(activation.alpha, activation.beta);
     }
     Save(output, product.output_stride, last_lanes);
-
-    // The other activations need more registers than are left, so they revisit the tile in L1.
-    if (activation.kind != ActivationKind::kNone && activation.kind != ActivationKind::kClamp) {
-      const size_t columns = (kVectors - 1) * kLanes + last_lanes;
-      ApplyActivation(activation, output, kRows, columns, product.output_stride);
-    }
+    ActivateStored(activation, output, kRows, (kVectors - 1) * kLanes + last_lanes,
+                   product.output_stride);
   }
 };
 
@@ -172,7 +168,7 @@ MLAS_INLINE void FindRows(const PanelProduct& product, size_t segment, size_t ro
                           const float* (&left)[kRows]) {
   if (product.row_pointers == nullptr) {
     MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
-      left[r] = product.left + (row + r) * product.left_stride;
+      left[r] = product.left + product.row_offset + (row + r) * product.left_stride;
     }
     return;
   }
@@ -251,7 +247,7 @@ void MultiplyPanel(const PanelProduct& product) {
 constexpr size_t kRowPanels = 8 / kPanelVectors;
 
 void MultiplyRowByPanels(const PanelProduct& product, size_t column) {
-  const float* const left[1] = {product.left};
+  const float* const left[1] = {product.left + product.row_offset};
   const float* bias = product.epilogue.bias;
   const float* panels = product.panel + column * product.depth;
 

@@ -1,0 +1,298 @@
+// Winograd's convolution F(m x m, 3 x 3). The output is cut into tiles of m x m pixels. Each tile's
+// input is transformed into (m + 2)^2 points, each point is one matrix product over the channels,
+// and the products are transformed back. For m = 4 that is a quarter of the multiplications.
+//
+// The three steps run back to back on a block of tiles, so that their intermediates stay in cache:
+//
+//   inputs    [point][tile][input channel]
+//   filter    [band of 64 output channels][point][panel][input channel][width]
+//   products  [point][tile][output channel of the band]
+//
+// A dilated filter is an undilated one over each of the image's interleaved subgrids.
+
+#include <algorithm>
+
+#include "mlas/blocking.h"
+#include "mlas/conv_algorithms.h"
+#include "mlas/winograd_kernels.h"
+
+namespace ortolan::mlas {
+namespace {
+
+constexpr size_t kBand = 64;
+
+constexpr size_t PointCount(size_t m) { return (m + 2) * (m + 2); }
+
+const WinogradTransforms& TransformsOf(size_t m) {
+  return m == 2 ? ActiveWinogradKernels().two : ActiveWinogradKernels().four;
+}
+
+size_t TilesAlong(const ConvAxis& axis, size_t m) {
+  if (axis.output == 0) return 0;
+
+  // Tiles come in groups of `dilation`, of which the last may lose some to the edge.
+  const size_t span = m * axis.dilation;
+  const size_t whole_groups = (axis.output - 1) / span;
+  return whole_groups * axis.dilation + std::min(axis.dilation, axis.output - whole_groups * span);
+}
+
+size_t TileCount(const ConvShape& shape, size_t m) {
+  return shape.batch * TilesAlong(shape.y, m) * TilesAlong(shape.x, m);
+}
+
+// A tile's extent along one axis.
+struct TileSide {
+  TileSide(const ConvAxis& axis, size_t m, size_t index)
+      : first(index / axis.dilation * m * axis.dilation + index % axis.dilation),
+        outputs(std::min(m, DivideUp(axis.output - first, axis.dilation))) {
+    // Inputs that only missing outputs need are left out, lest a NaN there spread.
+    for (size_t i = 0; i < outputs + 2; ++i) {
+      if (axis.Contains(axis.Source(first, i))) inside |= 1U << i;
+    }
+  }
+
+  size_t first;
+  size_t outputs;
+  uint32_t inside = 0;
+};
+
+struct TilePlace {
+  size_t image;
+  TileSide y;
+  TileSide x;
+};
+
+template <size_t kM>
+size_t FilterFloats(const ConvShape& shape) {
+  return PointCount(kM) * PackedFloats(shape.group_inputs, shape.group_outputs);
+}
+
+// Transforms the filters of one panel's output channels.
+void PackPanel(const ConvShape& shape, size_t m, const float* weights, size_t column,
+               float* packed) {
+  constexpr size_t kChunk = 16;  // Input channels whose taps are transposed together.
+  const GemmKernels& kernels = ActiveGemmKernels();
+  const WinogradTransforms& transforms = TransformsOf(m);
+  const size_t inputs = shape.group_inputs;
+  const size_t band = column / kBand * kBand;
+  const size_t columns = std::min(shape.group_outputs - column, kernels.panel_width);
+  const size_t width = RoundUp(columns, kernels.lanes);
+  const size_t point_stride = PackedFloats(inputs, std::min(shape.group_outputs - band, kBand));
+  float* panel = packed + (band * PointCount(m) + (column - band)) * inputs;
+
+  alignas(kCacheLineBytes) float taps[kChunk * 9 * kBand];
+  for (size_t first = 0; first < inputs; first += kChunk) {
+    const size_t count = std::min(inputs - first, kChunk);
+    kernels.pack_panel({weights + (column * inputs + first) * 9, 1,
+                        static_cast<ptrdiff_t>(inputs * 9), count * 9, columns},
+                       taps);
+    for (size_t i = 0; i < count; ++i) {
+      transforms.filter(taps + i * 9 * width, width, panel + (first + i) * width, point_stride);
+    }
+  }
+}
+
+template <size_t kM>
+void Pack(const ConvShape& shape, const float* weights, float* packed, Workers& workers) {
+  const size_t panel_width = ActiveGemmKernels().panel_width;
+  workers.Run(DivideUp(shape.group_outputs, panel_width), [&](size_t panel, int) {
+    PackPanel(shape, kM, weights, panel * panel_width, packed);
+  });
+}
+
+// One convolution, cut into tasks of one block of tiles and one band of output channels.
+class Winograd {
+ public:
+  Winograd(const Conv& conv, size_t m, int workers)
+      : conv_(conv),
+        kernels_(ActiveGemmKernels()),
+        transforms_(TransformsOf(m)),
+        m_(m),
+        tiles_x_(TilesAlong(conv.shape.x, m)),
+        tiles_y_(TilesAlong(conv.shape.y, m)),
+        tiles_(TileCount(conv.shape, m)),
+        bands_(DivideUp(conv.shape.group_outputs, kBand)),
+        input_width_(RoundUp(conv.shape.group_inputs, kernels_.lanes)),
+        band_width_(RoundUp(std::min(conv.shape.group_outputs, kBand), kernels_.lanes)),
+        blocks_(BlockCount(workers)) {}
+
+  size_t worker_bytes() const {
+    const size_t floats = PointCount(m_) * (PointStride(input_width_) + PointStride(band_width_));
+    return kCacheLineBytes + floats * sizeof(float);
+  }
+
+  void Run(std::byte* scratch, Workers& workers) const {
+    // A worker remembers whose inputs it holds, since its next task is usually the next band.
+    const auto held_block = [&](int worker) {
+      return reinterpret_cast<size_t*>(scratch + worker * worker_bytes());
+    };
+    for (int worker = 0; worker < workers.count(); ++worker) *held_block(worker) = blocks_;
+
+    workers.Run(blocks_ * bands_, [&](size_t task, int worker) {
+      auto* inputs = reinterpret_cast<float*>(scratch + worker * worker_bytes() + kCacheLineBytes);
+      float* products = inputs + PointCount(m_) * PointStride(input_width_);
+      const size_t block = task / bands_;
+      const Range tiles = EvenPart(tiles_, blocks_, block);
+      const size_t first = task % bands_ * kBand;
+      const Range channels = {first, std::min(first + kBand, conv_.shape.group_outputs)};
+
+      if (*held_block(worker) != block) {
+        TransformInputs(tiles, inputs);
+        *held_block(worker) = block;
+      }
+      MultiplyPoints(inputs, tiles.size(), channels, products);
+      TransformOutputs(products, tiles, channels);
+    });
+  }
+
+ private:
+  size_t BlockCount(int workers) const {
+    // Each block streams the whole filter, so it takes this many tiles even if they overflow L2.
+    constexpr size_t kLeastTiles = 24;
+    constexpr size_t kMostTiles = 60;
+
+    const size_t tile_bytes = PointCount(m_) * (input_width_ + band_width_) * sizeof(float);
+    const size_t fitting = std::clamp(Level2CacheBytes() / 2 / tile_bytes, kLeastTiles, kMostTiles);
+    size_t blocks = std::max<size_t>((tiles_ + fitting / 2) / fitting, 1);
+
+    while (blocks * bands_ % workers != 0 && tiles_ / (blocks + 1) >= kLeastTiles / 2 &&
+           blocks * bands_ < 8 * static_cast<size_t>(workers)) {
+      ++blocks;
+    }
+    return blocks;
+  }
+
+  // An odd number of cache lines, so that the points of a tile fall into different sets.
+  size_t PointStride(size_t width) const {
+    constexpr size_t kLine = kCacheLineBytes / sizeof(float);
+    return (DivideUp(DivideUp(tiles_, blocks_) * width, kLine) | 1) * kLine;
+  }
+
+  TilePlace PlaceOf(size_t tile) const {
+    return {tile / tiles_x_ / tiles_y_, TileSide(conv_.shape.y, m_, tile / tiles_x_ % tiles_y_),
+            TileSide(conv_.shape.x, m_, tile % tiles_x_)};
+  }
+
+  void TransformInputs(Range tiles, float* inputs) const {
+    const ConvShape& shape = conv_.shape;
+    const ImageStrides& strides = conv_.strides;
+    const size_t point_stride = PointStride(input_width_);
+
+    for (size_t tile = tiles.begin; tile < tiles.end; ++tile, inputs += input_width_) {
+      const TilePlace place = PlaceOf(tile);
+      const float* corner = conv_.input + static_cast<ptrdiff_t>(place.image) * strides.batch +
+                            shape.y.Source(place.y.first, 0) * strides.y +
+                            shape.x.Source(place.x.first, 0) * strides.x;
+      transforms_.input({corner, strides.y * static_cast<ptrdiff_t>(shape.y.dilation),
+                         strides.x * static_cast<ptrdiff_t>(shape.x.dilation), place.y.inside,
+                         place.x.inside, shape.group_inputs},
+                        inputs, point_stride);
+    }
+  }
+
+  void MultiplyPoints(const float* inputs, size_t tiles, Range channels, float* products) const {
+    const size_t depth = conv_.shape.group_inputs;
+    const size_t input_stride = PointStride(input_width_);
+    const size_t product_stride = PointStride(band_width_);
+    const size_t width = RoundUp(channels.size(), kernels_.lanes);
+    PanelProduct product = {.rows = tiles,
+                            .depth = depth,
+                            .left_stride = input_width_,
+                            .panel = conv_.filter + channels.begin * PointCount(m_) * depth,
+                            .output_stride = band_width_};
+
+    for (size_t point = 0; point < PointCount(m_); ++point) {
+      for (size_t column = 0; column < width; column += kernels_.panel_width) {
+        product.columns = std::min(width - column, kernels_.panel_width);
+        product.left = inputs + point * input_stride;
+        product.output = products + point * product_stride + column;
+
+        const float* next_panel = product.panel + depth * product.columns;
+        product.prefetch = next_panel;
+        product.prefetch_bytes = depth * product.columns * sizeof(float);
+        kernels_.multiply_panel(product);
+        product.panel = next_panel;
+      }
+    }
+  }
+
+  void TransformOutputs(const float* products, Range tiles, Range channels) const {
+    const ConvShape& shape = conv_.shape;
+    const size_t point_stride = PointStride(band_width_);
+
+    for (size_t tile = tiles.begin; tile < tiles.end; ++tile, products += band_width_) {
+      const TilePlace place = PlaceOf(tile);
+      const size_t pixel =
+          (place.image * shape.y.output + place.y.first) * shape.x.output + place.x.first;
+      transforms_.output(products, point_stride,
+                         {.corner = conv_.output + pixel * conv_.output_stride + channels.begin,
+                          .pixel_stride = conv_.output_stride,
+                          .row_pixels = shape.y.dilation * shape.x.output,
+                          .column_pixels = shape.x.dilation,
+                          .rows = place.y.outputs,
+                          .columns = place.x.outputs,
+                          .channels = channels.size(),
+                          .epilogue = EpilogueAt(conv_.epilogue, pixel, channels.begin)});
+    }
+  }
+
+  const Conv& conv_;
+  const GemmKernels& kernels_;
+  const WinogradTransforms& transforms_;
+  size_t m_;
+  size_t tiles_x_;
+  size_t tiles_y_;
+  size_t tiles_;
+  size_t bands_;
+  size_t input_width_;
+  size_t band_width_;
+  size_t blocks_;
+};
+
+template <size_t kM>
+size_t ScratchBytes(const Conv& conv, int workers) {
+  return workers * Winograd(conv, kM, workers).worker_bytes();
+}
+
+template <size_t kM>
+void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
+  Winograd(conv, kM, workers.count()).Run(scratch, workers);
+}
+
+bool WinogradApplies(const ConvShape& shape) {
+  const auto is_three_by_one = [](const ConvAxis& a) { return a.kernel == 3 && a.stride == 1; };
+  return shape.groups == 1 && is_three_by_one(shape.y) && is_three_by_one(shape.x) &&
+         shape.z.kernel == 1 && shape.z.input == 1 && shape.z.output == 1 && shape.z.pad == 0;
+}
+
+}  // namespace
+
+ConvAlgorithm ChooseDenseAlgorithm(const ConvShape& shape) {
+  if (!WinogradApplies(shape)) return ConvAlgorithm::kDirect;
+
+  // Costs are in multiply-adds. A weight that comes from memory takes as long as this many.
+  constexpr double kLeastRows = 16;
+  // Transforming one point of one channel, with its trip through L2.
+  constexpr double kTransformCost = 10;
+  // What the larger filter must gain to be worth its memory and its time to pack.
+  constexpr double kLeastGain = 1.15;
+
+  const size_t lanes = ActiveGemmKernels().lanes;
+  const auto weights = static_cast<double>(PackedFloats(shape.group_inputs, shape.group_outputs));
+  const auto channels =
+      static_cast<double>(RoundUp(shape.group_inputs, lanes) + RoundUp(shape.group_outputs, lanes));
+  const auto cost = [&](size_t m) {
+    const auto tiles = static_cast<double>(TileCount(shape, m));
+    return static_cast<double>(PointCount(m)) *
+           (std::max(tiles, kLeastRows) * weights + tiles * channels * kTransformCost);
+  };
+
+  const double direct = 9 * std::max<double>(shape.output_pixels(), kLeastRows) * weights;
+  if (cost(4) * kLeastGain < std::min(cost(2), direct)) return ConvAlgorithm::kWinograd4;
+  return cost(2) * kLeastGain < direct ? ConvAlgorithm::kWinograd2 : ConvAlgorithm::kDirect;
+}
+
+constinit const ConvMethod kWinograd2Method = {FilterFloats<2>, Pack<2>, ScratchBytes<2>, Run<2>};
+constinit const ConvMethod kWinograd4Method = {FilterFloats<4>, Pack<4>, ScratchBytes<4>, Run<4>};
+
+}  // namespace ortolan::mlas

@@ -1,0 +1,182 @@
+// Matrix products and convolutions. `peak` is the rate of the direct method's arithmetic as a share
+// of the core's multiply-add peak, measured between iterations; Winograd can exceed 1.
+
+#include <benchmark/benchmark.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <memory>
+
+#include "mlas/blocking.h"
+#include "mlas/conv.h"
+#include "mlas/gemm.h"
+#include "mlas/peak.h"
+
+namespace ortolan::mlas {
+namespace {
+
+using Buffer = std::unique_ptr<float[], decltype(&std::free)>;
+
+// On huge pages, like the engine's weights and arena.
+Buffer Allocate(size_t floats) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  const size_t bytes = RoundUp(floats * sizeof(float) + 1, kHugePage);
+  Buffer buffer(static_cast<float*>(std::aligned_alloc(kHugePage, bytes)), std::free);
+  madvise(buffer.get(), bytes, MADV_HUGEPAGE);
+
+  for (size_t i = 0; i < floats; ++i) buffer[i] = static_cast<float>(i * 7919 % 255) / 128 - 1;
+  return buffer;
+}
+
+// Copies of packed weights that together overflow the last cache, as a whole model's do. Real
+// values are not needed for timing.
+class ColdWeights {
+ public:
+  explicit ColdWeights(size_t floats)
+      : floats_(floats),
+        copies_(DivideUp(kTotalFloats, floats)),
+        data_(Allocate(floats * copies_)) {}
+
+  const float* Next() { return data_.get() + next_++ % copies_ * floats_; }
+
+ private:
+  static constexpr size_t kTotalFloats = size_t{24} << 20;
+
+  size_t floats_;
+  size_t copies_;
+  Buffer data_;
+  size_t next_ = 0;
+};
+
+double SecondsOf(FunctionRef<void()> work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double Median(std::vector<double>& values) {
+  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
+  return values[values.size() / 2];
+}
+
+// Reports medians, which a busy machine disturbs less than means.
+void Measure(benchmark::State& state, size_t multiply_adds, FunctionRef<void()> work) {
+  std::vector<double> rates;
+  std::vector<double> peaks;
+  for ([[maybe_unused]] auto iteration : state) {
+    const double seconds = SecondsOf(work);
+    state.SetIterationTime(seconds);
+    rates.push_back(2.0 * static_cast<double>(multiply_adds) / seconds);
+
+    size_t operations = 0;
+    const double peak_seconds =
+        SecondsOf([&] { operations = ActivePeakKernels().multiply_add(4000); });
+    peaks.push_back(static_cast<double>(operations) / peak_seconds);
+  }
+
+  state.counters["GFLOP/s"] = Median(rates) * 1e-9;
+  state.counters["peak"] = Median(rates) / Median(peaks);
+}
+
+void MatrixProduct(benchmark::State& state) {
+  const size_t rows = state.range(0);
+  const size_t depth = state.range(1);
+  const size_t columns = state.range(2);
+  const Buffer left = Allocate(rows * depth);
+  const Buffer output = Allocate(rows * columns);
+  ColdWeights weights(PackedFloats(depth, columns));
+  Workers workers;
+
+  Measure(state, rows * depth * columns, [&] {
+    Multiply({rows, left.get(), depth, {weights.Next(), depth, columns}, output.get(), columns},
+             workers);
+  });
+}
+
+void Packing(benchmark::State& state) {
+  const ptrdiff_t size = state.range(0);
+  const bool transposed = state.range(1) != 0;
+  const Buffer source = Allocate(size * size);
+  const Buffer packed = Allocate(PackedFloats(size, size));
+  const RightMatrix matrix = {source.get(), transposed ? 1 : size, transposed ? size : 1,
+                              static_cast<size_t>(size), static_cast<size_t>(size)};
+  Workers workers;
+
+  for ([[maybe_unused]] auto iteration : state) PackMatrix(matrix, packed.get(), workers);
+  state.SetBytesProcessed(state.iterations() * size * size * static_cast<int64_t>(sizeof(float)));
+}
+
+void Convolution(benchmark::State& state) {
+  const size_t side = state.range(0);
+  const size_t groups = state.range(5);
+  const size_t kernel = state.range(3);
+  const size_t stride = state.range(4);
+  const ConvAxis axis = {side, DivideUp(side, stride), kernel, stride, 1, state.range(3) / 2};
+  const ConvShape shape = {1,    groups, state.range(1) / groups, state.range(2) / groups, {},
+                           axis, axis};
+
+  const Buffer input = Allocate(side * side * shape.input_channels());
+  const Buffer output = Allocate(shape.output_pixels() * shape.output_channels());
+  const Buffer bias = Allocate(shape.output_channels());
+  Conv conv = {.shape = shape,
+               .algorithm = ChooseConvAlgorithm(shape, true),
+               .strides = ChannelsLast(shape),
+               .input = input.get(),
+               .output = output.get(),
+               .output_stride = shape.output_channels(),
+               .epilogue = {.bias = bias.get(), .activation = {ActivationKind::kClamp, 0, 6}}};
+  const Buffer scratch = Allocate(ConvScratchBytes(conv, 1) / sizeof(float));
+  ColdWeights filters(PackedFilterFloats(shape, conv.algorithm));
+  Workers workers;
+
+  const size_t outputs = shape.output_pixels() * shape.output_channels();
+  Measure(state, outputs * shape.group_inputs * shape.taps(), [&] {
+    conv.filter = filters.Next();
+    Convolve(conv, scratch.get(), workers);
+  });
+}
+
+BENCHMARK(MatrixProduct)
+    ->ArgNames({"m", "k", "n"})
+    ->Args({1024, 1024, 1024})
+    ->Args({128, 768, 3072})
+    ->Args({128, 3072, 768})
+    ->Args({128, 384, 384})
+    ->Args({16, 768, 768})
+    ->Args({1, 1024, 1024})
+    ->Args({49, 2048, 512})
+    ->Args({3136, 64, 256})
+    ->Args({12544, 16, 96})
+    ->Args({3136, 144, 24})
+    ->UseManualTime()
+    ->Unit(benchmark::kMicrosecond);
+
+BENCHMARK(Packing)->ArgNames({"size", "transposed"})->ArgsProduct({{128, 1024}, {0, 1}});
+
+BENCHMARK(Convolution)
+    ->ArgNames({"side", "in", "out", "kernel", "stride", "groups"})
+    ->Args({224, 3, 64, 7, 2, 1})
+    ->Args({224, 3, 32, 3, 2, 1})
+    ->Args({56, 64, 64, 3, 1, 1})
+    ->Args({28, 128, 128, 3, 1, 1})
+    ->Args({14, 256, 256, 3, 1, 1})
+    ->Args({7, 512, 512, 3, 1, 1})
+    ->Args({80, 256, 256, 3, 1, 1})
+    ->Args({160, 16, 16, 3, 1, 1})
+    ->Args({56, 64, 128, 3, 2, 1})
+    ->Args({14, 512, 512, 3, 2, 1})
+    ->Args({56, 128, 128, 3, 1, 32})
+    ->Args({112, 32, 32, 3, 1, 32})
+    ->Args({112, 96, 96, 3, 2, 96})
+    ->Args({56, 144, 144, 3, 1, 144})
+    ->Args({14, 576, 576, 3, 1, 576})
+    ->Args({7, 960, 960, 3, 1, 960})
+    ->Args({28, 120, 120, 5, 1, 120})
+    ->Args({28, 192, 192, 7, 1, 192})
+    ->UseManualTime()
+    ->Unit(benchmark::kMicrosecond);
+
+}  // namespace
+}  // namespace ortolan::mlas
