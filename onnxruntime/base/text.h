@@ -1,0 +1,39 @@
+// The element of a string tensor.
+#pragma once
+
+#include <forward_list>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace ortolan {
+
+// A handle to characters that live elsewhere: in an input, in a constant, or in the pool of the
+// current run. It is copied like a number and all zero bits are the empty string, so operators that
+// move data need no case for strings.
+class Text {
+ public:
+  Text() = default;
+  explicit Text(const std::string* characters) : characters_(characters) {}
+
+  std::string_view view() const { return characters_ ? *characters_ : std::string_view(); }
+
+  friend bool operator==(Text a, Text b) { return a.view() == b.view(); }
+  friend bool operator<(Text a, Text b) { return a.view() < b.view(); }
+  friend std::string ToString(Text text) { return std::string(text.view()); }
+
+ private:
+  const std::string* characters_ = nullptr;
+};
+
+// Keeps the characters of new strings. It is not thread-safe.
+class TextPool {
+ public:
+  Text Add(std::string characters) { return Text(&strings_.emplace_front(std::move(characters))); }
+  void Clear() { strings_.clear(); }
+
+ private:
+  std::forward_list<std::string> strings_;
+};
+
+}  // namespace ortolan

@@ -1,0 +1,181 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/message.h"
+
+namespace ortolan {
+namespace {
+
+bool IsUsed(const Edge* edge) { return edge && edge->use_count() > 0; }
+
+}  // namespace
+
+std::vector<Graph*> Node::bodies() const {
+  std::vector<Graph*> graphs;
+  for (const Attribute& attribute : attribute_list()) {
+    const auto* body = std::get_if<std::shared_ptr<Graph>>(&attribute.content);
+    if (body) graphs.push_back(body->get());
+  }
+  return graphs;
+}
+
+std::string ToString(const Node& node) {
+  const std::string op = Quoted(node.op);
+  const std::string_view unquoted_op = std::string_view(op).substr(1, op.size() - 2);
+  if (node.name.empty() && node.output()) {
+    return Message("node with output ", Quoted(node.output()->name), " (", unquoted_op, ")");
+  }
+  return Message("node ", Quoted(node.name), " (", unquoted_op, ")");
+}
+
+std::vector<Node*> Graph::Nodes() const {
+  std::vector<Node*> nodes;
+  for (Node* node = first_; node; node = node->next_) nodes.push_back(node);
+  return nodes;
+}
+
+Edge* Graph::AddInput(std::string name, ValueType type) {
+  Edge& edge = edges_.emplace_back();
+  edge.name = std::move(name);
+  edge.type = std::move(type);
+  inputs_.push_back(&edge);
+  return &edge;
+}
+
+Edge* Graph::AddConstant(std::string name, Tensor tensor) {
+  Edge& edge = edges_.emplace_back();
+  edge.name = std::move(name);
+  edge.type = ValueType::OfTensor(tensor.type(), ToShape(tensor.shape()));
+  edge.constant = std::move(tensor);
+  return &edge;
+}
+
+void Graph::AddOutput(Edge* edge) {
+  ++edge->graph_output_count_;
+  outputs_.push_back(edge);
+}
+
+void Graph::RemoveInput(size_t index) { inputs_.erase(inputs_.begin() + index); }
+
+Node& Graph::AddNode(std::string op, std::vector<Edge*> inputs, Attributes attributes,
+                     Node* position) {
+  Node& node = nodes_.emplace_back();
+  static_cast<Attributes&>(node) = std::move(attributes);
+  node.op = std::move(op);
+  SetInputs(node, std::move(inputs));
+
+  node.next_ = position;
+  node.previous_ = Before(position);
+  (node.previous_ ? node.previous_->next_ : first_) = &node;
+  (node.next_ ? node.next_->previous_ : last_) = &node;
+  return node;
+}
+
+Edge* Graph::AddNodeOutput(Node& node, std::string name) {
+  Edge& edge = edges_.emplace_back();
+  edge.name = std::move(name);
+  edge.producer_ = &node;
+  node.outputs_.push_back(&edge);
+  return &edge;
+}
+
+void Graph::SetInputs(Node& node, std::vector<Edge*> inputs) {
+  Disconnect(node);
+  node.inputs_ = std::move(inputs);
+  for (Edge* input : node.inputs_) {
+    if (input) input->consumers_.push_back(&node);
+  }
+}
+
+void Graph::Redirect(Edge* edge, Edge* replacement) {
+  if (edge == replacement) return;
+
+  for (Node* consumer : std::exchange(edge->consumers_, {})) {
+    *std::find(consumer->inputs_.begin(), consumer->inputs_.end(), edge) = replacement;
+    replacement->consumers_.push_back(consumer);
+  }
+  if (edge->is_graph_output()) {
+    std::replace(outputs_.begin(), outputs_.end(), edge, replacement);
+    replacement->graph_output_count_ += std::exchange(edge->graph_output_count_, 0);
+  }
+}
+
+void Graph::RemoveIfUnused(Node* node) {
+  std::vector<Node*> candidates = {node};
+  while (!candidates.empty()) {
+    node = candidates.back();
+    candidates.pop_back();
+    if (!node || node->removed_) continue;
+    if (std::any_of(node->outputs_.begin(), node->outputs_.end(), IsUsed)) continue;
+
+    Unlink(*node);
+    Disconnect(*node);
+    for (Edge* input : std::exchange(node->inputs_, {})) {
+      if (!input || IsUsed(input)) continue;
+      input->constant = {};
+      candidates.push_back(input->producer_);
+    }
+  }
+}
+
+void Graph::RemoveUnused() {
+  for (Node* node : Nodes()) RemoveIfUnused(node);
+  for (Edge& edge : edges_) {
+    if (!IsUsed(&edge)) edge.constant = {};
+  }
+}
+
+void Graph::Disconnect(Node& node) {
+  for (Edge* input : node.inputs_) {
+    if (!input) continue;
+    std::vector<Node*>& consumers = input->consumers_;
+    *std::find(consumers.begin(), consumers.end(), &node) = consumers.back();
+    consumers.pop_back();
+  }
+}
+
+void Graph::Unlink(Node& node) {
+  (node.previous_ ? node.previous_->next_ : first_) = node.next_;
+  (node.next_ ? node.next_->previous_ : last_) = node.previous_;
+  node.removed_ = true;
+}
+
+std::vector<Edge*> Inline(const Graph& body, const std::vector<Edge*>& arguments, Graph& graph,
+                          Node* position) {
+  absl::flat_hash_map<const Edge*, Edge*> copies = {{nullptr, nullptr}};
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    copies[body.inputs()[index]] = arguments[index];
+  }
+
+  // An edge that has no copy yet is a constant.
+  const auto translate = [&](std::vector<Edge*> edges) {
+    for (Edge*& edge : edges) {
+      const auto [entry, is_new] = copies.try_emplace(edge);
+      if (is_new) entry->second = graph.AddConstant(edge->name, edge->constant);
+      edge = entry->second;
+    }
+    return edges;
+  };
+
+  for (const Node* node : body.Nodes()) {
+    Node& copy = graph.AddNode(node->op, translate(node->inputs()), *node, position);
+    copy.name = node->name;
+    copy.version = node->version;
+    copy.capture_count = node->capture_count;
+    copy.definition = node->definition;
+
+    for (const Edge* output : node->outputs()) {
+      if (output) {
+        Edge* edge = copies[output] = graph.AddNodeOutput(copy, output->name);
+        edge->type = output->type;
+      } else {
+        graph.SkipNodeOutput(copy);
+      }
+    }
+  }
+  return translate(body.outputs());
+}
+
+}  // namespace ortolan

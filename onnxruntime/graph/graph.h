@@ -1,0 +1,73 @@
+// The one graph representation, from import to compilation.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "graph/node.h"
+
+namespace ortolan {
+
+// Nodes are always in an order in which they can run, and each edge always knows its readers. Nodes
+// and edges keep their addresses for as long as the graph lives, even once removed.
+class Graph {
+ public:
+  Graph() = default;
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+
+  const std::vector<Edge*>& inputs() const { return inputs_; }
+  const std::vector<Edge*>& outputs() const { return outputs_; }
+
+  // The nodes as they are now. A loop over them that edits the graph must ask Contains.
+  std::vector<Node*> Nodes() const;
+  bool Contains(const Node& node) const { return !node.removed_; }
+
+  // For walking the graph while nodes are inserted. Null stands before the first and after the
+  // last.
+  Node* After(const Node* node) const { return node ? node->next_ : first_; }
+  Node* Before(const Node* node) const { return node ? node->previous_ : last_; }
+
+  Edge* AddInput(std::string name, ValueType type);
+  Edge* AddConstant(std::string name, Tensor tensor);
+  void AddOutput(Edge* edge);
+  void RemoveInput(size_t index);  // Nothing may read it.
+
+  // Adds a node without outputs before `position`, or at the end if that is null.
+  Node& AddNode(std::string op, std::vector<Edge*> inputs, Attributes attributes = {},
+                Node* position = nullptr);
+
+  // Gives a node one more output, or one more place where an optional output is left out.
+  Edge* AddNodeOutput(Node& node, std::string name);
+  void SkipNodeOutput(Node& node) { node.outputs_.push_back(nullptr); }
+
+  void SetInputs(Node& node, std::vector<Edge*> inputs);
+
+  // Makes every reader of `edge`, graph outputs included, read `replacement`, which must be defined
+  // before all of them.
+  void Redirect(Edge* edge, Edge* replacement);
+
+  // Removes the node if nothing reads its outputs, then likewise the nodes that only it needed.
+  // Constants that lose their last reader give their memory back.
+  void RemoveIfUnused(Node* node);
+  void RemoveUnused();
+
+ private:
+  static void Disconnect(Node& node);
+  void Unlink(Node& node);
+
+  std::deque<Node> nodes_;
+  std::deque<Edge> edges_;
+  std::vector<Edge*> inputs_;
+  std::vector<Edge*> outputs_;
+  Node* first_ = nullptr;
+  Node* last_ = nullptr;
+};
+
+// Copies the nodes of `body` into `graph` before `position`, reading `arguments` for the inputs of
+// `body`. Returns the edges that stand for its outputs. Nested bodies are shared, not copied.
+std::vector<Edge*> Inline(const Graph& body, const std::vector<Edge*>& arguments, Graph& graph,
+                          Node* position);
+
+}  // namespace ortolan

@@ -1,0 +1,56 @@
+// What a caller may choose for a session and for a run.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/tensor.h"
+
+namespace ortolan {
+
+class Observer;
+class Provider;
+class ThreadPool;
+class WeightCache;
+
+enum class OptimizationLevel : uint8_t {
+  kNone,
+  kStandard,  // Rewrites whose result is still standard ONNX.
+  kAll,       // Also fusions into the engine's own operators.
+};
+
+struct SessionOptions {
+  int thread_count = 0;  // 0: as many as DefaultThreadCount gives.
+  bool allow_spinning = true;
+  std::shared_ptr<ThreadPool> thread_pool;  // If set, used instead of a pool of the session's own.
+
+  OptimizationLevel optimization = OptimizationLevel::kAll;
+  std::vector<std::string> disabled_rewrites;
+
+  // Fixed sizes for the inputs' free dimensions.
+  std::vector<std::pair<std::string, int64_t>> dimensions_by_name;
+  std::vector<std::pair<std::string, int64_t>> dimensions_by_denotation;
+
+  // Tensors that take the place of the model's initializers of these names.
+  std::vector<std::pair<std::string, Tensor>> initializers;
+
+  // Where a model that is loaded from memory finds its external data.
+  std::string external_data_folder;
+
+  // Offered each node in this order, before the CPU provider.
+  std::vector<std::shared_ptr<const Provider>> providers;
+
+  // If set, packed weights are shared with the other sessions that use it.
+  std::shared_ptr<WeightCache> weight_cache;
+};
+
+struct RunOptions {
+  const std::atomic<bool>* cancelled = nullptr;  // Polled between calls.
+  Observer* observer = nullptr;
+};
+
+}  // namespace ortolan

@@ -1,0 +1,11 @@
+// The CPU provider's rewrites, in the order in which they run: ORTOLAN_REWRITE(name, function).
+
+// Quantized operators, before anything changes the nodes between their markers.
+
+// Spellings of one operator.
+
+// Attention.
+
+// Products and convolutions take in the nodes around them.
+
+// Whatever elementwise work is left.
