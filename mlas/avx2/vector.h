@@ -60,5 +60,15 @@ inline Floats Broadcast(float value) { return _mm256_set1_ps(value); }
 inline Floats MultiplyAdd(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 inline Floats Min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
 inline Floats Max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+inline Floats Sqrt(Floats x) { return _mm256_sqrt_ps(x); }
+inline Floats RoundToEven(Floats x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC); }
+
+inline Floats LoadHalves(const uint16_t* source) {
+  return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i_u*>(source)));
+}
+
+inline void StoreHalves(uint16_t* target, Floats x) {
+  _mm_storeu_si128(reinterpret_cast<__m128i_u*>(target), _mm256_cvtps_ph(x, 0));
+}
 
 }  // namespace ortolan::mlas::avx2

@@ -39,5 +39,15 @@ inline Floats Broadcast(float value) { return _mm512_set1_ps(value); }
 inline Floats MultiplyAdd(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 inline Floats Min(Floats a, Floats b) { return _mm512_min_ps(a, b); }
 inline Floats Max(Floats a, Floats b) { return _mm512_max_ps(a, b); }
+inline Floats Sqrt(Floats x) { return _mm512_sqrt_ps(x); }
+inline Floats RoundToEven(Floats x) { return _mm512_roundscale_ps(x, _MM_FROUND_NO_EXC); }
+
+inline Floats LoadHalves(const uint16_t* source) {
+  return _mm512_cvtph_ps(_mm256_loadu_si256(reinterpret_cast<const __m256i_u*>(source)));
+}
+
+inline void StoreHalves(uint16_t* target, Floats x) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i_u*>(target), _mm512_cvtps_ph(x, 0));
+}
 
 }  // namespace ortolan::mlas::avx512

@@ -7,6 +7,8 @@
 //   LoadFirst, StoreFirst    0 to kLanes values; touch no memory past them; other lanes read zero
 //   Broadcast, MultiplyAdd   a * b + c, fused where the hardware can
 //   Min, Max                 give NaN when the second operand is NaN
+//   Sqrt, RoundToEven
+//   LoadHalves, StoreHalves  kLanes float16 values
 //
 // The linker keeps one copy of an inline function, which could be the one with instructions that
 // the CPU lacks. So code here stays inside its namespace and calls nothing inline from outside it,

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "base/convert.h"
 #include "base/element_type.h"
 #include "base/extents.h"
 #include "mlas/workers.h"
@@ -19,6 +20,7 @@ struct Layout {
 using Copier = std::function<void(const void* from, void* to, mlas::Workers& workers)>;
 
 // Merges axes and chooses the inner loop once, so that the copy itself does no planning.
-Copier PlanCopy(const Extents& shape, const Layout& from, const Layout& to);
+Copier PlanCopy(const Extents& shape, const Layout& from, const Layout& to,
+                Narrowing narrowing = {});
 
 }  // namespace ortolan
