@@ -31,7 +31,10 @@ class Tensor {
 
   template <typename T>
   static Tensor Scalar(T element) {
-    return Tensor(kTypeOf<T>, {}, &element).Clone();
+    static_assert(std::is_arithmetic_v<T>);
+    Tensor scalar(kTypeOf<T>, {});
+    *scalar.mutable_data<T>() = element;
+    return scalar;
   }
 
   // A tensor of rank 1, from any contiguous range.
