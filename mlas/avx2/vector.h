@@ -26,7 +26,9 @@ inline Floats LoadFirst(const float* source, size_t count) {
   }
 
   const float* rest = source + (count & 4);
-  __m128 tail = (count & 1) != 0 ? _mm_load_ss(rest + (count & 2)) : _mm_setzero_ps();
+  float odd = 0;
+  if ((count & 1) != 0) __builtin_memcpy(&odd, rest + (count & 2), sizeof(odd));
+  __m128 tail = _mm_set_ss(odd);
   if ((count & 2) != 0) {
     tail = _mm_movelh_ps(_mm_castsi128_ps(_mm_loadu_si64(rest)), tail);
   }

@@ -1,6 +1,6 @@
-// Depthwise convolution. A tile is eight neighbouring pixels of one vector of channels. With the
-// filter's width and stride known, each input is loaded once for each filter row and feeds every
-// sum that needs it: 8 sums, up to 7 weights and 1 input fit sixteen registers.
+// Depthwise convolution. A tile is up to eight neighbouring pixels of one vector of channels. With
+// the filter's width and stride known, each input is loaded once for each filter row and feeds
+// every sum that needs it: 8 sums, up to 7 weights and 1 input fit sixteen registers.
 
 #include "mlas/depthwise_kernels.h"
 #include "mlas/generic/epilogue.h"
@@ -9,7 +9,13 @@
 namespace ortolan::mlas::MLAS_ISA {
 namespace {
 
-constexpr size_t kTile = 8;
+constexpr size_t kMostPixels = 8;
+
+// Only a line that is itself shorter has a shorter tile.
+constexpr size_t kLeastPixels = kMostPixels / 2;
+
+// Whether a partial vector costs no more than a whole one.
+constexpr bool kHasLaneMasks = kLanes == 16;
 
 // A tile's place along x.
 struct Place {
@@ -18,56 +24,80 @@ struct Place {
   ptrdiff_t source;  // The input under the first tap of the first pixel, perhaps in the padding.
 };
 
-// One filter row of a known width and stride, without dilation.
-template <size_t kWidth, size_t kStride>
+// One filter row of a known width and stride, without dilation, over a known number of pixels.
+template <size_t kWidth, size_t kStride, size_t kCount>
 class FixedRow {
  public:
-  FixedRow(const ConvAxis& axis, const Place& place) {
-    const auto needed = static_cast<ptrdiff_t>((place.count - 1) * kStride + kWidth);
-    const auto bits_below = [&](ptrdiff_t i) {
-      return (1U << (i < 0 ? 0 : i > needed ? needed : i)) - 1;
-    };
-    inside_ =
-        bits_below(static_cast<ptrdiff_t>(axis.input) - place.source) & ~bits_below(-place.source);
+  static constexpr size_t kPixels = kCount;
+
+  FixedRow(const ConvAxis& axis, const Place& place)
+      : begin_(-place.source), end_(static_cast<ptrdiff_t>(axis.input) - place.source) {}
+
+  // Only the inputs at either end are checked for padding.
+  bool applies() const { return begin_ <= kEdge && end_ >= kInputs - kEdge; }
+  size_t count() const { return kCount; }
+
+  MLAS_INLINE static Floats Read(const float* input, size_t lanes) {
+    return kHasLaneMasks ? LoadFirst(input, lanes) : Load(input);
   }
 
   MLAS_INLINE void Accumulate(const float* input, ptrdiff_t stride, const float* filter,
-                              size_t lanes, Floats (&sums)[kTile]) const {
+                              size_t lanes, Floats (&sums)[kPixels]) const {
     Floats weights[kWidth];
     MLAS_UNROLL for (size_t tap = 0; tap < kWidth; ++tap) weights[tap] =
         Load(filter + tap * kLanes);
 
-    MLAS_UNROLL for (size_t i = 0; i < (kTile - 1) * kStride + kWidth; ++i, input += stride) {
-      if (__builtin_expect((inside_ & (1U << i)) == 0, 0)) continue;
+    MLAS_UNROLL for (ptrdiff_t i = 0; i < kInputs; ++i, input += stride) {
+      if ((i < kEdge && i < begin_) || (i >= kInputs - kEdge && i >= end_)) continue;
 
-      const Floats value = LoadUpTo(input, lanes);
+      const Floats value = Read(input, lanes);
       MLAS_UNROLL for (size_t tap = 0; tap < kWidth; ++tap) {
-        const size_t pixel = (i - tap) / kStride;
-        if (tap <= i && (i - tap) % kStride == 0 && pixel < kTile) {
-          sums[pixel] = MultiplyAdd(value, weights[tap], sums[pixel]);
+        const size_t offset = i - tap;
+        if (offset % kStride == 0 && offset / kStride < kPixels) {
+          AddProductTo(sums[offset / kStride], value, weights[tap]);
         }
       }
     }
   }
 
  private:
-  uint32_t inside_;  // Bit i: the tile's i-th input is needed, and is not padding.
+  static constexpr ptrdiff_t kInputs = (kCount - 1) * kStride + kWidth;
+  static constexpr ptrdiff_t kEdge = kWidth / 2;
+
+  // The tile's inputs from `begin_` up to `end_` are not padding.
+  ptrdiff_t begin_;
+  ptrdiff_t end_;
 };
 
 // One filter row of any width, stride and dilation.
 class AnyRow {
  public:
+  static constexpr size_t kPixels = kMostPixels;
+
   AnyRow(const ConvAxis& axis, const Place& place) : axis_(axis), place_(place) {}
 
+  size_t count() const { return place_.count; }
+
   MLAS_INLINE void Accumulate(const float* input, ptrdiff_t stride, const float* filter,
-                              size_t lanes, Floats (&sums)[kTile]) const {
+                              size_t lanes, Floats (&sums)[kPixels]) const {
     for (size_t tap = 0; tap < axis_.kernel; ++tap) {
       const Floats weight = Load(filter + tap * kLanes);
-      size_t offset = tap * axis_.dilation;
-      MLAS_UNROLL for (size_t i = 0; i < kTile; ++i, offset += axis_.stride) {
-        if (i < place_.count && place_.source + offset < axis_.input) {
-          const Floats value = LoadUpTo(input + static_cast<ptrdiff_t>(offset) * stride, lanes);
-          sums[i] = MultiplyAdd(value, weight, sums[i]);
+      const size_t offset = tap * axis_.dilation;
+      const size_t first = place_.source + offset;
+      const float* next = input + static_cast<ptrdiff_t>(offset) * stride;
+      const ptrdiff_t step = static_cast<ptrdiff_t>(axis_.stride) * stride;
+
+      if (lanes == kLanes && place_.count == kPixels && first < axis_.input &&
+          first + (kPixels - 1) * axis_.stride < axis_.input) {
+        MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i, next += step) {
+          AddProductTo(sums[i], Load(next), weight);
+        }
+        continue;
+      }
+
+      MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i, next += step) {
+        if (i < place_.count && first + i * axis_.stride < axis_.input) {
+          AddProductTo(sums[i], LoadUpTo(next, lanes), weight);
         }
       }
     }
@@ -78,57 +108,86 @@ class AnyRow {
   Place place_;
 };
 
-template <typename Row>
-MLAS_INLINE void ConvolveTile(const DepthwiseLine& line, const Place& place, const Row& row,
-                              size_t channel, size_t lanes) {
-  Floats sums[kTile];
-  const Floats bias = LoadBias(line.epilogue.bias, channel, lanes);
-  MLAS_UNROLL for (size_t i = 0; i < kTile; ++i) sums[i] = bias;
+// Computes channels `channel` to `end` of one tile. Without kPartial, those are whole vectors.
+template <bool kPartial, typename Row>
+[[gnu::noinline]] void ConvolveTile(const DepthwiseLine& line, const Place& place, const Row row,
+                                    size_t channel, size_t end) {
+  // A vector store may alias anything, so whatever is not copied would be loaded again after each.
+  const Epilogue epilogue = line.epilogue;
+  const float* const* inputs = line.inputs;
+  const size_t filter_rows = line.filter_rows;
+  const size_t row_floats = line.x.kernel * kLanes;
+  const ptrdiff_t input_stride = line.input_stride;
+  const ptrdiff_t input_offset = place.source * input_stride;
+  const size_t output_stride = line.output_stride;
+  const size_t residual_offset = place.first * epilogue.residual_stride;
+  float* output = line.output + place.first * output_stride;
+  const float* filter = line.filter + channel * filter_rows * line.x.kernel;
 
-  const ptrdiff_t offset = place.source * line.input_stride + static_cast<ptrdiff_t>(channel);
-  const float* filter = line.filter + channel * line.filter_rows * line.x.kernel;
-  for (size_t r = 0; r < line.filter_rows; ++r, filter += line.x.kernel * kLanes) {
-    if (line.inputs[r] != nullptr) {
-      row.Accumulate(line.inputs[r] + offset, line.input_stride, filter, lanes, sums);
+  for (; channel < end; channel += kLanes) {
+    const size_t lanes = kPartial ? Smaller(end - channel, kLanes) : kLanes;
+    const Floats bias = LoadBias(epilogue.bias, channel, lanes);
+    Floats sums[Row::kPixels];
+    MLAS_UNROLL for (Floats& sum : sums) sum = bias;
+
+    for (size_t r = 0; r < filter_rows; ++r, filter += row_floats) {
+      if (inputs[r] != nullptr) {
+        row.Accumulate(inputs[r] + input_offset + channel, input_stride, filter, lanes, sums);
+      }
     }
+    FinishPixels(sums, row.count(), lanes, epilogue, residual_offset + channel, output + channel,
+                 output_stride);
   }
-
-  FinishPixels(sums, place.count, lanes, line.epilogue,
-               place.first * line.epilogue.residual_stride + channel,
-               line.output + place.first * line.output_stride + channel, line.output_stride);
 }
 
-template <typename Row>
-[[gnu::noinline]] void ConvolveLineWith(const DepthwiseLine& line) {
-  for (size_t first = 0; first < line.x.output; first += kTile) {
-    const Place place = {first, Smaller(line.x.output - first, kTile),
-                         static_cast<ptrdiff_t>(first * line.x.stride) - line.x.pad};
-    const Row row(line.x, place);
+// Returns how many channels it could compute.
+template <size_t kWidth, size_t kStride, size_t kCount = kMostPixels>
+size_t ConvolveFixedTile(const DepthwiseLine& line, const Place& place) {
+  if (place.count == kCount) {
+    const FixedRow<kWidth, kStride, kCount> row(line.x, place);
+    if (!row.applies()) return 0;
 
-    size_t channel = 0;
-    for (; channel + kLanes <= line.channels; channel += kLanes) {
-      ConvolveTile(line, place, row, channel, kLanes);
-    }
-    if (channel < line.channels) {
-      ConvolveTile(line, place, row, channel, line.channels % kLanes);
-    }
-
-    ActivateStored(line.epilogue.activation, line.output + first * line.output_stride, place.count,
-                   line.channels, line.output_stride);
+    const size_t end = kHasLaneMasks ? line.channels : line.channels / kLanes * kLanes;
+    ConvolveTile<kHasLaneMasks>(line, place, row, 0, end);
+    return end;
   }
+  if constexpr (kCount > kLeastPixels) {
+    return ConvolveFixedTile<kWidth, kStride, kCount - 1>(line, place);
+  }
+  return 0;
+}
+
+using FixedTile = size_t (*)(const DepthwiseLine& line, const Place& place);
+
+FixedTile FindFixedTile(const ConvAxis& x) {
+  if (x.dilation != 1) return nullptr;
+  if (x.kernel == 3 && x.stride == 1) return ConvolveFixedTile<3, 1>;
+  if (x.kernel == 3 && x.stride == 2) return ConvolveFixedTile<3, 2>;
+  if (x.kernel == 5 && x.stride == 1) return ConvolveFixedTile<5, 1>;
+  if (x.kernel == 5 && x.stride == 2) return ConvolveFixedTile<5, 2>;
+  if (x.kernel == 7 && x.stride == 1) return ConvolveFixedTile<7, 1>;
+  return nullptr;
 }
 
 void ConvolveLine(const DepthwiseLine& line) {
-  const auto is = [&](size_t width, size_t stride) {
-    return line.x.kernel == width && line.x.stride == stride && line.x.dilation == 1;
-  };
+  const FixedTile fixed = FindFixedTile(line.x);
 
-  if (is(3, 1)) return ConvolveLineWith<FixedRow<3, 1>>(line);
-  if (is(3, 2)) return ConvolveLineWith<FixedRow<3, 2>>(line);
-  if (is(5, 1)) return ConvolveLineWith<FixedRow<5, 1>>(line);
-  if (is(5, 2)) return ConvolveLineWith<FixedRow<5, 2>>(line);
-  if (is(7, 1)) return ConvolveLineWith<FixedRow<7, 1>>(line);
-  ConvolveLineWith<AnyRow>(line);
+  for (size_t first = 0; first < line.x.output;) {
+    // The last two tiles share what is left evenly.
+    const size_t left = line.x.output - first;
+    const size_t count = left >= 2 * kMostPixels ? kMostPixels
+                         : left > kMostPixels    ? left / 2
+                                                 : left;
+    const Place place = {first, count, static_cast<ptrdiff_t>(first * line.x.stride) - line.x.pad};
+
+    const size_t done = fixed != nullptr ? fixed(line, place) : 0;
+    if (done < line.channels) {
+      ConvolveTile<true>(line, place, AnyRow(line.x, place), done, line.channels);
+    }
+    ActivateStored(line.epilogue.activation, line.output + first * line.output_stride, count,
+                   line.channels, line.output_stride);
+    first += count;
+  }
 }
 
 }  // namespace

@@ -40,6 +40,11 @@ MLAS_INLINE void FinishPixels(Floats (&sums)[kPixels], size_t count, size_t lane
     MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i) sums[i] = Clamp(sums[i], low, high);
   }
 
+  if (count == kPixels && lanes >= kLanes) {
+    MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i, output += output_stride)
+        Store(output, sums[i]);
+    return;
+  }
   MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i, output += output_stride) {
     if (i < count) StoreUpTo(output, sums[i], lanes);
   }

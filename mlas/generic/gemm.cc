@@ -39,17 +39,25 @@ constexpr size_t TileRows(size_t vectors) {
   return Smaller(rows, kMostRows);
 }
 
-// The steps that share one loop branch and one prefetch request.
+// The steps that share one loop branch and one round of prefetching.
 constexpr size_t kUnroll = kLanes == 16 ? 1 : 4;
 
 struct Prefetcher {
-  uintptr_t address;
-  size_t step;
+  // With two requests in each round, two tiles are enough to fetch the whole next panel.
+  static constexpr size_t kRequests = 2;
+
+  // A panel that is meant to stay in L1 must not be pushed out by the next one.
+  static constexpr int kLocality = kPanelWidth > 16 ? 3 : 2;
 
   MLAS_INLINE void Advance() {
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
-    address += step;
+    MLAS_UNROLL for (size_t i = 0; i < kRequests; ++i) {
+      __builtin_prefetch(reinterpret_cast<const void*>(address + i * step), 0, kLocality);
+    }
+    address += kRequests * step;
   }
+
+  uintptr_t address;
+  size_t step;
 };
 
 // The sums of kRows x kVectors vectors. Only the last vector of a row may be partial.
@@ -72,7 +80,7 @@ struct Tile {
     MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
       const Floats value = Broadcast(left[r][k]);
       MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-        sums[r][v] = MultiplyAdd(right[v], value, sums[r][v]);
+        AddProductTo(sums[r][v], right[v], value);
       }
     }
   }
@@ -163,20 +171,6 @@ struct Tile {
   }
 };
 
-template <size_t kRows>
-MLAS_INLINE void FindRows(const PanelProduct& product, size_t segment, size_t row,
-                          const float* (&left)[kRows]) {
-  if (product.row_pointers == nullptr) {
-    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
-      left[r] = product.left + product.row_offset + (row + r) * product.left_stride;
-    }
-    return;
-  }
-
-  const float* const* pointers = product.row_pointers + segment * product.left_stride + row;
-  MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) left[r] = pointers[r] + product.row_offset;
-}
-
 // Computes rows `row` to `end`, which are a whole number of tiles.
 template <size_t kRows, size_t kVectors>
 void MultiplyTiles(const PanelProduct& product, size_t row, size_t end, Prefetcher& progress) {
@@ -194,9 +188,17 @@ void MultiplyTiles(const PanelProduct& product, size_t row, size_t end, Prefetch
     }
 
     const float* panel = product.panel;
-    for (size_t segment = 0; segment < product.segments; ++segment) {
+    const float* const* pointers = product.row_pointers;
+    for (size_t segment = product.segments; segment != 0; --segment) {
       const float* left[kRows];
-      FindRows(product, segment, row, left);
+      if (pointers == nullptr) {
+        const float* next = product.left + product.row_offset + row * product.left_stride;
+        MLAS_UNROLL for (size_t r = 0; r < kRows; ++r, next += product.left_stride) left[r] = next;
+      } else {
+        MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) left[r] =
+            pointers[row + r] + product.row_offset;
+        pointers += product.left_stride;
+      }
       tile.Multiply(left, product.depth, panel, prefetcher);
     }
 
@@ -230,7 +232,8 @@ void MultiplyPanel(const PanelProduct& product) {
   const size_t height = product.rows / tiles;
   const size_t taller_end = product.rows % tiles * (height + 1);
 
-  const size_t requests = tiles * product.segments * (product.depth / kUnroll);
+  const size_t requests =
+      Prefetcher::kRequests * tiles * product.segments * (product.depth / kUnroll);
   Prefetcher prefetcher = {reinterpret_cast<uintptr_t>(product.panel), 0};
   if (product.prefetch_bytes != 0 && requests != 0) {
     prefetcher.address = reinterpret_cast<uintptr_t>(product.prefetch);

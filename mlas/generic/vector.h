@@ -32,6 +32,16 @@ MLAS_INLINE constexpr size_t Smaller(size_t a, size_t b) { return a < b ? a : b;
 
 MLAS_INLINE Floats Clamp(Floats x, Floats low, Floats high) { return Min(high, Max(low, x)); }
 
+// sum += a * b, for tiles of sums that fill the register file. Left to choose the instruction's
+// form, GCC rotates such sums through the stack, and loads a shared operand anew for each use.
+MLAS_INLINE void AddProductTo(Floats& sum, Floats a, Floats b) {
+#if defined(__FMA__) && !defined(__clang__)
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#else
+  sum = MultiplyAdd(a, b, sum);
+#endif
+}
+
 // Loads a whole vector, or `available` values if that is fewer.
 MLAS_INLINE Floats LoadUpTo(const float* source, size_t available) {
   return available >= kLanes ? Load(source) : LoadFirst(source, available);

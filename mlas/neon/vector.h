@@ -24,7 +24,9 @@ inline Floats LoadFirst(const float* source, size_t count) {
   }
 
   const float32x2_t zero = vdup_n_f32(0);
-  const float32x2_t odd = (count & 1) != 0 ? vld1_lane_f32(source + (count & 2), zero, 0) : zero;
+  float last = 0;
+  if ((count & 1) != 0) __builtin_memcpy(&last, source + (count & 2), sizeof(last));
+  const float32x2_t odd = vset_lane_f32(last, zero, 0);
   return (count & 2) != 0 ? vcombine_f32(vld1_f32(source), odd) : vcombine_f32(odd, zero);
 }
 

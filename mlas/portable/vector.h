@@ -25,7 +25,10 @@ inline void Store(float* target, Floats x) { __builtin_memcpy(target, &x, sizeof
 inline Floats LoadFirst(const float* source, size_t count) {
   Floats x = {};
   for (size_t lane = 0; lane < kLanes; ++lane) {
-    x[lane] = lane < count ? source[lane] : 0.0F;
+    // A weight may lie in its file at any byte offset.
+    float value = 0;
+    if (lane < count) __builtin_memcpy(&value, source + lane, sizeof(value));
+    x[lane] = value;
   }
   return x;
 }

@@ -207,8 +207,10 @@ TEST_P(ConvTest, DepthwiseOfEveryWidthAndStride) {
   for (const size_t kernel : {2, 3, 5, 7}) {
     for (const size_t stride : {1, 2}) {
       const auto pad = static_cast<ptrdiff_t>(kernel / 2);
-      ExpectMatchesReference(
-          kDepthwise, {1, 19, 1, 1, {}, Axis(3, 3, stride, 1), Axis(21, kernel, stride, pad)});
+      for (const size_t outputs : {2, 9, 13, 24}) {
+        const ConvAxis x = Axis(outputs * stride, kernel, stride, pad);
+        ExpectMatchesReference(kDepthwise, {1, 19, 1, 1, {}, Axis(2, 3, stride, 1), x});
+      }
     }
   }
 }
