@@ -1,0 +1,116 @@
+/* What Ortolan adds to ONNX Runtime's ABI: a second table, behind one more export. Valid as C99.
+ *
+ *   const OrtolanApi* extensions = OrtolanGetApi(ORTOLAN_API_VERSION);
+ *
+ * A program that may also meet ONNX Runtime looks OrtolanGetApi up with dlsym. Statuses and values
+ * are those of the main table, and are released through it.
+ */
+
+#ifndef ORTOLAN_EXTENSIONS_H_
+#define ORTOLAN_EXTENSIONS_H_
+
+#include "ortolan/c_api.h"
+
+/** The newest version of the table. Each version only appends slots, and members of structs that
+ *  the library fills and passes one at a time. */
+#define ORTOLAN_API_VERSION 1
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Where an operand's memory comes from. */
+typedef enum OrtolanHome {
+  ORTOLAN_HOME_ARENA = 0,
+  ORTOLAN_HOME_CONSTANT = 1,
+  ORTOLAN_HOME_INPUT = 2, /**< From the caller, or from an earlier segment of the plan. */
+  ORTOLAN_HOME_HEAP = 3,
+} OrtolanHome;
+
+/** One input or output of a call. */
+typedef struct OrtolanOperand {
+  /** The value's name in the graph. */
+  const char* name;
+
+  /** ONNX_TYPE_UNKNOWN for an optional operand that the node leaves out. */
+  ONNXType kind;
+
+  /** The model's element type, and the one in memory: float16 is often computed as float32. */
+  ONNXTensorElementDataType declared_type;
+  ONNXTensorElementDataType stored_type;
+
+  /** Of a tensor. Strides count elements, and may be zero or negative. */
+  size_t rank;
+  const int64_t* shape;
+  const int64_t* strides;
+
+  OrtolanHome home;
+  size_t arena_offset;
+
+  /** The element at index (0, 0, ...), in the engine's own form; CopyOperand gives the usual one.
+   *  Null for weights that the operator holds packed. */
+  const void* data;
+} OrtolanOperand;
+
+/** One step of a run. Everything here lasts only until the observer returns. */
+typedef struct OrtolanCall {
+  const char* node;
+  const char* op;     /**< "Copy" for a change of layout or type that the planner inserted. */
+  const char* method; /**< The algorithm that the operator chose; may be empty. */
+  const char* provider;
+  int depth; /**< How many bodies of control flow are around the call. */
+
+  size_t input_count;
+  const OrtolanOperand* inputs;
+  size_t output_count;
+  const OrtolanOperand* outputs;
+
+  double operations;  /**< The arithmetic that the plain method takes; 0 if not counted. */
+  size_t arena_bytes; /**< Of the segment of the plan that the call is in. */
+  int64_t start_ns;   /**< On CLOCK_MONOTONIC. */
+  int64_t end_ns;
+} OrtolanCall;
+
+/** Called after each step, on the thread that started the run. A control-flow node is reported
+ *  after the steps inside it. */
+typedef void (*OrtolanObserver)(void* state, const OrtolanCall* call);
+
+/** What the engine found out about the machine. The strings are null-terminated. */
+typedef struct OrtolanMachine {
+  char cpu_name[64];
+  char instruction_set[16]; /**< The one in use, as ORTOLAN_ISA spells it. */
+  size_t level2_cache_bytes;
+  int thread_count; /**< Of a session that does not choose. */
+  char thread_count_reason[256];
+} OrtolanMachine;
+
+typedef struct OrtolanApi {
+  /** Ortolan's own version, such as "0.1.0". */
+  const char* (*GetVersion)(void);
+
+  OrtStatus* (*DescribeMachine)(OrtolanMachine* out);
+
+  /** Times multiply-adds on the calling thread for about `seconds`, and gives the best rate in
+   *  floating-point operations per second. */
+  OrtStatus* (*MeasurePeak)(double seconds, double* out);
+
+  /** Switches off one rewrite or technique. The configuration entry "ortolan.disabled_rewrites"
+   *  does the same for a list of names with commas between them. */
+  OrtStatus* (*DisableRewrite)(OrtSessionOptions* options, const char* name);
+
+  /** Reports every step of the runs that use these options. A null observer ends that. */
+  OrtStatus* (*SetObserver)(OrtRunOptions* options, OrtolanObserver observer, void* state);
+
+  /** Inside an observer: copies a tensor operand into a new row-major value of its declared type.
+   *  Gives null for any other operand, and for one without data. */
+  OrtStatus* (*CopyOperand)(const OrtolanOperand* operand, OrtValue** out);
+} OrtolanApi;
+
+/** Returns null if the library is older than `version`. */
+__attribute__((visibility("default"))) const OrtolanApi* OrtolanGetApi(uint32_t version);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* ORTOLAN_EXTENSIONS_H_ */

@@ -1,0 +1,37 @@
+if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/../execute/workspace.h)
+  return()
+endif()
+
+file(GLOB capi_sources CONFIGURE_DEPENDS *.cc)
+list(FILTER capi_sources EXCLUDE REGEX "/exports\\.cc$")
+ortolan_add_layer(capi DIRECTORY . SOURCES ${capi_sources}
+  PUBLIC ortolan_headers PRIVATE ortolan_session cpuinfo ${CMAKE_DL_LIBS})
+set_source_files_properties(table.cc extensions.cc
+  PROPERTIES COMPILE_DEFINITIONS ORTOLAN_VERSION="${PROJECT_VERSION}")
+
+# Only these files are on the path of every run.
+list(FILTER capi_sources EXCLUDE REGEX "/(run|tensors)\\.cc$")
+set_source_files_properties(${capi_sources} PROPERTIES COMPILE_OPTIONS "${ORTOLAN_FOR_SIZE}")
+
+# A program that was linked against ONNX Runtime imports OrtGetApiBase@VERS_<release>. The dynamic
+# linker accepts an unversioned symbol for that, provided that the library defines the version.
+set(versions "ORTOLAN { local: _Z*; };\n")
+foreach(minor RANGE 10 36)
+  foreach(patch RANGE 4)
+    string(APPEND versions "VERS_1.${minor}.${patch} {};\n")
+  endforeach()
+endforeach()
+set(version_script ${CMAKE_CURRENT_BINARY_DIR}/versions.map)
+file(CONFIGURE OUTPUT ${version_script} CONTENT "${versions}")
+
+add_library(onnxruntime SHARED exports.cc)
+add_library(Ortolan::onnxruntime ALIAS onnxruntime)
+target_link_libraries(onnxruntime PUBLIC ortolan_headers PRIVATE ortolan_capi ortolan_flags)
+set_target_properties(onnxruntime PROPERTIES SOVERSION 1 LINK_DEPENDS ${version_script})
+
+# nodelete: a client may call dlclose while a session that it never released still has threads.
+target_link_options(onnxruntime PRIVATE
+  LINKER:--version-script=${version_script},--exclude-libs,ALL,--gc-sections,--as-needed,-z,nodelete)
+if(NOT ORTOLAN_SANITIZE)
+  target_link_options(onnxruntime PRIVATE -static-libstdc++ -static-libgcc LINKER:--no-undefined)
+endif()

@@ -1,0 +1,164 @@
+// The second table: what Ortolan offers beyond ONNX Runtime's ABI.
+
+#include <cpuinfo.h>
+
+#include <algorithm>
+#include <chrono>
+#include <deque>
+
+#include "base/copy.h"
+#include "base/thread_count.h"
+#include "capi/boundary.h"
+#include "capi/run.h"
+#include "capi/session_options.h"
+#include "capi/type_info.h"
+#include "capi/value.h"
+#include "execute/observer.h"
+#include "mlas/peak.h"
+
+namespace ortolan::capi {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A report as C structs, with the terminated strings that they point to.
+class TranslatedCall {
+ public:
+  explicit TranslatedCall(const CallReport& report) {
+    for (const OperandReport& input : report.inputs) operands_.push_back(Translate(input));
+    for (const OperandReport& output : report.outputs) operands_.push_back(Translate(output));
+
+    call_ = {
+        .node = Keep(report.node),
+        .op = Keep(report.op),
+        .method = Keep(report.method),
+        .provider = Keep(report.provider),
+        .depth = report.depth,
+        .input_count = report.inputs.size(),
+        .inputs = operands_.data(),
+        .output_count = report.outputs.size(),
+        .outputs = operands_.data() + report.inputs.size(),
+        .operations = report.operations,
+        .arena_bytes = report.arena_bytes,
+        .start_ns = std::chrono::nanoseconds(report.start.time_since_epoch()).count(),
+        .end_ns = std::chrono::nanoseconds(report.end.time_since_epoch()).count(),
+    };
+  }
+
+  const OrtolanCall& call() const { return call_; }
+
+ private:
+  const char* Keep(std::string_view text) { return strings_.emplace_back(text).c_str(); }
+
+  OrtolanOperand Translate(const OperandReport& operand) {
+    const ValueType* type = operand.type;
+    return {
+        .name = Keep(operand.name),
+        .kind = type ? KindOf(*type) : ONNX_TYPE_UNKNOWN,
+        .declared_type = ToAbi(type ? type->element : ElementType::kUndefined),
+        .stored_type = ToAbi(operand.placement.type),
+        .rank = operand.placement.shape.size(),
+        .shape = operand.placement.shape.data(),
+        .strides = operand.placement.strides.data(),
+        .home = static_cast<OrtolanHome>(operand.home),
+        .arena_offset = operand.arena_offset,
+        .data = operand.data,
+    };
+  }
+
+  std::deque<std::string> strings_;
+  std::vector<OrtolanOperand> operands_;
+  OrtolanCall call_{};
+};
+
+class CallbackObserver final : public Observer {
+ public:
+  CallbackObserver(OrtolanObserver callback, void* state) : callback_(callback), state_(state) {}
+
+  void Observe(const CallReport& report) override {
+    const TranslatedCall translated(report);
+    callback_(state_, &translated.call());
+  }
+
+ private:
+  OrtolanObserver callback_;
+  void* state_;
+};
+
+void SetObserver(OrtRunOptions& options, OrtolanObserver callback, void* state) {
+  options.observer = callback ? std::make_shared<CallbackObserver>(callback, state) : nullptr;
+}
+
+void CopyOperand(const OrtolanOperand& operand, OrtValue*& out) {
+  out = nullptr;
+  const Extents shape(operand.shape, operand.shape + operand.rank);
+  const bool has_data = operand.data || ElementCount(shape) == 0;
+  if (operand.kind != ONNX_TYPE_TENSOR || !operand.stored_type || !has_data) return;
+
+  const Layout stored = {FromAbi(operand.stored_type),
+                         {operand.strides, operand.strides + operand.rank}};
+  const Tensor copy(FromAbi(operand.declared_type), shape);
+  if (copy.size() > 0) {
+    mlas::Workers caller;
+    PlanCopy(shape, stored, {copy.type(), RowMajorStrides(shape)})(operand.data,
+                                                                   copy.mutable_data(), caller);
+  }
+
+  // The characters of strings still belong to the run.
+  out = new OrtValue{ToCaller(copy.type() == ElementType::kString ? copy.Clone() : copy)};
+}
+
+void DisableRewrite(OrtSessionOptions& options, std::string_view name) {
+  options.engine.disabled_rewrites.emplace_back(name);
+}
+
+const char* GetVersion() { return ORTOLAN_VERSION; }
+
+// The field is all zeros beforehand.
+void SetField(std::span<char> field, std::string_view text) {
+  text.copy(field.data(), field.size() - 1);
+}
+
+void DescribeMachine(OrtolanMachine& machine) {
+  const ThreadCount threads = DefaultThreadCount();
+  const cpuinfo_package* package = cpuinfo_initialize() ? cpuinfo_get_package(0) : nullptr;
+
+  machine = {.level2_cache_bytes = mlas::Level2CacheBytes(), .thread_count = threads.count};
+  SetField(machine.cpu_name, package && package->name[0] ? package->name : "unknown");
+  SetField(machine.instruction_set, mlas::IsaName(mlas::ActiveIsa()));
+  SetField(machine.thread_count_reason, threads.reason);
+}
+
+// The best of many short bursts, since any one of them may be interrupted.
+void MeasurePeak(double seconds, double& out) {
+  constexpr size_t kRoundsPerBurst = 100'000;
+  using Seconds = std::chrono::duration<double>;
+
+  out = 0;
+  const Clock::time_point begin = Clock::now();
+  do {
+    const Clock::time_point start = Clock::now();
+    const size_t operations = mlas::ActivePeakKernels().multiply_add(kRoundsPerBurst);
+    out = std::max(out, operations / Seconds(Clock::now() - start).count());
+  } while (Seconds(Clock::now() - begin).count() < seconds);
+}
+
+OrtolanApi MakeExtensionApi() {
+  OrtolanApi api{};
+  ORTOLAN_SERVE(GetVersion);
+  ORTOLAN_SERVE(DescribeMachine);
+  ORTOLAN_SERVE(MeasurePeak);
+  ORTOLAN_SERVE(DisableRewrite);
+  ORTOLAN_SERVE(SetObserver);
+  ORTOLAN_SERVE(CopyOperand);
+  return api;
+}
+
+}  // namespace
+
+const OrtolanApi& ExtensionApi() {
+  static const OrtolanApi api = MakeExtensionApi();
+  return api;
+}
+
+}  // namespace ortolan::capi

@@ -1,0 +1,30 @@
+// The tables of functions behind the exported symbols.
+#pragma once
+
+#include "ortolan/c_api.h"
+#include "ortolan/extensions.h"
+
+namespace ortolan::capi {
+
+const OrtApiBase& ApiBase();
+const OrtApi& Api();
+const OrtolanApi& ExtensionApi();
+
+// Each of these is defined in the file of that name, and fills the slots that the file implements.
+void ServeBindings(OrtApi& api);
+void ServeContainers(OrtApi& api);
+void ServeEnvironment(OrtApi& api);
+void ServeMemory(OrtApi& api);
+void ServeMetadata(OrtApi& api);
+void ServePairs(OrtApi& api);
+void ServeRefusals(OrtApi& api);
+void ServeRun(OrtApi& api);
+void ServeRunOptions(OrtApi& api);
+void ServeSession(OrtApi& api);
+void ServeSessionOptions(OrtApi& api);
+void ServeStatus(OrtApi& api);
+void ServeStrings(OrtApi& api);
+void ServeTensors(OrtApi& api);
+void ServeTypeInfo(OrtApi& api);
+
+}  // namespace ortolan::capi
