@@ -1,0 +1,130 @@
+#include "mlas/softmax.h"
+
+#include "mlas/generic/fold.h"
+#include "mlas/transpose.h"
+
+namespace ortolan::mlas::MLAS_ISA {
+namespace {
+
+// The columns that are worked on together. Their maxima and sums lie on the stack.
+constexpr size_t kStrip = 128;
+
+// A row this short would spend its time on sums across lanes, so it is turned into a column.
+constexpr size_t kShortRow = kLanes == 4 ? 4 : 8;
+
+// Each pass runs over this many rows before the next starts, so that no pass waits for the sum
+// across lanes that ends the one before.
+constexpr size_t kRowsTogether = 4;
+
+// The last pass: from the exponentials to the softmax, or from the input to its logarithm.
+template <bool kLogarithm>
+MLAS_INLINE void Finish(const float* input, float* output, size_t count, Floats largest,
+                        Floats normalizer) {
+  const Floats result = kLogarithm ? LoadUpTo(input, count) - largest - normalizer
+                                   : LoadUpTo(output, count) * normalizer;
+  StoreUpTo(output, result, count);
+}
+
+template <bool kLogarithm>
+MLAS_INLINE Floats Exponentiate(const float* input, float* output, size_t count, Floats largest) {
+  const Floats power = ExpOfBounded(LoadUpTo(input, count) - largest);
+  if (!kLogarithm) StoreUpTo(output, power, count);
+  return power;
+}
+
+template <bool kLogarithm>
+MLAS_INLINE Floats Normalizer(Floats sum) {
+  return kLogarithm ? Log(sum) : 1.0F / sum;
+}
+
+template <bool kLogarithm>
+[[gnu::flatten]] void SoftmaxOfRows(const float* input, float* output, size_t stride, size_t rows,
+                                    size_t columns) {
+  Floats largest[kRowsTogether];
+  Floats normalizers[kRowsTogether];
+
+  for (size_t row = 0, at = 0; row < rows; ++row, at += stride) {
+    const auto load = [&](size_t i, size_t count) { return LoadUpTo(input + at + i, count); };
+    largest[row] = FoldRow(columns, -kInfinity, load, [](Floats a, Floats b) { return Max(a, b); });
+  }
+  for (size_t row = 0, at = 0; row < rows; ++row, at += stride) {
+    const Floats top = largest[row];
+    normalizers[row] = Normalizer<kLogarithm>(SumOfRow(columns, [&](size_t i, size_t count) {
+      return Exponentiate<kLogarithm>(input + at + i, output + at + i, count, top);
+    }));
+  }
+  for (size_t row = 0, at = 0; row < rows; ++row, at += stride) {
+    const Floats top = largest[row];
+    const Floats normalizer = normalizers[row];
+    ForEachVector(columns, [&](size_t i, size_t count) {
+      Finish<kLogarithm>(input + at + i, output + at + i, count, top, normalizer);
+    });
+  }
+}
+
+template <bool kLogarithm>
+[[gnu::flatten]] void SoftmaxOfStrip(const float* input, float* output, size_t stride, size_t rows,
+                                     size_t columns) {
+  Floats largest[kStrip / kLanes];
+  Floats sums[kStrip / kLanes];
+  const size_t vectors = (columns + kLanes - 1) / kLanes;
+  for (size_t v = 0; v < vectors; ++v) {
+    largest[v] = Broadcast(-kInfinity);
+    sums[v] = Floats{};
+  }
+
+  const auto pass = [&](auto step) {
+    for (size_t row = 0; row < rows; ++row) {
+      ForEachVector(columns,
+                    [&](size_t i, size_t count) { step(row * stride + i, i / kLanes, count); });
+    }
+  };
+  pass([&](size_t at, size_t v, size_t count) {
+    largest[v] = Max(largest[v], LoadUpTo(input + at, count));
+  });
+  pass([&](size_t at, size_t v, size_t count) {
+    sums[v] += Exponentiate<kLogarithm>(input + at, output + at, count, largest[v]);
+  });
+  for (size_t v = 0; v < vectors; ++v) sums[v] = Normalizer<kLogarithm>(sums[v]);
+  pass([&](size_t at, size_t v, size_t count) {
+    Finish<kLogarithm>(input + at, output + at, count, largest[v], sums[v]);
+  });
+}
+
+void EachColumn(const float* input, float* output, size_t stride, size_t rows, size_t columns,
+                bool logarithm) {
+  const auto softmax = logarithm ? SoftmaxOfStrip<true> : SoftmaxOfStrip<false>;
+  for (size_t first = 0; first < columns; first += kStrip) {
+    softmax(input + first, output + first, stride, rows, Smaller(kStrip, columns - first));
+  }
+}
+
+void EachShortRow(const float* input, float* output, size_t stride, size_t rows, size_t columns,
+                  bool logarithm) {
+  alignas(Floats) float turned[kShortRow * kStrip];
+  for (size_t first = 0; first < rows; first += kStrip) {
+    const size_t count = Smaller(kStrip, rows - first);
+    kTransposeKernels.of_32_bits(input + first * stride, stride, turned, kStrip, count, columns);
+    EachColumn(turned, turned, kStrip, columns, count, logarithm);
+    kTransposeKernels.of_32_bits(turned, kStrip, output + first * stride, stride, columns, count);
+  }
+}
+
+void EachRow(const float* input, float* output, size_t stride, size_t rows, size_t columns,
+             bool logarithm) {
+  if (columns <= kShortRow) return EachShortRow(input, output, stride, rows, columns, logarithm);
+
+  // Rows go together only while they all stay in L1.
+  const size_t together = columns <= 1024 ? kRowsTogether : 1;
+  const auto softmax = logarithm ? SoftmaxOfRows<true> : SoftmaxOfRows<false>;
+  for (size_t first = 0; first < rows; first += together) {
+    softmax(input + first * stride, output + first * stride, stride,
+            Smaller(together, rows - first), columns);
+  }
+}
+
+}  // namespace
+
+constinit const SoftmaxKernels kSoftmaxKernels = {.each_row = EachRow, .each_column = EachColumn};
+
+}  // namespace ortolan::mlas::MLAS_ISA
