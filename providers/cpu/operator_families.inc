@@ -1,6 +1,13 @@
 // The functions that return each family's rows, in alphabetical order.
 ORTOLAN_FAMILY(ContainerOperators)
+ORTOLAN_FAMILY(DeformConvOperators)
 ORTOLAN_FAMILY(GatherOperators)
 ORTOLAN_FAMILY(GeneratorOperators)
+ORTOLAN_FAMILY(GridSampleOperators)
+ORTOLAN_FAMILY(PoolingOperators)
+ORTOLAN_FAMILY(RegionOperators)
+ORTOLAN_FAMILY(ResizeOperators)
 ORTOLAN_FAMILY(SlicingOperators)
+ORTOLAN_FAMILY(SuppressionOperators)
+ORTOLAN_FAMILY(UnpoolingOperators)
 ORTOLAN_FAMILY(ViewOperators)
