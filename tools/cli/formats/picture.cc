@@ -1,0 +1,130 @@
+#include "cli/formats/picture.h"
+
+#include <stb_image.h>
+#include <stb_image_resize2.h>
+
+#include <algorithm>
+#include <climits>
+#include <memory>
+
+#include "cli/support/bytes.h"
+
+namespace ortolan::cli {
+namespace {
+
+constexpr int kUpright = 1;
+
+// The EXIF block of a JPEG or a PNG, which has the layout of a TIFF file, or nothing.
+std::string_view FindExif(std::string_view file) {
+  if (file.starts_with("\x89PNG")) {
+    for (ByteReader reader(file, 8); !reader.done(); reader.Take(4)) {
+      const uint64_t length = reader.Unsigned(4, true);
+      const bool is_exif = reader.Take(4) == "eXIf";
+      const std::string_view chunk = reader.Take(length);
+      if (is_exif) return chunk;
+    }
+  } else if (file.starts_with("\xFF\xD8")) {
+    constexpr std::string_view kStartOfScan = "\xFF\xDA";
+    for (ByteReader reader(file, 2); reader.Take(2) != kStartOfScan;) {
+      const std::string_view segment = reader.Take(reader.Unsigned(2, true) - 2);
+      if (segment.starts_with(std::string_view("Exif\0\0", 6))) return segment.substr(6);
+    }
+  }
+  return {};
+}
+
+// EXIF's code, from 1 to 8, for how the stored rows and columns lie in the scene.
+int OrientationOf(std::string_view file) try {
+  constexpr uint64_t kOrientationTag = 0x112;
+  const std::string_view exif = FindExif(file);
+  if (exif.empty()) return kUpright;
+
+  const bool big_endian = exif.starts_with("MM");
+  ByteReader directory(exif, ByteReader(exif, 4).Unsigned(4, big_endian));
+  for (uint64_t left = directory.Unsigned(2, big_endian); left > 0; --left) {
+    ByteReader entry(directory.Take(12));
+    if (entry.Unsigned(2, big_endian) != kOrientationTag) continue;
+    entry.Take(6);
+    return static_cast<int>(entry.Unsigned(2, big_endian));
+  }
+  return kUpright;
+} catch (const Failure&) {
+  // Viewers, too, show a picture whose pixels are sound and whose annotations are damaged.
+  return kUpright;
+}
+
+Picture Blank(int height, int width, int channels) {
+  return {height, width, channels,
+          std::vector<float>(static_cast<size_t>(height) * width * channels)};
+}
+
+void StorePixel(const stbi_us* rgba, int channels, float* pixel) {
+  const auto level = [&](int channel) { return static_cast<float>(rgba[channel]) / 65535; };
+  const auto over_white = [&](int channel) { return level(channel) * level(3) + (1 - level(3)); };
+
+  if (channels == 1) {
+    *pixel = 0.299F * over_white(0) + 0.587F * over_white(1) + 0.114F * over_white(2);
+    return;
+  }
+  for (int i = 0; i < channels; ++i) pixel[i] = channels == 4 ? level(i) : over_white(i);
+}
+
+}  // namespace
+
+Picture ReadPicture(std::string_view bytes, int channels) {
+  int width = 0;
+  int height = 0;
+  const std::unique_ptr<stbi_us[], void (*)(void*)> rgba(
+      stbi_load_16_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()),
+                               static_cast<int>(std::min<size_t>(bytes.size(), INT_MAX)), &width,
+                               &height, nullptr, 4),
+      stbi_image_free);
+  if (!rgba) {
+    const char* reason = stbi_failure_reason();
+    Fail(Exit::kFile, "cannot decode it as PNG, JPEG or BMP: ", reason ? reason : "it is damaged");
+  }
+
+  const int code = OrientationOf(bytes);
+  const bool transposed = code >= 5 && code <= 8;
+  const bool columns_reversed = code == 2 || code == 3 || code == 7 || code == 8;
+  const bool rows_reversed = code == 3 || code == 4 || code == 6 || code == 7;
+
+  Picture picture = transposed ? Blank(width, height, channels) : Blank(height, width, channels);
+  const stbi_us* source = rgba.get();
+  for (int row = 0; row < height; ++row) {
+    for (int column = 0; column < width; ++column, source += 4) {
+      const int y = rows_reversed ? height - 1 - row : row;
+      const int x = columns_reversed ? width - 1 - column : column;
+      StorePixel(source, channels, transposed ? &picture.at(x, y, 0) : &picture.at(y, x, 0));
+    }
+  }
+  return picture;
+}
+
+Picture Resize(const Picture& picture, int height, int width, bool crop) {
+  if (height == picture.height && width == picture.width) return picture;
+
+  // How much wider the source is than the target, for their heights.
+  const double excess = (1.0 * picture.width / picture.height) / (1.0 * width / height);
+  const int kept_width =
+      crop && excess > 1 ? std::max<int>(1, picture.width / excess) : picture.width;
+  const int kept_height =
+      crop && excess < 1 ? std::max<int>(1, picture.height * excess) : picture.height;
+  const size_t row_length = static_cast<size_t>(picture.width) * picture.channels;
+  const size_t corner = (picture.height - kept_height) / 2 * row_length +
+                        (picture.width - kept_width) / 2 * picture.channels;
+
+  const stbir_pixel_layout layout = picture.channels == 1   ? STBIR_1CHANNEL
+                                    : picture.channels == 3 ? STBIR_RGB
+                                                            : STBIR_4CHANNEL;
+  Picture result = Blank(height, width, picture.channels);
+  if (stbir_resize(&picture.values[corner], kept_width, kept_height,
+                   static_cast<int>(row_length * sizeof(float)), result.values.data(), width,
+                   height, 0, layout, STBIR_TYPE_FLOAT, STBIR_EDGE_CLAMP,
+                   STBIR_FILTER_TRIANGLE) == nullptr) {
+    Fail(Exit::kFile, "cannot resize it to ", width, "x", height);
+  }
+  return result;
+}
+
+}  // namespace ortolan::cli

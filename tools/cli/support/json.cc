@@ -1,0 +1,111 @@
+#include "cli/support/json.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "cli/support/failure.h"
+#include "cli/support/terminal.h"
+#include "cli/support/text.h"
+
+namespace ortolan::cli {
+namespace {
+
+// Deeper documents would overflow the stack of the functions that walk them.
+constexpr int kDeepestNesting = 100;
+
+nlohmann::ordered_json FromReal(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
+  return value;
+}
+
+}  // namespace
+
+Json::Json() : node_(std::make_shared<Node>()) {}
+Json::Json(bool value) : node_(std::make_shared<Node>(value)) {}
+Json::Json(int64_t value) : node_(std::make_shared<Node>(value)) {}
+Json::Json(uint64_t value) : node_(std::make_shared<Node>(value)) {}
+Json::Json(const char* text) : node_(std::make_shared<Node>(text)) {}
+Json::Json(const std::string& text) : node_(std::make_shared<Node>(text)) {}
+Json::Json(double value) : node_(std::make_shared<Node>(FromReal(value))) {}
+
+Json Json::List() { return Json(std::make_shared<Node>(Node::value_t::array)); }
+
+Json Json::Object(std::initializer_list<Member> members) {
+  Json object(std::make_shared<Node>(Node::value_t::object));
+  for (const auto& [key, value] : members) object.Set(key, value);
+  return object;
+}
+
+Json Json::Parse(std::string_view text) {
+  const auto limit_depth = [](int depth, Node::parse_event_t, Node&) {
+    if (depth > kDeepestNesting) Fail(Exit::kFile, "it nests over ", kDeepestNesting, " deep");
+    return true;
+  };
+
+  try {
+    return Json(std::make_shared<Node>(Node::parse(text, limit_depth)));
+  } catch (const Node::exception& error) {
+    const std::string_view message = error.what();
+    Fail(Exit::kFile, "not valid JSON: ", message.substr(message.find("] ") + 2));
+  }
+}
+
+void Json::Append(const Json& item) { node_->push_back(*item.node_); }
+void Json::Set(const std::string& key, const Json& value) { (*node_)[key] = *value.node_; }
+
+Json::Kind Json::kind() const {
+  if (node_->is_boolean()) return Kind::kBoolean;
+  if (node_->is_number_integer()) return Kind::kInteger;
+  if (node_->is_number()) return Kind::kReal;
+  if (node_->is_string()) return Kind::kText;
+  if (node_->is_array()) return Kind::kList;
+  return node_->is_object() ? Kind::kObject : Kind::kNull;
+}
+
+std::vector<Json> Json::items() const {
+  if (!node_->is_array()) Fail(Exit::kFile, "expected a list, found ", Abbreviate(Dump(), 40));
+
+  std::vector<Json> items;
+  for (Node& item : *node_) items.push_back(Part(item));
+  return items;
+}
+
+std::vector<Json::Member> Json::members() const {
+  if (!node_->is_object()) Fail(Exit::kFile, "expected an object, found ", Abbreviate(Dump(), 40));
+
+  std::vector<Member> members;
+  for (auto& [key, value] : node_->get_ref<Node::object_t&>()) {
+    members.emplace_back(key, Part(value));
+  }
+  return members;
+}
+
+std::optional<Json> Json::Find(const std::string& key) const {
+  const auto found = node_->find(key);
+  if (found == node_->end()) return std::nullopt;
+  return Part(*found);
+}
+
+Json Json::operator[](const std::string& key) const {
+  if (const std::optional<Json> found = Find(key)) return *found;
+  Fail(Exit::kFile, "expected a member ", Quote(key), " in ", Abbreviate(Dump(), 40));
+}
+
+double Json::number() const {
+  if (!node_->is_number()) Fail(Exit::kFile, "expected a number, found ", Abbreviate(Dump(), 40));
+  return node_->get<double>();
+}
+
+std::string Json::string() const {
+  if (!node_->is_string()) Fail(Exit::kFile, "expected a string, found ", Abbreviate(Dump(), 40));
+  return node_->get<std::string>();
+}
+
+std::string Json::Dump() const {
+  return node_->dump(-1, ' ', false, Node::error_handler_t::replace);
+}
+
+void Json::Print() const { PrintLine(Dump()); }
+
+}  // namespace ortolan::cli
