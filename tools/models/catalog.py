@@ -1,0 +1,106 @@
+"""The list of models: what each is, where its weights come from, and which function builds it."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Weights(Enum):
+    """Where a model's weights come from, which decides how closely two engines must agree."""
+
+    PRETRAINED = "pretrained"
+    FITTED = "fitted"
+    SEEDED = "seeded"
+    FLOAT16 = "float16"
+
+    @property
+    def tolerance(self) -> float:
+        """The relative L2 error allowed in each output. Random networks amplify rounding."""
+        return {Weights.SEEDED: 1e-3, Weights.FLOAT16: 1e-2}.get(self, 1e-4)
+
+
+@dataclass(frozen=True)
+class Model:
+    """One entry of the catalog.
+
+    `builder` is "module.function" within this package. It is a string because importing the
+    builders imports PyTorch, which takes seconds and is needless once a model is cached.
+    A detector's outputs are boxes, labels, scores and perhaps masks, in no particular order.
+    """
+
+    name: str
+    title: str
+    weights: Weights
+    builder: str
+    is_detector: bool = False
+
+
+PRETRAINED, FITTED, SEEDED, FLOAT16 = Weights
+
+HEADLINE = (
+    Model("mobilenetv2", "MobileNetV2", SEEDED, "classifiers.mobilenet_v2"),
+    Model("resnet18", "ResNet-18", PRETRAINED, "classifiers.resnet18"),
+    Model("resnet50", "ResNet-50", PRETRAINED, "classifiers.resnet50"),
+    Model("maskrcnn", "Mask R-CNN, 320", SEEDED, "detectors.mask_rcnn", is_detector=True),
+    Model("minilm", "MiniLM-L6, 128 tokens", PRETRAINED, "language.minilm"),
+    Model("bert-base", "BERT-base, 128 tokens", PRETRAINED, "language.bert_base"),
+    Model("lstm", "LSTM, 100 steps", SEEDED, "small.lstm"),
+    Model("mlp", "MLP 32-64-64-4", SEEDED, "small.mlp"),
+    Model("forest", "Random forest, 1,000 rows", FITTED, "classical.forest"),
+)
+
+FAMILIES = (
+    Model("mobilenetv3", "MobileNetV3-Large", SEEDED, "classifiers.mobilenet_v3"),
+    Model("efficientnet", "EfficientNet-B0", SEEDED, "classifiers.efficientnet"),
+    Model("shufflenet", "ShuffleNetV2", SEEDED, "classifiers.shufflenet"),
+    Model("squeezenet", "SqueezeNet 1.1", SEEDED, "classifiers.squeezenet"),
+    Model("densenet", "DenseNet-121", SEEDED, "classifiers.densenet"),
+    Model("googlenet", "GoogLeNet", SEEDED, "classifiers.googlenet"),
+    Model("convnext", "ConvNeXt-Atto", SEEDED, "classifiers.convnext"),
+    Model("mobilevit", "MobileViT-XS", SEEDED, "classifiers.mobilevit"),
+    Model("swin", "Swin-Tiny", SEEDED, "classifiers.swin"),
+    Model("vit-base", "ViT-base", PRETRAINED, "classifiers.vit_base"),
+    Model("unet", "U-Net, 256", SEEDED, "pixels.unet"),
+    Model("deeplab", "DeepLabV3 on MobileNetV3, 320", SEEDED, "pixels.deeplab"),
+    Model("upscaler", "Super-resolution, 128 to 384", SEEDED, "pixels.upscaler"),
+    Model("yolo", "YOLO-style detector, 416", SEEDED, "detectors.yolo"),
+    Model("ssd", "SSD, 512", SEEDED, "detectors.ssd", is_detector=True),
+    Model("detr", "DETR", PRETRAINED, "detectors.detr"),
+    Model("ocr-detector", "PP-OCR detector", PRETRAINED, "ocr.detector"),
+    Model("ocr-recognizer", "PP-OCR recognizer", PRETRAINED, "ocr.recognizer"),
+    Model("whisper-encoder", "Whisper-tiny encoder", PRETRAINED, "speech.whisper_encoder"),
+    Model("whisper-decoder", "Whisper-tiny decoder", PRETRAINED, "speech.whisper_decoder"),
+    Model("wav2vec2", "wav2vec 2.0 base", PRETRAINED, "speech.wav2vec2"),
+    Model("silero-vad", "Silero VAD", PRETRAINED, "speech.silero_vad"),
+    Model("piper", "Piper voice", PRETRAINED, "speech.piper"),
+    Model("gpt2", "GPT-2, one token", PRETRAINED, "language.gpt2"),
+    Model("t5-small", "T5-small", PRETRAINED, "language.t5_small"),
+    Model("gru", "GRU, 100 steps", SEEDED, "small.gru"),
+    Model("boosted-trees", "Boosted trees, 1,000 rows", FITTED, "classical.boosted_trees"),
+)
+
+# Other spellings of the same networks, and pipelines that matter for coverage more than speed.
+VARIANTS = (
+    Model("resnet18-dynamo", "ResNet-18, torch.export", PRETRAINED, "classifiers.resnet18_dynamo"),
+    Model("minilm-dynamo", "MiniLM-L6, torch.export", PRETRAINED, "language.minilm_dynamo"),
+    Model("resnet18-float16", "ResNet-18, float16", FLOAT16, "classifiers.resnet18_float16"),
+    Model("minilm-float16", "MiniLM-L6, float16", FLOAT16, "language.minilm_float16"),
+    Model("svm", "Scaler and SVM with ZipMap", FITTED, "classical.svm"),
+    Model("table", "Strings, numbers and a forest", FITTED, "classical.table"),
+    Model("tfidf", "TF-IDF and logistic regression", FITTED, "classical.tfidf"),
+)
+
+GROUPS = {
+    "headline": HEADLINE,
+    "families": FAMILIES,
+    "variants": VARIANTS,
+    "all": HEADLINE + FAMILIES + VARIANTS,
+}
+
+
+def select(names: list[str]) -> list[Model]:
+    """Returns the models that the names of models and groups stand for, in order, once each."""
+    known = {model.name: (model,) for model in GROUPS["all"]} | GROUPS
+    unknown = [name for name in names if name not in known]
+    if unknown:
+        raise SystemExit(f"unknown model {', '.join(unknown)}; choose from {', '.join(known)}")
+    return list(dict.fromkeys(model for name in names for model in known[name]))
