@@ -38,8 +38,10 @@
   }                                     \
   inline const Table& Active##Table() { \
     switch (ActiveIsa()) {              \
+      case Isa::kAvx512Vnni:            \
       case Isa::kAvx512:                \
         return avx512::k##Table;        \
+      case Isa::kAvxVnni:               \
       case Isa::kAvx2:                  \
         return avx2::k##Table;          \
       default:                          \
@@ -58,7 +60,7 @@
   extern const Table k##Table;                                              \
   }                                                                         \
   inline const Table& Active##Table() {                                     \
-    return ActiveIsa() == Isa::kNeon ? neon::k##Table : portable::k##Table; \
+    return ActiveIsa() >= Isa::kNeon ? neon::k##Table : portable::k##Table; \
   }                                                                         \
   static_assert(true)
 

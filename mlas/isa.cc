@@ -1,6 +1,7 @@
 #include "mlas/isa.h"
 
 #include <cpuinfo.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <atomic>
@@ -30,6 +31,12 @@ bool HasAvx512() {
          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
 }
 
+#elif defined(__aarch64__)
+
+// Linux's own word holds for every core, and needs no /proc. Old C libraries lack the names.
+constexpr uint64_t kDotProductBit = uint64_t{1} << 20;
+constexpr uint64_t kMatrixProductBit = uint64_t{1} << 13;
+
 #endif
 
 std::atomic<Isa>& ActiveIsaSlot() {
@@ -51,7 +58,8 @@ size_t DetectLevel2CacheBytes() {
 }  // namespace
 
 const char* IsaName(Isa isa) {
-  constexpr const char* kNames[] = {"portable", "avx2", "avx512", "neon"};
+  constexpr const char* kNames[] = {"portable",   "avx2", "avxvnni", "avx512",
+                                    "avx512vnni", "neon", "neondot", "neoni8mm"};
   return kNames[static_cast<size_t>(isa)];
 }
 
@@ -60,9 +68,17 @@ bool IsSupported(Isa isa) {
 #if defined(__x86_64__)
     case Isa::kAvx2:
       return HasAvx2();
+    case Isa::kAvxVnni:
+      return HasAvx2() && cpuinfo_initialize() && cpuinfo_has_x86_avxvnni();
     case Isa::kAvx512:
       return HasAvx2() && HasAvx512();
+    case Isa::kAvx512Vnni:
+      return IsSupported(Isa::kAvx512) && __builtin_cpu_supports("avx512vnni");
 #elif defined(__aarch64__)
+    case Isa::kNeonDot:
+      return (getauxval(AT_HWCAP) & kDotProductBit) != 0;
+    case Isa::kNeonI8mm:
+      return IsSupported(Isa::kNeonDot) && (getauxval(AT_HWCAP2) & kMatrixProductBit) != 0;
     case Isa::kNeon:  // Part of the baseline.
 #endif
     case Isa::kPortable:

@@ -7,17 +7,23 @@
 
 namespace ortolan::mlas {
 
-// Within one architecture, a later entry is faster.
+// Within one architecture, a later entry is faster. The indented remarks mark sets that add only
+// integer products to the one above, and share its other kernels.
 enum class Isa : uint8_t {
-  kPortable,  // The architecture's baseline, through the compiler's vector extensions.
-  kAvx2,      // With FMA and F16C.
-  kAvx512,    // The F, VL, BW and DQ subsets.
-  kNeon,      // ARMv8.0.
+  kPortable,    // The architecture's baseline, through the compiler's vector extensions.
+  kAvx2,        // With FMA and F16C.
+  kAvxVnni,     //   and AVX-VNNI.
+  kAvx512,      // The F, VL, BW and DQ subsets.
+  kAvx512Vnni,  //   and VNNI.
+  kNeon,        // ARMv8.0.
+  kNeonDot,     //   and the dot product,
+  kNeonI8mm,    //   and the 8-bit matrix product.
 };
 
-inline constexpr Isa kAllIsas[] = {Isa::kPortable, Isa::kAvx2, Isa::kAvx512, Isa::kNeon};
+inline constexpr Isa kAllIsas[] = {Isa::kPortable,   Isa::kAvx2, Isa::kAvxVnni, Isa::kAvx512,
+                                   Isa::kAvx512Vnni, Isa::kNeon, Isa::kNeonDot, Isa::kNeonI8mm};
 
-// The spelling that ORTOLAN_ISA takes: "portable", "avx2", "avx512" or "neon".
+// The spelling that ORTOLAN_ISA takes: the entry's name in lower case, such as "avx512vnni".
 const char* IsaName(Isa isa);
 
 // Whether this build has kernels for `isa` and this CPU can run them.

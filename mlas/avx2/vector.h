@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace ortolan::mlas::avx2 {
+namespace ortolan::mlas::MLAS_ISA {
 
 inline constexpr size_t kLanes = 8;
 inline constexpr size_t kRegisters = 16;
@@ -73,4 +73,4 @@ inline void StoreHalves(uint16_t* target, Floats x) {
   _mm_storeu_si128(reinterpret_cast<__m128i_u*>(target), _mm256_cvtps_ph(x, 0));
 }
 
-}  // namespace ortolan::mlas::avx2
+}  // namespace ortolan::mlas::MLAS_ISA

@@ -14,7 +14,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace ortolan::mlas::avx512 {
+namespace ortolan::mlas::MLAS_ISA {
 
 inline constexpr size_t kLanes = 16;
 inline constexpr size_t kRegisters = 32;
@@ -50,4 +50,4 @@ inline void StoreHalves(uint16_t* target, Floats x) {
   _mm256_storeu_si256(reinterpret_cast<__m256i_u*>(target), _mm512_cvtps_ph(x, 0));
 }
 
-}  // namespace ortolan::mlas::avx512
+}  // namespace ortolan::mlas::MLAS_ISA

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace ortolan::mlas::neon {
+namespace ortolan::mlas::MLAS_ISA {
 
 inline constexpr size_t kLanes = 4;
 inline constexpr size_t kRegisters = 32;
@@ -62,4 +62,4 @@ inline void StoreHalves(uint16_t* target, Floats x) {
   vst1_u16(target, vreinterpret_u16_f16(vcvt_f16_f32(x)));
 }
 
-}  // namespace ortolan::mlas::neon
+}  // namespace ortolan::mlas::MLAS_ISA

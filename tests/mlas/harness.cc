@@ -19,6 +19,14 @@ std::vector<Isa> SupportedIsas() {
   return supported;
 }
 
+std::vector<Isa> SupportedFloatIsas() {
+  std::vector<Isa> supported = SupportedIsas();
+  for (const Isa isa : {Isa::kAvxVnni, Isa::kAvx512Vnni, Isa::kNeonDot, Isa::kNeonI8mm}) {
+    std::erase(supported, isa);
+  }
+  return supported;
+}
+
 std::string IsaTestName(const testing::TestParamInfo<Isa>& info) { return IsaName(info.param); }
 
 GuardedBytes::GuardedBytes(size_t size) {

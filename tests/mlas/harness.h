@@ -32,8 +32,15 @@ class IsaTest : public testing::TestWithParam<Isa> {
 std::vector<Isa> SupportedIsas();
 std::string IsaTestName(const testing::TestParamInfo<Isa>& info);
 
+// Without the sets that differ from another only in their integer kernels.
+std::vector<Isa> SupportedFloatIsas();
+
 #define MLAS_TEST_SUITE(Suite) \
   using Suite = IsaTest;       \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(SupportedFloatIsas()), IsaTestName)
+
+#define MLAS_INTEGER_TEST_SUITE(Suite) \
+  using Suite = IsaTest;               \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(SupportedIsas()), IsaTestName)
 
 // Memory that ends where an inaccessible page begins, so that one byte too far is a crash. Every
