@@ -143,23 +143,22 @@ class GatherND final : public Kernel {
 
 // One bool per element.
 Tensor IsNonZero(const Tensor& tensor) {
-  const ElementType type = tensor.type();
-  const bool is_complex = type == ElementType::kComplex64 || type == ElementType::kComplex128;
-  if (type != ElementType::kString && !is_complex) return tensor.ConvertedTo(ElementType::kBool);
-
-  Tensor result(ElementType::kBool, tensor.shape());
-  bool* flags = result.mutable_data<bool>();
-  if (is_complex) {
-    const ElementType part = SizeOf(type) == 8 ? ElementType::kFloat32 : ElementType::kFloat64;
-    const Tensor parts =
-        Tensor(part, {2 * tensor.size()}, tensor.data()).ConvertedTo(ElementType::kBool);
-    for (int64_t index = 0; index < tensor.size(); ++index) {
-      flags[index] = parts.data<bool>()[2 * index] || parts.data<bool>()[2 * index + 1];
-    }
-  } else {
-    for (const Text text : tensor.elements<Text>()) *flags++ = !text.view().empty();
+  if (tensor.type() == ElementType::kString) {
+    Tensor mask(ElementType::kBool, tensor.shape());
+    std::ranges::transform(tensor.elements<Text>(), mask.mutable_data<bool>(),
+                           [](Text text) { return !text.view().empty(); });
+    return mask;
   }
-  return result;
+
+  Tensor parts = RealParts(tensor).ConvertedTo(ElementType::kBool);
+  if (parts.shape() == tensor.shape()) return parts;
+
+  Tensor mask(ElementType::kBool, tensor.shape());
+  const bool* part = parts.data<bool>();
+  for (int64_t index = 0; index < mask.size(); ++index) {
+    mask.mutable_data<bool>()[index] = part[2 * index] || part[2 * index + 1];
+  }
+  return mask;
 }
 
 class NonZero final : public DynamicKernel {

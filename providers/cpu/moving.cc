@@ -101,6 +101,14 @@ void GatherRows(ElementType type, const AroundAxis& source, std::span<const int6
   ParallelRanges(workers, source.outer * count, source.inner + kCostPerRow, copy_range);
 }
 
+Tensor RealParts(const Tensor& tensor) {
+  const bool is_narrow = tensor.type() == ElementType::kComplex64;
+  if (!is_narrow && tensor.type() != ElementType::kComplex128) return tensor;
+
+  const ElementType part = is_narrow ? ElementType::kFloat32 : ElementType::kFloat64;
+  return {part, {2 * tensor.size()}, tensor.data(), tensor.storage()};
+}
+
 std::optional<Shape> SizeList(const ShapeRule& rule, int input) {
   if (rule.type(input) != ElementType::kInt64 || rule.rank(input) > 1) return std::nullopt;
 

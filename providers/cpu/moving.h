@@ -73,6 +73,9 @@ void FillElements(ElementType type, const void* element, void* to, int64_t count
 void GatherRows(ElementType type, const AroundAxis& source, std::span<const int64_t> positions,
                 const void* from, void* to, mlas::Workers& workers);
 
+// A complex tensor as a list of real and imaginary parts, and any other tensor as it is.
+Tensor RealParts(const Tensor& tensor);
+
 // The elements of an input that may hold sizes, as far as they are known: a short int64 list or
 // scalar. Nothing for any other input.
 std::optional<Shape> SizeList(const ShapeRule& rule, int input);

@@ -98,7 +98,7 @@ class Slice final : public Kernel {
   }
 
  private:
-  enum Input { kStarts = 1, kEnds, kAxes, kSteps };
+  enum Input : uint8_t { kStarts = 1, kEnds, kAxes, kSteps };
 
   static Extents Axes(const Operands& operands, size_t count) {
     return DistinctAxes(
