@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mlas/half.h"
+
 namespace ortolan::mlas {
 namespace {
 
@@ -14,6 +16,9 @@ constexpr size_t kTasksPerWorker = 4;
 // Every block streams the weights again, and with fewer rows than this that starts to show.
 constexpr size_t kLeastRows = 48;
 
+// A little over the block is better than two halves.
+size_t MostDepth(size_t block) { return block + block / 4; }
+
 // A cut through the depth of a product: whole segments, or a part of one.
 struct DepthSlice {
   Range segments;
@@ -25,8 +30,7 @@ class DepthSlices {
  public:
   DepthSlices(const PanelProduct& product, size_t block)
       : segments_(product.segments), depth_(product.depth) {
-    // A little over the block is better than two halves.
-    const size_t most = block + block / 4;
+    const size_t most = MostDepth(block);
     if (depth_ > most) {
       cuts_per_segment_ = DivideUp(depth_, block);
       count_ = segments_ * cuts_per_segment_;
@@ -72,6 +76,22 @@ PanelProduct SliceOf(const PanelProduct& whole, const DepthSlice& slice, bool fi
     part.epilogue.activation = {};
   }
   return part;
+}
+
+// `piece` and `next` are positions in the packed matrix.
+void AimAtPiece(const PackedMatrix& right, Range piece, Range next, float* widening,
+                PanelProduct& product) {
+  if (right.halves == nullptr) {
+    product.panel = right.data + piece.begin;
+    product.prefetch = right.data + next.begin;
+    product.prefetch_bytes = next.size() * sizeof(float);
+    return;
+  }
+
+  ActiveHalfKernels().from_float16(right.halves + piece.begin, widening, piece.size());
+  product.panel = widening;
+  product.prefetch = right.halves + next.begin;
+  product.prefetch_bytes = next.size() * sizeof(uint16_t);
 }
 
 }  // namespace
@@ -132,8 +152,12 @@ BlockGrid::Block BlockGrid::operator[](size_t task) const {
           task + 1 < size() ? columns_of(task + 1).begin : columns_};
 }
 
+size_t MostPieceFloats(const GemmKernels& kernels) {
+  return MostDepth(kernels.depth_block) * kernels.panel_width;
+}
+
 void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
-                   Range columns, size_t next_column) {
+                   Range columns, size_t next_column, float* widening) {
   const DepthSlices slices(rows, kernels.depth_block);
 
   const size_t padded_columns = RoundUp(right.columns, kernels.lanes);
@@ -159,11 +183,9 @@ void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const P
 
       PanelProduct part = sliced;
       part.columns = std::min(columns.end - column, kernels.panel_width);
-      part.panel = right.data + locate(slice, column).begin;
       part.output += column;
       part.epilogue = EpilogueAt(sliced.epilogue, 0, column);
-      part.prefetch = right.data + next.begin;
-      part.prefetch_bytes = next.size() * sizeof(float);
+      AimAtPiece(right, locate(slice, column), next, widening, part);
       kernels.multiply_panel(part);
     }
   }

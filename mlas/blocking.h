@@ -61,7 +61,14 @@ class BlockGrid {
 // time. `rows` gives the left operand, and the output and epilogue as they are for column 0. A
 // `next_column` past the last one prefetches whatever follows the matrix, usually the next weights.
 void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
-                   Range columns, size_t next_column);
+                   Range columns, size_t next_column, float* widening = nullptr);
+
+// The most values in such a piece, which is the size of `widening` for float16 weights.
+size_t MostPieceFloats(const GemmKernels& kernels);
+
+// Multiply, for callers that cut a product up themselves: a single row rounds as it would among
+// others.
+void MultiplyInBlocks(const Gemm& gemm, Workers& workers);
 
 // The epilogue of the part of an output whose corner is at `row` and `column`.
 Epilogue EpilogueAt(Epilogue epilogue, size_t row, size_t column);

@@ -6,6 +6,7 @@
 
 #include "mlas/blocking.h"
 #include "mlas/conv_algorithms.h"
+#include "mlas/transpose.h"
 
 namespace ortolan::mlas {
 namespace {
@@ -20,27 +21,6 @@ const ConvMethod& MethodOf(ConvAlgorithm algorithm) {
   constexpr const ConvMethod* kMethods[] = {&kDirectMethod, &kDepthwiseMethod, &kWinograd2Method,
                                             &kWinograd4Method};
   return *kMethods[static_cast<size_t>(algorithm)];
-}
-
-// Nearly every image network starts by reading three planes. Four pixels go at a time, in the
-// baseline's vectors.
-void InterleaveColours(const float* source, ptrdiff_t plane_stride, ptrdiff_t pixels,
-                       float* target) {
-  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
-
-  for (; pixels >= 4; pixels -= 4, source += 4, target += 12) {
-    const Four r = *reinterpret_cast<const Four*>(source);
-    const Four g = *reinterpret_cast<const Four*>(source + plane_stride);
-    const Four b = *reinterpret_cast<const Four*>(source + 2 * plane_stride);
-    const Four rg = __builtin_shufflevector(r, g, 0, 2, 4, 6);
-    const Four gb = __builtin_shufflevector(g, b, 1, 3, 5, 7);
-    const Four br = __builtin_shufflevector(b, r, 0, 2, 5, 7);
-    *reinterpret_cast<Four*>(target) = __builtin_shufflevector(rg, br, 0, 2, 4, 6);
-    *reinterpret_cast<Four*>(target + 4) = __builtin_shufflevector(gb, rg, 0, 2, 5, 7);
-    *reinterpret_cast<Four*>(target + 8) = __builtin_shufflevector(br, gb, 1, 3, 5, 7);
-  }
-
-  for (ptrdiff_t i = 0; i < 3 * pixels; ++i) target[i] = source[i % 3 * plane_stride + i / 3];
 }
 
 // A dense channels-last copy of the input, for three purposes:
@@ -130,8 +110,9 @@ class Staging {
       return;
     }
 
-    if (repeats_ == 1 && channels == 3 && pixel_stride == 1) {
-      InterleaveColours(source, channel_stride, pixels, target);
+    if (repeats_ == 1 && pixel_stride == 1) {
+      ActiveTransposeKernels().of_32_bits(source, channel_stride, target, channels, channels,
+                                          pixels);
       return;
     }
 

@@ -61,9 +61,7 @@ void ConvolvePiece(const Conv& conv, size_t line_index, Range xs, const float** 
 
 void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
   const ConvShape& shape = conv.shape;
-  const size_t work =
-      shape.output_pixels() * shape.groups * (shape.taps() + 2 * kWorkPerValueMoved);
-  const size_t tasks = TaskCount(work, workers.count());
+  const size_t tasks = TaskCount(DepthwiseWork(shape, shape.output_lines()), workers.count());
   const size_t cuts = DivideUp(tasks, shape.output_lines());
 
   workers.Run(tasks, [&](size_t task, int worker) {
@@ -77,6 +75,10 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
 }
 
 }  // namespace
+
+size_t DepthwiseWork(const ConvShape& shape, size_t lines) {
+  return lines * shape.x.output * shape.groups * (shape.taps() + 2 * kWorkPerValueMoved);
+}
 
 constinit const ConvMethod kDepthwiseMethod = {FilterFloats, Pack, ScratchBytes, Run};
 

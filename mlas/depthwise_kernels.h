@@ -26,6 +26,9 @@ struct DepthwiseLine {
   Epilogue epilogue = {};
 };
 
+// How long `lines` lines of output take, as TaskCount measures it.
+size_t DepthwiseWork(const ConvShape& shape, size_t lines);
+
 struct DepthwiseKernels {
   void (*convolve_line)(const DepthwiseLine& line);
 };

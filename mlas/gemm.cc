@@ -1,8 +1,10 @@
 #include "mlas/gemm.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "mlas/blocking.h"
+#include "mlas/transpose.h"
 
 namespace ortolan::mlas {
 namespace {
@@ -40,10 +42,14 @@ void MultiplyOneRow(const GemmKernels& kernels, const Gemm& gemm, Workers& worke
   const auto multiply = [&](Range columns) {
     PanelProduct product = RowsOf(gemm, {0, 1});
     product.columns = columns.size();
-    product.panel = right.data + columns.begin * right.depth;
     product.output += columns.begin;
     product.epilogue = EpilogueAt(gemm.epilogue, 0, columns.begin);
-    kernels.multiply_row(product);
+    if (right.halves != nullptr) {
+      kernels.multiply_row_by_halves(product, right.halves + columns.begin * right.depth);
+    } else {
+      product.panel = right.data + columns.begin * right.depth;
+      kernels.multiply_row(product);
+    }
   };
 
   const size_t wanted =
@@ -81,21 +87,58 @@ PackedMatrix PackMatrix(const RightMatrix& matrix, float* packed, Workers& worke
   return {packed, matrix.depth, matrix.columns};
 }
 
+PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_t columns,
+                        uint16_t* packed) {
+  const GemmKernels& kernels = ActiveGemmKernels();
+  const auto* source = static_cast<const std::byte*>(matrix);
+  const auto at = [&](size_t index) { return source + index * sizeof(uint16_t); };
+  const size_t band = transposed ? depth : kPackingBand;
+
+  for (size_t first = 0; first < depth; first += band) {
+    for (size_t column = 0; column < columns; column += kernels.panel_width) {
+      const size_t count = std::min(columns - column, kernels.panel_width);
+      const size_t width = RoundUp(count, kernels.lanes);
+      const size_t rows = std::min(depth - first, band);
+      uint16_t* panel = packed + column * depth + first * width;
+      if (count < width) std::fill_n(panel, rows * width, 0);
+
+      if (transposed) {
+        ActiveTransposeKernels().of_16_bits(at(column * depth), static_cast<ptrdiff_t>(depth),
+                                            panel, static_cast<ptrdiff_t>(width), count, depth);
+        continue;
+      }
+      for (size_t k = 0; k < rows; ++k) {
+        std::memcpy(panel + k * width, at((first + k) * columns + column),
+                    count * sizeof(uint16_t));
+      }
+    }
+  }
+  return {.depth = depth, .columns = columns, .halves = packed};
+}
+
+size_t WideningFloats(int workers) { return workers * MostPieceFloats(ActiveGemmKernels()); }
+
 void Multiply(const Gemm& gemm, Workers& workers) {
+  if (gemm.rows == 1) {
+    MultiplyOneRow(ActiveGemmKernels(), gemm, workers);
+  } else {
+    MultiplyInBlocks(gemm, workers);
+  }
+}
+
+void MultiplyInBlocks(const Gemm& gemm, Workers& workers) {
   const GemmKernels& kernels = ActiveGemmKernels();
   const PackedMatrix& right = gemm.right;
   if (gemm.rows == 0 || right.columns == 0) return;
-  if (gemm.rows == 1) {
-    MultiplyOneRow(kernels, gemm, workers);
-    return;
-  }
 
   const size_t work = std::max(gemm.rows, kWorkPerValueMoved) * right.depth * right.columns;
   const BlockGrid grid(kernels, gemm.rows, right.depth, right.columns,
                        TaskCount(work, workers.count()));
-  workers.Run(grid.size(), [&](size_t task, int) {
+  const size_t widening_floats = right.halves != nullptr ? MostPieceFloats(kernels) : 0;
+  workers.Run(grid.size(), [&](size_t task, int worker) {
     const BlockGrid::Block block = grid[task];
-    MultiplyBlock(kernels, RowsOf(gemm, block.rows), right, block.columns, block.next_column);
+    MultiplyBlock(kernels, RowsOf(gemm, block.rows), right, block.columns, block.next_column,
+                  gemm.widening + worker * widening_floats);
   });
 }
 

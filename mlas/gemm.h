@@ -26,10 +26,19 @@ struct PackedMatrix {
   const float* data = nullptr;
   size_t depth = 0;
   size_t columns = 0;
+  const uint16_t* halves = nullptr;  // Instead of `data`: the same layout in float16.
 };
 
 size_t PackedFloats(size_t depth, size_t columns);
 PackedMatrix PackMatrix(const RightMatrix& matrix, float* packed, Workers& workers);
+
+// Packs a dense float16 matrix, [depth][columns] or the transpose, into PackedFloats values that
+// stay float16. That halves their memory and its traffic; the arithmetic is float32 all the same.
+PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_t columns,
+                        uint16_t* packed);
+
+// The scratch that a product by such a matrix needs.
+size_t WideningFloats(int workers);
 
 // output = epilogue(left x right), where rows of `left` and `output` are contiguous.
 struct Gemm {
@@ -40,6 +49,7 @@ struct Gemm {
   float* output = nullptr;
   size_t output_stride = 0;
   Epilogue epilogue = {};
+  float* widening = nullptr;  // Only for float16 weights.
 };
 
 // The result does not depend on the number of workers.

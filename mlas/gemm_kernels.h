@@ -78,6 +78,9 @@ struct GemmKernels {
   // For one plain row. `columns` has no limit: the panels follow one another.
   void (*multiply_row)(const PanelProduct& product);
 
+  // The same, with float16 panels instead of `product.panel`.
+  void (*multiply_row_by_halves)(const PanelProduct& product, const uint16_t* panels);
+
   void (*pack_panel)(const PanelSource& source, float* panel);
 };
 

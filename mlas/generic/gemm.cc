@@ -39,8 +39,9 @@ constexpr size_t TileRows(size_t vectors) {
   return Smaller(rows, kMostRows);
 }
 
-// The steps that share one loop branch and one round of prefetching.
-constexpr size_t kUnroll = kLanes == 16 ? 1 : 4;
+// The steps that share one loop branch and one round of prefetching: about four cache lines of
+// panel.
+constexpr size_t Unroll(size_t vectors) { return kLanes == 16 ? 4 / vectors : 4; }
 
 struct Prefetcher {
   // With two requests in each round, two tiles are enough to fetch the whole next panel.
@@ -60,6 +61,9 @@ struct Prefetcher {
   size_t step;
 };
 
+MLAS_INLINE Floats LoadWeights(const float* panel) { return Load(panel); }
+MLAS_INLINE Floats LoadWeights(const uint16_t* panel) { return LoadHalves(panel); }
+
 // The sums of kRows x kVectors vectors. Only the last vector of a row may be partial.
 template <size_t kRows, size_t kVectors>
 struct Tile {
@@ -73,14 +77,20 @@ struct Tile {
     }
   }
 
-  MLAS_INLINE void Step(const float* const (&left)[kRows], size_t k, const float* panel) {
+  template <typename Weight>
+  MLAS_INLINE void Step(const float* const (&left)[kRows], size_t k, const Weight* panel) {
     Floats right[kVectors];
-    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) right[v] = Load(panel + v * kLanes);
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) right[v] = LoadWeights(panel + v * kLanes);
 
     MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
       const Floats value = Broadcast(left[r][k]);
       MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-        AddProductTo(sums[r][v], right[v], value);
+        // A value with one use is better broadcast by the multiplication itself.
+        if constexpr (kVectors == 1) {
+          sums[r][v] = MultiplyAdd(right[v], value, sums[r][v]);
+        } else {
+          AddProductTo(sums[r][v], right[v], value);
+        }
       }
     }
   }
@@ -103,6 +113,7 @@ struct Tile {
   MLAS_INLINE void Multiply(const float* const (&left)[kRows], size_t depth, const float*& panel,
                             Prefetcher& prefetcher) {
     constexpr size_t kWidth = kVectors * kLanes;
+    constexpr size_t kUnroll = Unroll(kVectors);
 
     size_t k = 0;
     for (; k + kUnroll <= depth; k += kUnroll, panel += kUnroll * kWidth) {
@@ -233,7 +244,7 @@ void MultiplyPanel(const PanelProduct& product) {
   const size_t taller_end = product.rows % tiles * (height + 1);
 
   const size_t requests =
-      Prefetcher::kRequests * tiles * product.segments * (product.depth / kUnroll);
+      Prefetcher::kRequests * tiles * product.segments * (product.depth / Unroll(kVectors));
   Prefetcher prefetcher = {reinterpret_cast<uintptr_t>(product.panel), 0};
   if (product.prefetch_bytes != 0 && requests != 0) {
     prefetcher.address = reinterpret_cast<uintptr_t>(product.prefetch);
@@ -246,44 +257,54 @@ void MultiplyPanel(const PanelProduct& product) {
   MultiplyTilesOfHeight<kVectors>(height, product, taller_end, product.rows, prefetcher);
 }
 
-// Eight sums in flight hide the latency of a multiply-add, so one row takes several panels at once.
-constexpr size_t kRowPanels = 8 / kPanelVectors;
-
-void MultiplyRowByPanels(const PanelProduct& product, size_t column) {
+// One row times kPanels panels of kVectors vectors each, from `column` on.
+template <size_t kPanels, size_t kVectors, typename Weight>
+void MultiplyRowByPanels(const PanelProduct& product, const Weight* panels, size_t column) {
+  constexpr size_t kWidth = kVectors * kLanes;
+  const size_t last_lanes = kPanels > 1 ? kLanes : product.columns - column - (kWidth - kLanes);
   const float* const left[1] = {product.left + product.row_offset};
   const float* bias = product.epilogue.bias;
-  const float* panels = product.panel + column * product.depth;
+  const size_t depth = product.depth;
+  panels += column * depth;
 
-  Tile<1, kPanelVectors> tiles[kRowPanels];
-  MLAS_UNROLL for (size_t p = 0; p < kRowPanels; ++p) {
-    tiles[p].Start(bias != nullptr ? bias + column + p * kPanelWidth : nullptr, kLanes);
+  Tile<1, kVectors> tiles[kPanels];
+  MLAS_UNROLL for (size_t p = 0; p < kPanels; ++p) {
+    tiles[p].Start(bias != nullptr ? bias + column + p * kWidth : nullptr, last_lanes);
   }
-  for (size_t k = 0; k < product.depth; ++k) {
-    MLAS_UNROLL for (size_t p = 0; p < kRowPanels; ++p) {
-      tiles[p].Step(left, k, panels + (p * product.depth + k) * kPanelWidth);
+  for (size_t k = 0; k < depth; ++k) {
+    MLAS_UNROLL for (size_t p = 0; p < kPanels; ++p) {
+      tiles[p].Step(left, k, panels + (p * depth + k) * kWidth);
     }
   }
-  MLAS_UNROLL for (size_t p = 0; p < kRowPanels; ++p) {
-    tiles[p].Finish(product, 0, column + p * kPanelWidth, kLanes);
+  MLAS_UNROLL for (size_t p = 0; p < kPanels; ++p) {
+    tiles[p].Finish(product, 0, column + p * kWidth, Smaller(last_lanes, kLanes));
   }
 }
 
-void MultiplyRow(const PanelProduct& product) {
+template <size_t kVectors = kPanelVectors, typename Weight>
+void MultiplyRowByOnePanel(const PanelProduct& product, const Weight* panels, size_t column) {
+  if (product.columns - column > (kVectors - 1) * kLanes) {
+    MultiplyRowByPanels<1, kVectors>(product, panels, column);
+  } else if constexpr (kVectors > 1) {
+    MultiplyRowByOnePanel<kVectors - 1>(product, panels, column);
+  }
+}
+
+template <typename Weight>
+void MultiplyRowBy(const PanelProduct& product, const Weight* panels) {
+  // Eight sums in flight hide the latency of a multiply-add.
+  constexpr size_t kPanels = 8 / kPanelVectors;
+
   size_t column = 0;
-  for (; column + kRowPanels * kPanelWidth <= product.columns; column += kRowPanels * kPanelWidth) {
-    MultiplyRowByPanels(product, column);
+  for (; column + kPanels * kPanelWidth <= product.columns; column += kPanels * kPanelWidth) {
+    MultiplyRowByPanels<kPanels, kPanelVectors>(product, panels, column);
   }
-
   for (; column < product.columns; column += kPanelWidth) {
-    PanelProduct part = product;
-    part.columns = Smaller(product.columns - column, kPanelWidth);
-    part.panel += column * product.depth;
-    part.output += column;
-    if (part.epilogue.bias != nullptr) part.epilogue.bias += column;
-    if (part.epilogue.residual != nullptr) part.epilogue.residual += column;
-    MultiplyPanel(part);
+    MultiplyRowByOnePanel(product, panels, column);
   }
 }
+
+void MultiplyRow(const PanelProduct& product) { MultiplyRowBy(product, product.panel); }
 
 }  // namespace
 
@@ -295,6 +316,7 @@ constinit const GemmKernels kGemmKernels = {
     .depth_block = kPanelWidth > 16 ? 512 : 256,
     .multiply_panel = MultiplyPanel<>,
     .multiply_row = MultiplyRow,
+    .multiply_row_by_halves = MultiplyRowBy<uint16_t>,
     .pack_panel = PackPanel,
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "mlas/half.h"
 #include "mlas/harness.h"
 
 namespace ortolan::mlas {
@@ -148,6 +149,38 @@ TEST_P(GemmTest, ClampKeepsNaN) {
   Product product({3, 5, 20, Layout::kRowMajor, true});
   product.left(1, 2) = std::nanf("");
   EXPECT_TRUE(AllClose(product.Run(Workers()), product.Expected(), 2e-5F));
+}
+
+TEST_P(GemmTest, HalfWeightsGiveTheSameBitsAsTheirFloats) {
+  constexpr size_t kDepth = 650;
+  constexpr size_t kColumns = 147;
+  const Guarded<float> floats(RandomFloats(kDepth * kColumns, 1));
+  const Guarded<uint16_t> halves(floats.size());
+  ActiveHalfKernels().to_float16(floats.data(), halves.data(), floats.size());
+  ActiveHalfKernels().from_float16(halves.data(), floats.data(), floats.size());
+
+  ShuffledWorkers workers(2);
+  const Guarded<float> widening(WideningFloats(workers.count()));
+  const auto multiply = [&](size_t rows, const PackedMatrix& right) {
+    const std::vector<float> left = RandomFloats(rows * kDepth, 2);
+    std::vector<float> output(rows * kColumns);
+    Multiply({rows, left.data(), kDepth, right, output.data(), kColumns, {}, widening.data()},
+             workers);
+    return output;
+  };
+
+  const Guarded<float> packed_floats(PackedFloats(kDepth, kColumns));
+  const Guarded<uint16_t> packed_halves(packed_floats.size());
+  for (const bool transposed : {false, true}) {
+    RightMatrix source = {floats.data(), kColumns, 1, kDepth, kColumns};
+    if (transposed) source = {floats.data(), 1, kDepth, kDepth, kColumns};
+    const PackedMatrix wide = PackMatrix(source, packed_floats.data(), workers);
+    const PackedMatrix narrow =
+        PackHalves(halves.data(), transposed, kDepth, kColumns, packed_halves.data());
+
+    EXPECT_TRUE(multiply(1, narrow) == multiply(1, wide));
+    EXPECT_TRUE(multiply(7, narrow) == multiply(7, wide));
+  }
 }
 
 TEST_P(GemmTest, ResultDoesNotDependOnTheWorkerCount) {
