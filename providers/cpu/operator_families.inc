@@ -1,10 +1,12 @@
 // The functions that return each family's rows, in alphabetical order.
 ORTOLAN_FAMILY(ContainerOperators)
+ORTOLAN_FAMILY(ConvOperators)
 ORTOLAN_FAMILY(DeformConvOperators)
 ORTOLAN_FAMILY(DeterminantOperators)
 ORTOLAN_FAMILY(GatherOperators)
 ORTOLAN_FAMILY(GeneratorOperators)
 ORTOLAN_FAMILY(GridSampleOperators)
+ORTOLAN_FAMILY(MatMulOperators)
 ORTOLAN_FAMILY(NgramOperators)
 ORTOLAN_FAMILY(PadOperators)
 ORTOLAN_FAMILY(PoolingOperators)
