@@ -53,6 +53,24 @@ constexpr char kPerfTestHelp[] =
 Example:
   ortolan perf-test -e cpu -I -r 100 -x 2 -f batch:8 model.onnx)";
 
+constexpr char kInspectHelp[] =
+    R"(Arithmetic and the plan depend on shapes, so the model is run once, as `ortolan run` would.
+
+Examples:
+  ortolan inspect model.onnx
+  ortolan inspect model.onnx --plan --shape batch=8
+  ortolan inspect model.onnx --dot | dot -Tsvg > model.svg)";
+
+constexpr char kProfileHelp[] =
+    R"(GFLOP/s counts the arithmetic of the plain method, so a cleverer one can exceed the peak.
+
+Examples:
+  ortolan profile model.onnx --threads 1
+  ortolan profile model.onnx --top 0 --trace trace.json)";
+
+constexpr char kInfoHelp[] = R"(Example:
+  ORTOLAN_ISA=portable ortolan info)";
+
 constexpr char kCompareHelp[] = R"(Examples:
   ortolan compare model.onnx input.npy
   ortolan compare model.onnx input.npy --vs /opt/onnxruntime/lib/libonnxruntime.so)";
@@ -80,10 +98,14 @@ class CommandLine {
     AddShared(app_);
 
     AddRun();
+    AddInspect();
     AddBench();
+    AddProfile();
     AddTest();
     AddCompare();
     AddOptimize();
+    AddCommand("info", "Show the processor, and the kernels and threads chosen for it", kInfoHelp,
+               [this] { return Info(common_); });
     AddPerfTest();
   }
 
@@ -277,6 +299,33 @@ class CommandLine {
         ->needs(sweep);
   }
 
+  void AddInspect() {
+    CLI::App& command = AddCommand("inspect", "Describe a model, or the plan that runs it",
+                                   kInspectHelp, [this] { return Inspect(common_, inspect_); });
+    AddThreads(command);
+    AddInputs(command);
+    CLI::Option* plan =
+        command.add_flag("--plan", inspect_.plan, "List the steps of a run instead");
+    command.add_flag("--dot", inspect_.dot, "Draw the graph for Graphviz instead")->excludes(plan);
+  }
+
+  void AddProfile() {
+    CLI::App& command = AddCommand("profile", "Show where the time of a run goes", kProfileHelp,
+                                   [this] { return Profile(common_, profile_); });
+    AddThreads(command);
+    AddInputs(command);
+    command.add_option("--seconds", profile_.seconds, "Time to spend on runs (default: 1)")
+        ->check(Within(0, 86400))
+        ->option_text("X");
+    command
+        .add_option("--top", profile_.top,
+                    "The slowest K steps (default: 25), or 0 for all in order")
+        ->check(Within(0, 1e9))
+        ->option_text("K");
+    command.add_option("--trace", profile_.trace, "Write one run as a Chrome trace")
+        ->option_text("FILE");
+  }
+
   void AddCompare() {
     CLI::App& command =
         AddCommand("compare", "Find the first node where two engines differ", kCompareHelp,
@@ -340,6 +389,8 @@ class CommandLine {
   RunOptions run_;
   TestOptions test_;
   BenchOptions bench_;
+  InspectOptions inspect_;
+  ProfileOptions profile_;
   CompareOptions compare_;
   PerfTestOptions perf_test_;
   std::string destination_;

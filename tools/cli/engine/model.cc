@@ -62,10 +62,10 @@ Call::Call(Session session, const std::vector<NamedDatum>& inputs) : session_(st
   output_values_.resize(output_names_.size());
 }
 
-void Call::Run() {
+void Call::Run(const OrtRunOptions* options) {
   const Api& api = session_.api();
   OrtStatus* status =
-      api->Run(session_.get(), nullptr, input_names_.data(), input_values_.data(), feeds_.size(),
+      api->Run(session_.get(), options, input_names_.data(), input_values_.data(), feeds_.size(),
                output_names_.data(), output_names_.size(), output_values_.data());
   if (status != nullptr) OnEngineError(Exit::kRun, [&] { api.Check(status); });
 

@@ -20,12 +20,9 @@ class Call {
   Call(Call&&) = default;
 
   // Runs the model and drops its outputs.
-  void Run();
+  void Run(const OrtRunOptions* options = nullptr);
 
   std::vector<NamedDatum> Results() const;
-
-  const std::vector<const char*>& input_names() const { return input_names_; }
-  const std::vector<const OrtValue*>& input_values() const { return input_values_; }
 
  private:
   Session session_;
