@@ -112,12 +112,6 @@ size_t TaskCount(size_t multiply_adds, int workers) {
   return std::min(affordable / count, kTasksPerWorker) * count;
 }
 
-Epilogue EpilogueAt(Epilogue epilogue, size_t row, size_t column) {
-  if (epilogue.bias != nullptr) epilogue.bias += column;
-  if (epilogue.residual != nullptr) epilogue.residual += row * epilogue.residual_stride + column;
-  return epilogue;
-}
-
 BlockGrid::BlockGrid(const GemmKernels& kernels, size_t rows, size_t depth, size_t columns,
                      size_t tasks)
     : rows_(rows),

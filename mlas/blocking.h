@@ -71,6 +71,10 @@ size_t MostPieceFloats(const GemmKernels& kernels);
 void MultiplyInBlocks(const Gemm& gemm, Workers& workers);
 
 // The epilogue of the part of an output whose corner is at `row` and `column`.
-Epilogue EpilogueAt(Epilogue epilogue, size_t row, size_t column);
+inline Epilogue EpilogueAt(const Epilogue& whole, size_t row, size_t column) {
+  return {whole.bias != nullptr ? whole.bias + column : nullptr,
+          whole.residual != nullptr ? whole.residual + row * whole.residual_stride + column : nullptr,
+          whole.residual_stride, whole.activation};
+}
 
 }  // namespace ortolan::mlas

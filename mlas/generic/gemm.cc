@@ -4,7 +4,7 @@
 //            tile     sums  panel  left
 //   AVX-512  6 x 64    24     4      1    of 32 registers
 //   AVX2     6 x 16    12     2      1    of 16
-//   NEON     5 x 16    20     4      5    of 32; a left register holds four steps
+//   NEON     5 x 16    20     3      5    of 32; a left register holds four steps
 //   portable 5 x 8     10     2      1    of 16, and one for the product before it is added
 //
 // A narrower last panel uses fewer vectors and more rows.
@@ -34,7 +34,7 @@ constexpr size_t kMostRows = 8;
 
 constexpr size_t TileRows(size_t vectors) {
   const size_t spare = kLanes == 4 && !kMultipliesByLane ? 3 : 1;
-  const size_t rows = kMultipliesByLane ? (kRegisters - vectors) / (vectors + 1)
+  const size_t rows = kMultipliesByLane ? (kRegisters - 4) / (vectors + 1)
                                         : (kRegisters - vectors - spare) / vectors;
   return Smaller(rows, kMostRows);
 }
@@ -99,12 +99,17 @@ struct Tile {
     Floats values[kRows];
     MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) values[r] = Load(left[r] + k);
 
-    MLAS_UNROLL for (size_t lane = 0; lane < kLanes; ++lane) {
-      MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-        const Floats right = Load(panel + (lane * kVectors + v) * kLanes);
-        MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
-          sums[r][v] = MultiplyAdd(right, Broadcast(values[r][lane]), sums[r][v]);
-        }
+    // An in-order core stalls on a value that was just loaded, so weights come two vectors early.
+    constexpr size_t kCount = kLanes * kVectors;
+    constexpr size_t kAhead = 2;
+    Floats right[kCount];
+    MLAS_UNROLL for (size_t i = 0; i < kAhead; ++i) right[i] = Load(panel + i * kLanes);
+
+    MLAS_UNROLL for (size_t i = 0; i < kCount; ++i) {
+      if (i + kAhead < kCount) right[i + kAhead] = Load(panel + (i + kAhead) * kLanes);
+      MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+        Floats& sum = sums[r][i % kVectors];
+        sum = MultiplyAdd(right[i], Broadcast(values[r][i / kVectors]), sum);
       }
     }
   }

@@ -57,11 +57,11 @@ double SecondsOf(FunctionRef<void()> work) {
 }
 
 double Median(std::vector<double>& values) {
-  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
+  std::ranges::sort(values);
   return values[values.size() / 2];
 }
 
-// Reports medians, which a busy machine disturbs less than means.
+// Reports the median rate, which a busy machine disturbs less than the mean, against the best peak.
 void Measure(benchmark::State& state, size_t multiply_adds, FunctionRef<void()> work) {
   std::vector<double> rates;
   std::vector<double> peaks;
@@ -72,12 +72,12 @@ void Measure(benchmark::State& state, size_t multiply_adds, FunctionRef<void()> 
 
     size_t operations = 0;
     const double peak_seconds =
-        SecondsOf([&] { operations = ActivePeakKernels().multiply_add(4000); });
+        SecondsOf([&] { operations = ActivePeakKernels().multiply_add(40000); });
     peaks.push_back(static_cast<double>(operations) / peak_seconds);
   }
 
   state.counters["GFLOP/s"] = Median(rates) * 1e-9;
-  state.counters["peak"] = Median(rates) / Median(peaks);
+  state.counters["peak"] = Median(rates) / std::ranges::max(peaks);
 }
 
 void MatrixProduct(benchmark::State& state) {
