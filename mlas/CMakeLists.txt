@@ -9,7 +9,7 @@ function(mlas_add_kernels target isa)
   set(folder ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/generic/*.cc ${folder}/${isa}/*.cc)
 
-  add_library(${target}_${isa} OBJECT ${sources})
+  add_library(${target}_${isa} OBJECT EXCLUDE_FROM_ALL ${sources})
   target_include_directories(${target}_${isa} PRIVATE ${PROJECT_BINARY_DIR}/layers/mlas)
   target_link_libraries(${target}_${isa} PRIVATE ortolan_flags)
   target_compile_definitions(${target}_${isa} PRIVATE

@@ -8,8 +8,14 @@
 
 namespace ortolan::mlas::portable {
 
+// Tests give these vectors the shape of AVX-512's, to check its tiles on a CPU that lacks it.
+#if defined(MLAS_MODEL_AVX512)
+inline constexpr size_t kLanes = 16;
+inline constexpr size_t kRegisters = 32;
+#else
 inline constexpr size_t kLanes = 4;
 inline constexpr size_t kRegisters = 16;
+#endif
 
 using Floats = float __attribute__((vector_size(kLanes * sizeof(float))));
 using Ints = int32_t __attribute__((vector_size(kLanes * sizeof(int32_t))));
@@ -49,8 +55,9 @@ inline Floats Min(Floats a, Floats b) { return a < b ? a : b; }
 inline Floats Max(Floats a, Floats b) { return a > b ? a : b; }
 
 inline Floats Sqrt(Floats x) {
-  return Floats{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]),
-                __builtin_sqrtf(x[3])};
+#pragma GCC unroll 16
+  for (size_t lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
+  return x;
 }
 
 // From 2^23 on floats are whole numbers, so adding it rounds.

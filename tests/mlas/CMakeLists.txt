@@ -1,1 +1,15 @@
 ortolan_add_test(mlas LIBRARIES ortolan_mlas)
+
+# The same tests, with the portable kernels compiled for vectors of AVX-512's shape. Being objects of
+# the program, these take the place of the library's. A CPU that has AVX-512 does not need them.
+if(ORTOLAN_TARGET_ARCH STREQUAL "x86_64" AND EXISTS /proc/cpuinfo)
+  ortolan_add_test(mlas_wide LIBRARIES ortolan_mlas)
+  mlas_add_kernels(mlas_wide_test portable -DMLAS_MODEL_AVX512 -O0)
+
+  file(STRINGS /proc/cpuinfo has_avx512 REGEX " avx512vl" LIMIT_COUNT 1)
+  if(has_avx512)
+    set_target_properties(mlas_wide_test PROPERTIES EXCLUDE_FROM_ALL ON)
+    set_tests_properties(mlas_wide PROPERTIES DISABLED ON)
+  endif()
+  set_tests_properties(mlas_wide PROPERTIES ENVIRONMENT "GTEST_FILTER=*/portable")
+endif()
