@@ -1,0 +1,87 @@
+#include "cpu/tile_loop.h"
+
+#include "base/error.h"
+#include "cpu/activation.h"
+
+namespace ortolan::cpu {
+namespace {
+
+using enum mlas::BinaryKind;
+
+template <typename T>
+TileLoop RingLoop(mlas::BinaryKind kind) {
+  using W = Wrapping<T>;
+  if (kind == kAdd) return LoopOf<2>([](T a, T b) -> T { return W{a} + W{b}; });
+  if (kind == kSubtract) return LoopOf<2>([](T a, T b) -> T { return W{a} - W{b}; });
+  return LoopOf<2>([](T a, T b) -> T { return W{a} * W{b}; });
+}
+
+template <typename T>
+T Divide(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    if (b == 0) FailOnDivisionByZero();
+
+    // The lowest number over -1 would trap.
+    if (std::is_signed_v<T> && b == static_cast<T>(-1)) return -static_cast<Wrapping<T>>(a);
+  }
+  return a / b;
+}
+
+template <typename T>
+TileLoop OrderedLoop(mlas::BinaryKind kind) {
+  if (kind == kDivide) return LoopOf<2>([](T a, T b) -> T { return Divide(a, b); });
+  if (kind == kMin) return LoopOf<2>([](T a, T b) -> T { return MinOrNan(a, b); });
+  if (kind == kMax) return LoopOf<2>([](T a, T b) -> T { return MaxOrNan(a, b); });
+  return LoopOf<2>([](T a, T b) -> T {
+    return a > 0 ? a : static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b);
+  });
+}
+
+}  // namespace
+
+TileLoop UnaryLoop(const mlas::Activation& function, ElementType type) {
+  if (type == ElementType::kFloat64) {
+    return LoopOf<1>([function](double x) { return Activate(function, x); });
+  }
+  if (type != ElementType::kFloat32) FailOnElementType(type);
+
+  const auto body = [function](const mlas::TileInput* inputs, void* output, auto... sizes) {
+    mlas::ActiveElementwiseKernels().unary(function, inputs, static_cast<float*>(output), sizes...);
+  };
+  return {body, true};
+}
+
+TileLoop StandardizeLoop(ElementType type) {
+  if (type == ElementType::kFloat64) {
+    return LoopOf<4>([](double x, double mean, double scale, double shift) {
+      return (x - mean) * scale + shift;
+    });
+  }
+
+  const auto body = [](const mlas::TileInput* inputs, void* output, auto... sizes) {
+    mlas::ActiveElementwiseKernels().standardize(inputs, static_cast<float*>(output), sizes...);
+  };
+  return {body, true};
+}
+
+TileLoop BinaryLoop(mlas::BinaryKind kind, ElementType type) {
+  if (type == ElementType::kFloat32) {
+    const auto body = [kind](const mlas::TileInput* inputs, void* output, auto... sizes) {
+      mlas::ActiveElementwiseKernels().binary(kind, inputs, static_cast<float*>(output), sizes...);
+    };
+    return {body, true};
+  }
+
+  const bool ignores_sign = kind == kAdd || kind == kSubtract || kind == kMultiply;
+  if (type == ElementType::kFloat64) {
+    return ignores_sign ? RingLoop<double>(kind) : OrderedLoop<double>(kind);
+  }
+  if (ignores_sign && IsInteger(type)) {
+    return DispatchBits(type, [&]<typename T>() { return RingLoop<T>(kind); });
+  }
+  return DispatchInteger(type, [&]<typename T>() { return OrderedLoop<T>(kind); });
+}
+
+void FailOnDivisionByZero() { Fail("an integer is divided by zero"); }
+
+}  // namespace ortolan::cpu
