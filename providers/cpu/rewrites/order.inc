@@ -5,6 +5,8 @@
 // Spellings of one operator.
 
 // Attention.
+ORTOLAN_REWRITE("transpose-without-reshapes", TransposeWithoutReshapes)
+ORTOLAN_REWRITE("attention", FuseAttention)
 
 // Products and convolutions take in the nodes around them.
 

@@ -1,0 +1,65 @@
+// What the spellings of attention share: operands seen as [batch, head, position, size] wherever
+// they lie, and the call of the one routine that computes them all.
+#pragma once
+
+#include "execute/operator.h"
+#include "mlas/attention.h"
+
+namespace ortolan::cpu {
+
+using ConstHeads = mlas::Heads<const float>;
+
+// At bind only the strides of a view are known. This gives it its address.
+template <typename T, typename Element>
+mlas::Heads<T> At(const mlas::Heads<Element>& layout, T* data) {
+  return {data, layout.batch_stride, layout.head_stride, layout.position_stride};
+}
+
+struct HeadShape {
+  Dim batch, heads, length, size;
+};
+
+// An attribute that counts heads, and so must be positive.
+int64_t HeadCount(const Node& node, std::string_view attribute);
+
+// An input [batch, heads, length, size], or [batch, length, heads * size] if its rank is 3.
+HeadShape ShapeOfHeads(const ShapeRule& rule, int input, int64_t heads);
+
+// Fails unless the three can attend together.
+void CheckHeads(const HeadShape& query, const HeadShape& key, const HeadShape& value);
+
+// Fails if the input certainly does not broadcast to the shape of the scores.
+void CheckMask(const ShapeRule& rule, int input, const Shape& scores);
+
+// Accepts any strides under which the last axis is contiguous, and returns them.
+Extents ReadRows(Binding& binding, int input);
+
+// The layouts of operands as ShapeOfHeads sees them. An output lies [batch][length][heads][size]
+// at either rank, so that joining its heads moves nothing.
+ConstHeads ReadHeads(Binding& binding, int input, int64_t size);
+mlas::Heads<float> WriteHeads(Binding& binding, int64_t size);
+ConstHeads PackedHeads(int64_t heads, int64_t length, int64_t size);
+
+// The layout of an operand of up to four axes, aligned to the right and broadcast.
+ConstHeads BroadcastHeads(const Extents& shape, const Extents& strides);
+
+// Reads a mask of any element type and any broadcast.
+mlas::AttentionMask ReadMask(Binding& binding, int input, mlas::MaskKind kind = {}, float fill = 0);
+
+// The scale of a node that has none, or has zero.
+float ScaleOrDefault(float scale, int64_t key_size);
+
+// Reserves scratch for an attention whose sizes are set, and later runs it there.
+class AttentionRunner {
+ public:
+  AttentionRunner(Binding& binding, const mlas::Attention& attention);
+
+  void Run(const Frame& frame, const mlas::Attention& attention) const {
+    mlas::Attend(attention, frame.scratch<float>(scratch_), frame.workers());
+  }
+
+ private:
+  Scratch scratch_;
+};
+
+}  // namespace ortolan::cpu
