@@ -24,6 +24,9 @@ class Storage {
   // True for a model file or a caller's buffer: memory that a loaded model must not depend on.
   virtual bool is_borrowed() const { return false; }
 
+  // Says that these bytes will not be read soon. A mapped file then gives their pages back.
+  virtual void Evict(const void* /*data*/, size_t /*bytes*/) const {}
+
   // The characters of a string tensor that owns them.
   TextPool texts;
 };

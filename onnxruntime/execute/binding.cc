@@ -123,10 +123,11 @@ void Binding::Ignore(int input) {
 void Binding::View(int output, int input, Extents strides, int64_t offset) {
   if (!has_output(output)) return;
 
-  // A view does not care in which type its input is held. If the input was asked for in its present
-  // order only because it is held wider, it can stay as it is.
+  // A float16 value that is held as float32 can be viewed as it is, unless it must be copied
+  // anyway.
   Requests::Input& source = requests_.inputs[input];
-  if (SameLayout(source.shape, source.strides, placement(input).strides)) {
+  const bool keeps_type = source.type == type(input) && source.type == output_type(output);
+  if (keeps_type && SameLayout(source.shape, source.strides, placement(input).strides)) {
     source.type = placement(input).type;
   }
 

@@ -102,6 +102,18 @@ void Graph::Redirect(Edge* edge, Edge* replacement) {
   }
 }
 
+void Graph::Fold(Node& node, std::vector<Tensor> results) {
+  const std::vector<Edge*> outputs = std::exchange(node.outputs_, {});
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    Edge* edge = outputs[index];
+    if (!edge) continue;
+    edge->producer_ = nullptr;
+    edge->type = ValueType::OfTensor(results[index].type(), ToShape(results[index].shape()));
+    edge->constant = std::move(results[index]);
+  }
+  RemoveIfUnused(&node);
+}
+
 void Graph::RemoveIfUnused(Node* node) {
   std::vector<Node*> candidates = {node};
   while (!candidates.empty()) {

@@ -48,6 +48,9 @@ class Graph {
   // before all of them.
   void Redirect(Edge* edge, Edge* replacement);
 
+  // Removes the node, and turns its outputs into constants with these values.
+  void Fold(Node& node, std::vector<Tensor> results);
+
   // Removes the node if nothing reads its outputs, then likewise the nodes that only it needed.
   // Constants that lose their last reader give their memory back.
   void RemoveIfUnused(Node* node);

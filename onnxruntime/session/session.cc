@@ -1,1 +1,155 @@
-// Wires the stages together.
+#include "session/session.h"
+
+#include <algorithm>
+
+#include "base/conformity.h"
+#include "base/thread_count.h"
+#include "base/thread_pool.h"
+#include "execute/compiler.h"
+#include "execute/program.h"
+#include "session/stages.h"
+
+namespace ortolan {
+namespace {
+
+std::shared_ptr<ThreadPool> ThreadPoolOf(const SessionOptions& options) {
+  if (options.thread_pool) return options.thread_pool;
+  const int count = options.thread_count > 0 ? options.thread_count : DefaultThreadCount().count;
+  return std::make_shared<ThreadPool>(count, options.allow_spinning);
+}
+
+size_t FindPort(const std::vector<Port>& ports, std::string_view name, const char* kind) {
+  const auto found = std::ranges::find(ports, name, &Port::name);
+  if (found != ports.end()) return found - ports.begin();
+
+  constexpr size_t kMostNamesListed = 20;
+  std::string names;
+  for (size_t index = 0; index < std::min(ports.size(), kMostNamesListed); ++index) {
+    names += Message(index == 0 ? "" : ", ", Quoted(ports[index].name));
+  }
+  if (ports.size() > kMostNamesListed) names += ", ...";
+  Fail("the model has no ", kind, " named ", Quoted(name), "; it has ",
+       ports.empty() ? "none" : names);
+}
+
+// "float32[batch,3]"
+std::string DeclaredType(const Port& port) {
+  if (!port.type.shape) return ToString(port.type);
+
+  std::vector<std::string> dimensions = port.dimension_names;
+  for (size_t axis = 0; axis < dimensions.size(); ++axis) {
+    if (dimensions[axis].empty()) dimensions[axis] = ToString((*port.type.shape)[axis]);
+  }
+  return Message(port.type.element, dimensions);
+}
+
+Value CheckedInput(const Port& port, const Value& value) {
+  if (IsOfType(value, port.type))
+    return value.is_tensor() ? Value(value.tensor().Aligned()) : value;
+  if (value.is_none() && port.default_value) return port.default_value;
+
+  if (value.is_none())
+    Fail("input ", Quoted(port.name), " is missing: it takes ", DeclaredType(port));
+  Fail("input ", Quoted(port.name), " must be ", DeclaredType(port), ", and is ", value);
+}
+
+// Strings point into the run's pool, and any tensor may be an input, a constant or another output.
+void Detach(Value& value) {
+  if (value.is_tensor()) {
+    const Tensor& tensor = value.tensor();
+    const bool is_own = tensor.storage().use_count() == 1 && tensor.type() != ElementType::kString;
+    if (!is_own) value = tensor.Clone();
+  } else if (value.kind() == Value::Kind::kSequence) {
+    for (Value& item : value.mutable_items()) Detach(item);
+  } else if (value.kind() == Value::Kind::kMap) {
+    value = Value::Map(value.keys().Clone(), value.values().Clone());
+  }
+}
+
+// Leaves the result in `output`: in its memory if it holds a tensor that fits.
+void Deliver(Value result, Value& output) {
+  const bool fits = output.is_tensor() && result.is_tensor() &&
+                    output.tensor().type() == result.tensor().type() &&
+                    output.tensor().shape() == result.tensor().shape();
+  if (!fits) {
+    Detach(result);
+    output = std::move(result);
+    return;
+  }
+
+  const Tensor& from = result.tensor();
+  const Tensor& to = output.tensor();
+  if (from.type() == ElementType::kString) {
+    for (int64_t index = 0; index < from.size(); ++index)
+      to.SetText(index, ToString(from.data<Text>()[index]));
+  } else if (from.data() != to.data() && from.size() > 0) {
+    std::memmove(to.mutable_data(), from.data(), from.bytes());
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Session> Session::FromFile(const std::string& path, const SessionOptions& options) {
+  try {
+    return std::unique_ptr<Session>(
+        new Session(ImportFile(path, ImportOptionsOf(options)), options));
+  } catch (...) {
+    RethrowWithContext(Message("cannot load ", Quoted(path)));
+  }
+}
+
+std::unique_ptr<Session> Session::FromBytes(std::span<const std::byte> bytes,
+                                            const SessionOptions& options) {
+  try {
+    return std::unique_ptr<Session>(
+        new Session(ImportBytes(bytes, ImportOptionsOf(options)), options));
+  } catch (...) {
+    RethrowWithContext("cannot load the model");
+  }
+}
+
+Session::Session(Model model, const SessionOptions& options)
+    : providers_(ProvidersOf(options)), thread_pool_(ThreadPoolOf(options)) {
+  Optimize(model, providers_, *thread_pool_, options);
+
+  WeightCache own_weights(WeightCache::Identity::kAddress);
+  WeightCache& weights = options.weight_cache ? *options.weight_cache : own_weights;
+  for (Port& input : model.inputs) input.default_value = weights.Retain(input.default_value);
+  program_ =
+      Compiler(providers_, *thread_pool_, weights, options.disabled_rewrites).Compile(*model.graph);
+
+  inputs_ = std::move(model.inputs);
+  outputs_ = std::move(model.outputs);
+  metadata_ = std::move(model.metadata);
+}
+
+size_t Session::FindInput(std::string_view name) const { return FindPort(inputs_, name, "input"); }
+
+size_t Session::FindOutput(std::string_view name) const {
+  return FindPort(outputs_, name, "output");
+}
+
+void Session::Run(std::span<const Value> inputs, std::span<Value> outputs,
+                  const RunOptions& options) const {
+  if (inputs.size() != inputs_.size() || outputs.size() != outputs_.size()) {
+    Fail("the model has ", inputs_.size(), " inputs and ", outputs_.size(),
+         " outputs, and was given ", inputs.size(), " and ", outputs.size());
+  }
+
+  const WorkspacePool::Lease workspace(workspaces_, *thread_pool_);
+  workspace->cancelled = options.cancelled;
+  workspace->observer = options.observer;
+
+  absl::InlinedVector<Value, 2> results(outputs.begin(), outputs.end());
+  {
+    absl::InlinedVector<Cell, 4> cells(program_->cell_count());
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      cells[index].value = CheckedInput(inputs_[index], inputs[index]);
+    }
+    program_->Run(cells, results, *workspace);
+  }
+  for (size_t index = 0; index < outputs.size(); ++index)
+    Deliver(std::move(results[index]), outputs[index]);
+}
+
+}  // namespace ortolan

@@ -1,0 +1,77 @@
+#include "execute/program.h"
+
+#include <algorithm>
+
+#include "execute/plan.h"
+#include "execute/report.h"
+#include "execute/workspace.h"
+
+namespace ortolan {
+namespace {
+
+void RunDynamicStep(const Step& step, std::span<const int> expiring_cells, std::span<Cell> cells,
+                    Workspace& workspace) {
+  std::vector<Value> inputs(step.inputs.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (step.sources[index] != Step::kNowhere) {
+      inputs[index] = cells[step.sources[index]].value;
+    } else if (step.inputs[index].constant) {
+      inputs[index] = step.inputs[index].constant;
+    }
+  }
+
+  // The step is now the only owner of what it reads last, and may change that in place.
+  for (const int cell : expiring_cells) cells[cell] = {};
+
+  std::vector<Value> outputs(step.outputs.size());
+  const auto evaluate = [&] {
+    const auto& kernel = static_cast<const DynamicKernel&>(*step.op);
+    kernel.Evaluate(Evaluation(step, inputs, outputs, workspace));
+  };
+  try {
+    if (workspace.observer) {
+      ObserveDynamicStep(step, inputs, outputs, workspace, evaluate);
+    } else {
+      evaluate();
+    }
+  } catch (...) {
+    RethrowWithContext(step.label);
+  }
+
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    if (step.targets[index] != Step::kNowhere) {
+      cells[step.targets[index]] = {std::move(outputs[index]), {}};
+    }
+  }
+}
+
+}  // namespace
+
+void Program::Run(std::span<Cell> cells, std::span<Value> outputs, Workspace& workspace) const {
+  for (size_t index = 0; index < results_.size(); ++index) {
+    const Result& result = results_[index];
+    const bool is_computed = !result.constant && result.cell >= static_cast<int>(input_count_);
+    if (is_computed && outputs[index].is_tensor()) cells[result.cell].value = outputs[index];
+  }
+
+  for (const Action& action : actions_) {
+    workspace.FailIfCancelled();
+    if (const auto* segment = std::get_if<Segment>(&action.work)) {
+      RunSegment(*segment, cells, workspace);
+    } else {
+      RunDynamicStep(*std::get<const Step*>(action.work), action.expiring_cells, cells, workspace);
+    }
+    for (const int cell : action.expiring_cells) cells[cell] = {};
+  }
+
+  for (size_t index = 0; index < results_.size(); ++index) {
+    const Result& result = results_[index];
+    if (result.constant) {
+      outputs[index] = result.constant;
+    } else {
+      outputs[index] = cells[result.cell].value;
+    }
+  }
+}
+
+}  // namespace ortolan

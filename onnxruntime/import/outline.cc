@@ -1,0 +1,185 @@
+#include "import/outline.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace ortolan {
+namespace {
+
+using namespace std::string_view_literals;
+
+// The messages on the way to a tensor, and the fields that lead from one to the next.
+enum class Kind : uint8_t { kModel, kFunction, kGraph, kNode, kAttribute, kTensor };
+
+struct Path {
+  Kind from;
+  uint64_t field;
+  Kind to;
+};
+
+constexpr Path kPaths[] = {
+    {Kind::kModel, 7, Kind::kGraph},      {Kind::kModel, 25, Kind::kFunction},
+    {Kind::kFunction, 7, Kind::kNode},    {Kind::kGraph, 1, Kind::kNode},
+    {Kind::kGraph, 5, Kind::kTensor},     {Kind::kNode, 5, Kind::kAttribute},
+    {Kind::kAttribute, 5, Kind::kTensor}, {Kind::kAttribute, 6, Kind::kGraph},
+};
+constexpr uint64_t kSegmentField = 3;
+constexpr uint64_t kRawDataField = 9;
+
+enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+
+// protobuf's own limit. A level of control flow takes three.
+constexpr int kDeepestNesting = 100;
+
+// How files start that people take for ONNX models.
+constexpr std::pair<std::string_view, std::string_view> kLookalikes[] = {
+    {"version https://git-lfs", "a Git LFS pointer; fetch the model with `git lfs pull`"},
+    {"<!", "an HTML page; the download probably saved a web page"},
+    {"<html", "an HTML page; the download probably saved a web page"},
+    {"<?xml", "an XML document"},
+    {"{", "JSON text"},
+    {"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; export it to ONNX first"},
+    {"\x80\x02", "a Python pickle, such as a PyTorch checkpoint; export it to ONNX first"},
+    {"\x1f\x8b", "a gzip archive; unpack it first"},
+    {"GGUF", "a GGUF model"},
+    {"\x89HDF", "an HDF5 file, such as a Keras model; export it to ONNX first"},
+};
+
+// Formats that are told by bytes after the first.
+struct Magic {
+  size_t offset;
+  std::string_view bytes;
+  std::string_view meaning;
+};
+constexpr Magic kLaterMagics[] = {
+    {4, "ORTM", "a model in ONNX Runtime's .ort format; use the .onnx file it was made from"},
+    {4, "TFL3", "a TensorFlow Lite model"},
+    {6, "\0\0{\""sv, "a safetensors file, which holds weights but no graph"},
+};
+
+void RefuseLookalikes(std::string_view file) {
+  const auto refuse = [](std::string_view meaning) {
+    Fail(ErrorCode::kInvalidProtobuf, "it is not an ONNX model but ", meaning);
+  };
+
+  const std::string_view text = file.substr(std::min(file.find_first_not_of(" \r\n"), size_t{4}));
+  for (const auto& [start, meaning] : kLookalikes) {
+    if (file.starts_with(start) || (start[0] == '<' && text.starts_with(start))) refuse(meaning);
+  }
+  for (const auto& [offset, bytes, meaning] : kLaterMagics) {
+    if (file.size() > offset && file.substr(offset).starts_with(bytes)) refuse(meaning);
+  }
+}
+
+void WriteVarint(std::string& out, uint64_t number) {
+  for (; number >= 0x80; number >>= 7) out += static_cast<char>(number | 0x80);
+  out += static_cast<char>(number);
+}
+
+void WriteDelimited(std::string& out, uint64_t field, std::string_view content) {
+  WriteVarint(out, field << 3 | kDelimited);
+  WriteVarint(out, content.size());
+  out += content;
+}
+
+class Outliner {
+ public:
+  explicit Outliner(std::string_view file) : file_(file) {}
+
+  std::string Outline(Kind kind, std::string_view rest, int depth) const {
+    if (depth > kDeepestNesting)
+      Fail(ErrorCode::kInvalidProtobuf, "its graphs are nested too deeply");
+
+    std::string out;
+    while (!rest.empty()) {
+      const char* const start = rest.data();
+      const uint64_t tag = ReadVarint(rest, depth);
+      const uint64_t field = tag >> 3;
+      const std::string_view content = ReadContent(tag, rest, depth);
+
+      const Path* path = std::ranges::find_if(
+          kPaths, [&](const Path& each) { return each.from == kind && each.field == field; });
+      const bool is_large = content.size() >= kFewestBytesLeftInPlace;
+      if (is_large && path != std::end(kPaths)) {
+        WriteDelimited(out, field, Outline(path->to, content, depth + 1));
+      } else if (is_large && kind == Kind::kTensor && field == kRawDataField) {
+        WriteDelimited(out, kSegmentField, SegmentOf(content));
+      } else {
+        out.append(start, rest.data());
+      }
+    }
+    return out;
+  }
+
+ private:
+  std::string SegmentOf(std::string_view payload) const {
+    const uint64_t begin = payload.data() - file_.data();
+    std::string segment;
+    WriteVarint(segment, 1 << 3 | kVarint);
+    WriteVarint(segment, begin);
+    WriteVarint(segment, 2 << 3 | kVarint);
+    WriteVarint(segment, begin + payload.size());
+    return segment;
+  }
+
+  std::string_view ReadContent(uint64_t tag, std::string_view& rest, int depth) const {
+    if (tag >> 3 == 0) FailAsDamaged(rest);
+    switch (tag & 7) {
+      case kVarint:
+        ReadVarint(rest, depth);
+        return {};
+      case kFixed64:
+        return Take(rest, 8, depth);
+      case kFixed32:
+        return Take(rest, 4, depth);
+      case kDelimited:
+        return Take(rest, ReadVarint(rest, depth), depth);
+      default:
+        FailAsDamaged(rest);
+    }
+  }
+
+  uint64_t ReadVarint(std::string_view& rest, int depth) const {
+    uint64_t number = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const auto byte = static_cast<uint8_t>(Take(rest, 1, depth)[0]);
+      number |= uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) return number;
+    }
+    FailAsDamaged(rest);
+  }
+
+  std::string_view Take(std::string_view& rest, uint64_t length, int depth) const {
+    if (length > rest.size()) {
+      // Nearly every model starts with its IR version, field 1.
+      if (depth > 0 || file_[0] != (1 << 3 | kVarint)) FailAsDamaged(rest);
+      Fail(ErrorCode::kInvalidProtobuf, "the file is truncated: it ends after ", file_.size(),
+           " bytes, and at least ", length - rest.size(), " more are missing");
+    }
+    const std::string_view taken = rest.substr(0, length);
+    rest.remove_prefix(length);
+    return taken;
+  }
+
+  [[noreturn]] void FailAsDamaged(std::string_view rest) const {
+    Fail(ErrorCode::kInvalidProtobuf, "it is damaged or not an ONNX model: the protobuf encoding ",
+         "breaks at byte ", rest.data() - file_.data());
+  }
+
+  std::string_view file_;
+};
+
+}  // namespace
+
+std::string OutlineOf(std::span<const std::byte> model) {
+  const std::string_view file(reinterpret_cast<const char*>(model.data()), model.size());
+  if (file.empty()) Fail(ErrorCode::kInvalidProtobuf, "the file is empty");
+
+  RefuseLookalikes(file);
+  return Outliner(file).Outline(Kind::kModel, file, 0);
+}
+
+}  // namespace ortolan

@@ -1,0 +1,111 @@
+#include "session/stages.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/conformity.h"
+#include "cpu/cpu_provider.h"
+#include "optimize/optimizer.h"
+
+namespace ortolan {
+namespace {
+
+// The nodes of one operator that nothing can run.
+struct Lack {
+  const Node* first = nullptr;
+  size_t count = 0;
+};
+
+void FindLacks(const Graph& graph, const Providers& providers, std::map<std::string, Lack>& lacks) {
+  for (const Node* node : graph.Nodes()) {
+    for (const Graph* body : node->bodies()) FindLacks(*body, providers, lacks);
+    if (providers.Know(*node) || (node->definition && node->definition->has_body())) continue;
+
+    Lack& lack = lacks[node->op];
+    if (lack.count++ == 0) lack.first = node;
+  }
+}
+
+void RequireKnownOperators(const Graph& graph, const Providers& providers) {
+  std::map<std::string, Lack> lacks;
+  FindLacks(graph, providers, lacks);
+  if (lacks.empty()) return;
+
+  std::string list;
+  for (const auto& [op, lack] : lacks) {
+    list += Message("\n  ", *lack.first, " at opset ", lack.first->version);
+    if (lack.count > 1) list += Message(", and ", lack.count - 1, " more like it");
+  }
+  Fail(ErrorCode::kNotImplemented, "the model uses ", lacks.size(),
+       lacks.size() == 1 ? " unknown operator:" : " unknown operators:", list);
+}
+
+// Declared shapes are often stale, so an inferred size wins over a declared one.
+void ReconcileOutput(Port& port, const ValueType& inferred) {
+  if (!port.type.is_defined()) port.type = WithoutShapes(inferred);
+
+  try {
+    CommonType(port.type, inferred);
+  } catch (const Error&) {
+    Fail(ErrorCode::kInvalidGraph, "output ", Quoted(port.name), " is declared as ", port.type,
+         ", and the graph computes ", inferred);
+  }
+  if (!port.type.is_tensor() || !inferred.shape) return;
+
+  if (!port.type.shape || port.type.shape->size() != inferred.shape->size()) {
+    port.type.shape = inferred.shape;
+    port.dimension_names.assign(inferred.shape->size(), "");
+  }
+  for (size_t axis = 0; axis < inferred.shape->size(); ++axis) {
+    if (!(*inferred.shape)[axis].known()) continue;
+    (*port.type.shape)[axis] = (*inferred.shape)[axis];
+    port.dimension_names[axis].clear();
+  }
+}
+
+}  // namespace
+
+ImportOptions ImportOptionsOf(const SessionOptions& options) {
+  return {options.dimensions_by_name, options.dimensions_by_denotation, options.initializers,
+          options.external_data_folder};
+}
+
+Providers ProvidersOf(const SessionOptions& options) {
+  Providers providers;
+  for (const auto& provider : options.providers) providers.Add(provider);
+  providers.Add(cpu::MakeProvider());
+  return providers;
+}
+
+void Optimize(Model& model, const Providers& providers, mlas::Workers& workers,
+              const SessionOptions& options) {
+  const auto is_on = [&](std::string_view name, OptimizationLevel level) {
+    return options.optimization >= level &&
+           std::ranges::count(options.disabled_rewrites, name) == 0;
+  };
+  Graph& graph = *model.graph;
+  RequireKnownOperators(graph, providers);
+
+  const Analyzer analyzer(providers, workers,
+                          is_on("fold-constants", OptimizationLevel::kStandard));
+  analyzer.Analyze(graph);
+  for (size_t index = 0; index < model.outputs.size(); ++index) {
+    ReconcileOutput(model.outputs[index], graph.outputs()[index]->type);
+  }
+
+  if (is_on("merge-duplicates", OptimizationLevel::kStandard)) MergeDuplicates(graph, providers);
+
+  // Rewrites do their arithmetic on weights by folding, whatever was asked for the model's own
+  // nodes.
+  const Analyzer folding_analyzer(providers, workers, true);
+  for (const Rewrite& rewrite : StandardRewrites()) {
+    if (is_on(rewrite.name, OptimizationLevel::kStandard))
+      ApplyRewrite(rewrite, graph, folding_analyzer);
+  }
+  for (const Rewrite& rewrite : cpu::Rewrites()) {
+    if (is_on(rewrite.name, OptimizationLevel::kAll))
+      ApplyRewrite(rewrite, graph, folding_analyzer);
+  }
+}
+
+}  // namespace ortolan
