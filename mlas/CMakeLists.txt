@@ -1,29 +1,51 @@
 # The files in this folder are compiled for the baseline. Those in generic/ are compiled once for
-# each instruction set, together with the ones in that set's own folder.
+# each instruction set, together with the ones in that set's own folder. Those in integer/ are
+# compiled likewise, and also for the sets that only add integer products to another.
 
 file(GLOB baseline_sources CONFIGURE_DEPENDS *.cc)
 ortolan_add_layer(mlas DIRECTORY . SOURCES ${baseline_sources} PRIVATE cpuinfo)
 
-# mlas_add_kernels(<target> <instruction set> [<compiler flag>...])
-function(mlas_add_kernels target isa)
-  set(folder ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/generic/*.cc ${folder}/${isa}/*.cc)
+# mlas_compile(<target> <name> <instruction set> <folder of its headers> <patterns> [<flag>...])
+function(mlas_compile target name isa headers patterns)
+  list(TRANSFORM patterns PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 
-  add_library(${target}_${isa} OBJECT EXCLUDE_FROM_ALL ${sources})
-  target_include_directories(${target}_${isa} PRIVATE ${PROJECT_BINARY_DIR}/layers/mlas)
-  target_link_libraries(${target}_${isa} PRIVATE ortolan_flags)
-  target_compile_definitions(${target}_${isa} PRIVATE
-    MLAS_ISA=${isa} MLAS_VECTOR_HEADER="mlas/${isa}/vector.h")
-  target_compile_options(${target}_${isa} PRIVATE ${ARGN})
-  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${isa}>)
+  add_library(${target}_${name} OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_include_directories(${target}_${name} PRIVATE ${PROJECT_BINARY_DIR}/layers/mlas)
+  target_link_libraries(${target}_${name} PRIVATE ortolan_flags)
+  target_compile_definitions(${target}_${name} PRIVATE
+    MLAS_ISA=${isa} MLAS_VECTOR_HEADER="mlas/${headers}/vector.h")
+  target_compile_options(${target}_${name} PRIVATE ${ARGN})
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${name}>)
+endfunction()
+
+# mlas_add_integer_kernels(<target> <instruction set> <the set that it extends> [<flag>...])
+function(mlas_add_integer_kernels target isa base)
+  # Sums wrap around as the instructions do, and requantization rounds alike on every CPU.
+  mlas_compile(${target} ${isa}_integer ${isa} ${base} integer/*.cc
+    ${ARGN} -fwrapv -ffp-contract=off)
+  target_compile_definitions(${target}_${isa}_integer PRIVATE
+    MLAS_BYTES_HEADER="mlas/${base}/bytes.h")
+endfunction()
+
+# mlas_add_kernels(<target> <instruction set> [<flag>...])
+function(mlas_add_kernels target isa)
+  mlas_compile(${target} ${isa} ${isa} ${isa} "generic/*.cc;${isa}/*.cc" ${ARGN})
+  mlas_add_integer_kernels(${target} ${isa} ${isa} ${ARGN})
 endfunction()
 
 mlas_add_kernels(ortolan_mlas portable)
 if(ORTOLAN_TARGET_ARCH STREQUAL "x86_64")
   set(avx2_flags -mavx2 -mfma -mf16c)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512vl -mavx512bw -mavx512dq)
   mlas_add_kernels(ortolan_mlas avx2 ${avx2_flags})
-  mlas_add_kernels(ortolan_mlas avx512 ${avx2_flags} -mavx512f -mavx512vl -mavx512bw -mavx512dq)
+  mlas_add_kernels(ortolan_mlas avx512 ${avx512_flags})
+  mlas_add_integer_kernels(ortolan_mlas avxvnni avx2 ${avx2_flags} -mavxvnni)
+  mlas_add_integer_kernels(ortolan_mlas avx512vnni avx512 ${avx512_flags} -mavx512vnni)
 elseif(ORTOLAN_TARGET_ARCH STREQUAL "aarch64")
   # GCC's first scheduling pass hoists loads until the accumulators spill.
-  mlas_add_kernels(ortolan_mlas neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  set(neon_flags $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  mlas_add_kernels(ortolan_mlas neon ${neon_flags})
+  mlas_add_integer_kernels(ortolan_mlas neondot neon ${neon_flags} -march=armv8.2-a+dotprod)
+  mlas_add_integer_kernels(ortolan_mlas neoni8mm neon ${neon_flags} -march=armv8.2-a+dotprod+i8mm)
 endif()

@@ -1,0 +1,330 @@
+// The 8-bit matrix microkernels. A tile of 32-bit sums stays in registers for the whole depth. Each
+// step loads a row of the panel (see panel.h), and repeats four bytes of each left row in all
+// lanes.
+//
+//                 tile     sums  panel  left  products
+//   AVX-512 VNNI  6 x 64    24     4      1            of 32 registers
+//   AVX-512       4 x 64    16     8      2      3     of 32; two steps at a time
+//   AVX-VNNI      6 x 16    12     2      1            of 16
+//   AVX2          4 x 16     8     4      2      2     of 16; two steps at a time
+//   NEON i8mm     6 x 16    24     1      3            of 32; a sum holds 2 x 2 outputs
+//   NEON dot      5 x 16    20     4      5            of 32; a left register holds two steps
+//   NEON          4 x 16    16     8      2      3     of 32; two steps at a time
+//
+// The sums then pass through L1 to one epilogue, which keeps the many shapes of tile small.
+
+#include "mlas/integer/epilogue.h"
+#include "mlas/integer/panel.h"
+
+namespace ortolan::mlas::MLAS_ISA {
+namespace {
+
+constexpr size_t kTileRows = !kHasDotProduct ? 4 : kLanes == 4 && !kHasMatrixProduct ? 5 : 6;
+
+// What the tiles of one product share.
+struct Panel {
+  explicit Panel(const IntegerPanelProduct& product) {
+    const PanelLayout layout(product.depth, product.columns);
+    header = Read<PanelHeader>(product.panel);
+    steps = product.panel + layout.step(0);
+    extra_depths = product.panel + layout.extra_depths(header.extra_steps);
+    prefetch = product.panel + layout.bytes(header.extra_steps);
+
+    const IntegerEpilogue& epilogue = product.result.epilogue;
+    for (size_t v = 0; v * kLanes < product.columns; ++v) {
+      const size_t column = product.first_column + v * kLanes;
+      const size_t lanes = product.columns - v * kLanes;
+      zero_points[v] = Read(product.panel + layout.zero_points() + v * kVectorBytes);
+      start[v] =
+          Read(product.panel + layout.column_sums() + v * kVectorBytes) * -product.left_zero_point;
+      if (epilogue.bias != nullptr) start[v] += LoadInts(epilogue.bias + column, lanes);
+      if (epilogue.kind == IntegerOutput::kInt32) continue;
+
+      scales[v] = ColumnScales(epilogue, column, lanes);
+      float_bias[v] = FloatBias(epilogue, column, lanes);
+    }
+  }
+
+  PanelHeader header;
+  const uint8_t* steps;
+  const uint8_t* extra_depths;
+
+  const uint8_t* prefetch;
+  size_t prefetch_step = 0;
+
+  Ints start[kPanelVectors];
+  Ints zero_points[kPanelVectors];
+  Floats scales[kPanelVectors];
+  Floats float_bias[kPanelVectors];
+};
+
+template <size_t kRows, size_t kVectors>
+struct Tile {
+  static constexpr size_t kStepBytes = kVectors * kVectorBytes;
+
+  Ints sums[kRows][kVectors];
+  const uint8_t* left[kRows];
+
+  MLAS_INLINE Ints Left(size_t row, size_t k) const { return Repeat(Read<int32_t>(left[row] + k)); }
+
+  MLAS_INLINE void Step(size_t k, const uint8_t* step) {
+    Ints weights[kVectors];
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) weights[v] = Read(step + v * kVectorBytes);
+
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+      const Ints values = Left(r, k);
+      MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        sums[r][v] = Settled(Dot(sums[r][v], values, weights[v]));
+      }
+    }
+  }
+
+  MLAS_INLINE void JoinedSteps(size_t k, const uint8_t* steps) {
+    Ints weights[2 * kVectors];
+    MLAS_UNROLL for (size_t v = 0; v < 2 * kVectors; ++v) {
+      weights[v] = Read(steps + v * kVectorBytes);
+    }
+
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+      const Ints first = Left(r, k);
+      const Ints second = Left(r, k + kStepDepth);
+      MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        const Partial products = Accumulate(Partial{}, first, weights[v]);
+        sums[r][v] =
+            Settled(Flush(sums[r][v], Accumulate(products, second, weights[kVectors + v])));
+      }
+    }
+  }
+
+#if defined(__ARM_FEATURE_MATMUL_INT8)
+
+  static constexpr size_t kPairs = (kRows + 1) / 2;
+
+  // Each sum holds two columns of two rows while the depth goes by. An odd row is its own partner.
+  Ints squares[kPairs][2 * kVectors] = {};
+
+  MLAS_INLINE void TwoSteps(size_t k, const uint8_t* steps) {
+    int8x16_t values[kPairs];
+    MLAS_UNROLL for (size_t p = 0; p < kPairs; ++p) {
+      values[p] = vcombine_s8(Read<int8x8_t>(left[2 * p] + k),
+                              Read<int8x8_t>(left[Smaller(2 * p + 1, kRows - 1)] + k));
+    }
+    MLAS_UNROLL for (size_t v = 0; v < 2 * kVectors; ++v) {
+      const auto weights = Read<int8x16_t>(steps + v * kVectorBytes);
+      MLAS_UNROLL for (size_t p = 0; p < kPairs; ++p) {
+        squares[p][v] = vmmlaq_s32(squares[p][v], values[p], weights);
+      }
+    }
+  }
+
+  MLAS_INLINE Ints Sum(size_t r, size_t v) const {
+    const auto first = int64x2_t(squares[r / 2][2 * v]);
+    const auto second = int64x2_t(squares[r / 2][2 * v + 1]);
+    return sums[r][v] + Ints(r % 2 == 0 ? vzip1q_s64(first, second) : vzip2q_s64(first, second));
+  }
+
+#else
+
+  MLAS_INLINE void TwoSteps(size_t k, const uint8_t* steps) {
+#if defined(__ARM_FEATURE_DOTPROD)
+    int8x8_t values[kRows];
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) values[r] = Read<int8x8_t>(left[r] + k);
+
+    MLAS_UNROLL for (size_t v = 0; v < 2 * kVectors; ++v) {
+      const auto weights = Read<int8x16_t>(steps + v * kVectorBytes);
+      MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+        Ints& sum = sums[r][v % kVectors];
+        sum = v < kVectors ? vdotq_lane_s32(sum, weights, values[r], 0)
+                           : vdotq_lane_s32(sum, weights, values[r], 1);
+      }
+    }
+#else
+    Step(k, steps);
+    Step(k + kStepDepth, steps + kStepBytes);
+#endif
+  }
+
+  MLAS_INLINE Ints Sum(size_t r, size_t v) const { return sums[r][v]; }
+
+#endif
+};
+
+// Writes the sums of the rows from `row` on to `output`, as [kRows][kVectors].
+template <size_t kRows, size_t kVectors>
+void SumTile(const IntegerPanelProduct& product, Panel& panel, size_t row, Ints* output) {
+  Tile<kRows, kVectors> tile;
+  MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+    tile.left[r] = product.left + (row + r) * product.left_stride;
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) tile.sums[r][v] = panel.start[v];
+  }
+
+  const uint8_t* steps = panel.steps;
+  const uint8_t* prefetch = panel.prefetch;
+  const auto sweep = [&](const auto& two_steps) MLAS_INLINE_LAMBDA {
+    size_t k = 0;
+    do {
+      __builtin_prefetch(prefetch, 0, 2);
+      prefetch += panel.prefetch_step;
+      two_steps(k);
+      steps += 2 * tile.kStepBytes;
+      k += kIntegerDepthUnit;
+    } while (k < product.depth);
+  };
+
+  if (product.depth == 0) {
+    // The sums are the bias alone.
+  } else if (kHasDotProduct || !panel.header.joins_steps) {
+    sweep([&](size_t k) MLAS_INLINE_LAMBDA { tile.TwoSteps(k, steps); });
+  } else {
+    sweep([&](size_t k) MLAS_INLINE_LAMBDA { tile.JoinedSteps(k, steps); });
+  }
+
+  for (size_t i = 0; !kHasDotProduct && i < panel.header.extra_steps; ++i) {
+    tile.Step(Read<uint32_t>(panel.extra_depths + i * sizeof(uint32_t)),
+              steps + i * tile.kStepBytes);
+  }
+
+  MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) output[r * kVectors + v] = tile.Sum(r, v);
+  }
+  panel.prefetch = prefetch;
+}
+
+template <size_t kVectors, size_t kRows = kTileRows>
+MLAS_INLINE void SumRows(const IntegerPanelProduct& product, Panel& panel, size_t row, size_t rows,
+                         Ints* output) {
+  if (rows == kRows) {
+    SumTile<kRows, kVectors>(product, panel, row, output);
+  } else if constexpr (kRows > 1) {
+    SumRows<kVectors, kRows - 1>(product, panel, row, rows, output);
+  }
+}
+
+// Calls store(address, sum, vector, lanes) on each of a tile's sums.
+template <typename T, size_t kVectors, typename Store>
+MLAS_INLINE void StoreRows(const IntegerPanelProduct& product, size_t row, size_t rows,
+                           const Ints* sums, const Store& store) {
+  const size_t stride = product.result.stride;
+  const size_t last_lanes = product.columns - (kVectors - 1) * kLanes;
+  T* output = static_cast<T*>(product.result.data) + (product.first_row + row) * stride +
+              product.first_column;
+
+  for (size_t r = 0; r < rows; ++r, output += stride, sums += kVectors) {
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      store(output + v * kLanes, sums[v], v, v + 1 < kVectors ? kLanes : last_lanes);
+    }
+  }
+}
+
+template <size_t kVectors>
+MLAS_INLINE void Finish(const IntegerPanelProduct& product, const Panel& panel,
+                        const ByteRounder& rounder, size_t row, size_t rows, Ints* sums) {
+  for (size_t r = 0; product.row_sums != nullptr && r < rows; ++r) {
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      sums[r * kVectors + v] -= panel.zero_points[v] * product.row_sums[row + r];
+    }
+  }
+
+  // Copies, since a store of bytes could change the originals for all that the compiler knows.
+  const ByteRounder round = rounder;
+  Floats scales[kVectors];
+  MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) scales[v] = panel.scales[v];
+
+  const IntegerOutput kind = product.result.epilogue.kind;
+  if (kind == IntegerOutput::kByte) {
+    StoreRows<uint8_t, kVectors>(
+        product, row, rows, sums,
+        [&](uint8_t* output, Ints sum, size_t v, size_t lanes)
+            MLAS_INLINE_LAMBDA { StoreLowBytes(output, round(ToFloats(sum) * scales[v]), lanes); });
+  } else {
+    StoreRows<float, kVectors>(
+        product, row, rows, sums,
+        [&](float* output, Ints sum, size_t v, size_t lanes) MLAS_INLINE_LAMBDA {
+          const Floats real = ToFloats(sum) * scales[v] + panel.float_bias[v];
+          StoreUpTo(output, kind == IntegerOutput::kFloat ? real : As<Floats>(sum), lanes);
+        });
+  }
+}
+
+template <size_t kVectors = kPanelVectors>
+void MultiplyPanel(const IntegerPanelProduct& product) {
+  if constexpr (kVectors > 1) {
+    if (product.columns <= (kVectors - 1) * kLanes) {
+      MultiplyPanel<kVectors - 1>(product);
+      return;
+    }
+  }
+
+  const size_t tiles = (product.rows + kTileRows - 1) / kTileRows;
+  const size_t requests = tiles * product.depth / kIntegerDepthUnit;
+  Panel panel(product);
+  panel.prefetch_step = Smaller((product.prefetch_bytes + requests) / (requests + 1), kLineBytes);
+  const ByteRounder round = OutputRounder(product.result.epilogue);
+
+  // A tile of one or two rows is bound by latency, so tiles differ by at most one row.
+  const size_t height = product.rows / tiles;
+  const size_t taller_end = product.rows % tiles * (height + 1);
+  for (size_t row = 0; row < product.rows;) {
+    const size_t rows = row < taller_end ? height + 1 : height;
+    Ints sums[kTileRows * kVectors];
+    SumRows<kVectors>(product, panel, row, rows, sums);
+    Finish<kVectors>(product, panel, round, row, rows, sums);
+    row += rows;
+  }
+}
+
+template <size_t kSize>
+struct ByteVector {
+  using Type [[gnu::vector_size(kSize)]] = uint8_t;
+};
+
+// The last piece of a run overlaps the one before, so nothing outside the run is touched.
+template <size_t kPiece = kVectorBytes>
+void CopyRuns(const ByteRuns& request) {
+  if constexpr (kPiece > 1) {
+    if (request.bytes < kPiece) {
+      if (request.bytes != 0) CopyRuns<kPiece / 2>(request);
+      return;
+    }
+  }
+
+  using Piece = typename ByteVector<kPiece>::Type;
+  ByteRuns runs = request;
+  const size_t last = runs.bytes - kPiece;
+  for (; runs.count > 0; --runs.count) {
+    for (size_t at = 0; at < last; at += kPiece) {
+      Write<Piece>(runs.target + at, Read<Piece>(runs.source + at) ^ runs.flip);
+    }
+    Write<Piece>(runs.target + last, Read<Piece>(runs.source + last) ^ runs.flip);
+    runs.source += runs.source_stride;
+    runs.target += runs.target_stride;
+  }
+}
+
+int32_t SumRow(const uint8_t* row, size_t depth) {
+  Ints sums = {};
+  size_t k = 0;
+  for (; k + kVectorBytes <= depth; k += kVectorBytes)
+    sums = Dot(sums, Read(row + k), RepeatByte(1));
+
+  int32_t sum = 0;
+  MLAS_UNROLL for (size_t lane = 0; lane < kLanes; ++lane) sum += sums[lane];
+  for (; k < depth; ++k) sum += kFirstIsSigned ? static_cast<int8_t>(row[k]) : row[k];
+  return sum;
+}
+
+}  // namespace
+
+constinit const IntegerKernels kIntegerKernels = {
+    .panel_width = kPanelWidth,
+    .tile_rows = kTileRows,
+    .left_is_signed = kFirstIsSigned,
+    .has_fixed_panels = kHasDotProduct,
+    .most_panel_bytes = MostPanelBytes,
+    .pack_panel = PackPanel,
+    .multiply_panel = MultiplyPanel<>,
+    .copy_runs = CopyRuns<>,
+    .sum_row = SumRow,
+};
+
+}  // namespace ortolan::mlas::MLAS_ISA

@@ -1,0 +1,70 @@
+// The packed form of up to kPanelWidth columns of 8-bit weights, which are all made signed.
+//
+// A step is four values of depth for each column, [column][4]; with i8mm, two steps lie together as
+// [column][8].
+//
+// Without a dot-product instruction, neighbouring products are first added in 16 bits, which large
+// weights would overflow. Packing finds those weights, and moves them out of the way into extra
+// steps. So the sums are exact, and a typical matrix pays a few percent for it. Where that is rare
+// enough, even the products of two whole steps are added in 16 bits, which saves a quarter of the
+// multiplications.
+//
+//   PanelHeader | column sums | zero points | steps | extra steps | the depth of each extra step
+
+#pragma once
+
+#include "mlas/integer/bytes.h"
+#include "mlas/integer_kernels.h"
+
+namespace ortolan::mlas::MLAS_ISA {
+
+inline constexpr size_t kPanelVectors = kRegisters / 8;
+inline constexpr size_t kPanelWidth = kPanelVectors * kLanes;
+inline constexpr size_t kStepDepth = 4;
+inline constexpr size_t kLineBytes = 64;
+
+#if defined(__ARM_FEATURE_MATMUL_INT8)
+inline constexpr bool kHasMatrixProduct = true;
+#else
+inline constexpr bool kHasMatrixProduct = false;
+#endif
+
+struct PanelHeader {
+  size_t extra_steps;
+  bool joins_steps;
+};
+
+// Offsets from the start of a panel, in bytes.
+struct PanelLayout {
+  PanelLayout(size_t depth, size_t columns)
+      : step_bytes((columns + kLanes - 1) / kLanes * kVectorBytes),
+        step_count((depth + kIntegerDepthUnit - 1) / kIntegerDepthUnit * 2) {}
+
+  size_t column_sums() const { return kLineBytes; }  // Of the weights less their zero points.
+  size_t zero_points() const { return column_sums() + step_bytes; }
+  size_t step(size_t index) const { return zero_points() + (1 + index) * step_bytes; }
+  size_t extra_depths(size_t extra_steps) const { return step(step_count + extra_steps); }
+
+  size_t bytes(size_t extra_steps) const {
+    const size_t end = extra_depths(extra_steps) + extra_steps * sizeof(uint32_t);
+    return (end + kLineBytes - 1) / kLineBytes * kLineBytes;
+  }
+
+  size_t step_bytes;
+  size_t step_count;
+};
+
+size_t MostPanelBytes(size_t depth, size_t columns);
+size_t PackPanel(const IntegerMatrix& source, uint8_t* panel);
+
+// Adds the products of one step, which must not overflow a Partial.
+template <typename Sums>
+MLAS_INLINE Sums Dot(Sums sums, Ints left, Ints weights) {
+  if constexpr (kHasDotProduct) {
+    return Accumulate(sums, left, weights);
+  } else {
+    return Flush(sums, Accumulate(Partial{}, left, weights));
+  }
+}
+
+}  // namespace ortolan::mlas::MLAS_ISA

@@ -1,0 +1,367 @@
+// A task takes a block of output pixels. Unless the input already is the matrix that the
+// microkernel wants, the task first gathers each pixel's taps into a row. A byte is cheap to copy
+// next to the products it takes part in, and one pass then settles padding, signedness and depths
+// that are no whole unit.
+
+#include "mlas/integer_conv.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "mlas/blocking.h"
+#include "mlas/conv_algorithms.h"
+
+namespace ortolan::mlas {
+namespace {
+
+// A float multiply-add, by which tasks are measured, takes as long as this many on bytes.
+constexpr size_t kByteProductsPerFloat = 3;
+
+// Every block streams the weights again, and with fewer rows than this that starts to show.
+constexpr size_t kLeastRows = 48;
+constexpr size_t kMostRows = 240;
+
+// What stays in L1 beside a panel.
+constexpr size_t kSmallBlockBytes = size_t{20} << 10;
+
+// A band of this many pixels keeps its cache lines in L1 from one vector of channels to the next.
+constexpr size_t kDepthwiseBandPixels = 128;
+
+size_t GroupDepth(const ConvShape& shape) { return shape.taps() * shape.group_inputs; }
+
+size_t GroupPanels(const ConvShape& shape) {
+  return DivideUp(shape.group_outputs, ActiveIntegerKernels().panel_width);
+}
+
+// A packed filter starts with whether any weight has a zero point, and then the offset of each
+// group's each panel, and that of the end.
+size_t DirectoryBytes(const ConvShape& shape) {
+  return RoundUp((shape.groups * GroupPanels(shape) + 2) * sizeof(size_t), kCacheLineBytes);
+}
+
+int ValueOf(uint8_t byte, bool is_signed) { return is_signed ? static_cast<int8_t>(byte) : byte; }
+
+int ZeroPointOf(const IntegerMatrix& weights, size_t column) {
+  if (weights.zero_points == nullptr) return 0;
+  return ValueOf(weights.zero_points[column * weights.zero_point_step], weights.is_signed);
+}
+
+size_t PackDepthwise(const IntegerMatrix& weights, float* packed) {
+  for (size_t channel = 0; channel < weights.columns; ++channel) {
+    const uint8_t* taps = weights.data + channel * weights.column_stride;
+    for (size_t tap = 0; tap < weights.depth; ++tap) {
+      packed[tap * weights.columns + channel] =
+          static_cast<float>(ValueOf(taps[tap * weights.depth_stride], weights.is_signed) -
+                             ZeroPointOf(weights, channel));
+    }
+  }
+  return weights.depth * weights.columns * sizeof(float);
+}
+
+size_t InputPixels(const ConvShape& shape) {
+  return shape.batch * shape.z.input * shape.y.input * shape.x.input;
+}
+
+DepthwiseAxis AxisOf(const ConvAxis& axis) {
+  const auto number = [](size_t size) { return static_cast<ptrdiff_t>(size); };
+  return {number(axis.input),  number(axis.output),   number(axis.kernel),
+          number(axis.stride), number(axis.dilation), axis.pad};
+}
+
+void ConvolveDepthwise(const IntegerConv& conv, uint8_t* scratch, Workers& workers) {
+  const ConvShape& shape = conv.shape;
+  IntegerDepthwise whole = {.y = AxisOf(shape.y),
+                            .x = AxisOf(shape.x),
+                            .channels = shape.groups,
+                            .input = conv.input,
+                            .pixel_stride = static_cast<ptrdiff_t>(conv.pixel_stride),
+                            .zero_point = conv.zero_point,
+                            .filter = static_cast<const float*>(conv.filter),
+                            .result = conv.result};
+  if (conv.is_signed) {
+    ActiveIntegerKernels().copy_runs({conv.input, conv.pixel_stride, scratch, shape.groups,
+                                      InputPixels(shape), shape.groups, 0x80});
+    whole.input = scratch;
+    whole.pixel_stride = static_cast<ptrdiff_t>(shape.groups);
+    whole.zero_point += 128;
+  }
+
+  const size_t band = DivideUp(kDepthwiseBandPixels, shape.x.output * shape.x.stride);
+  const size_t work = shape.output_pixels() * shape.groups * (shape.taps() + kWorkPerValueMoved);
+  const size_t tasks = std::min({TaskCount(work, workers.count()), shape.output_lines(),
+                                 std::max<size_t>(shape.output_lines() / band, workers.count())});
+  workers.Run(tasks, [&](size_t task, int) {
+    const Range part = EvenPart(shape.output_lines(), tasks, task);
+    for (size_t line = part.begin; line < part.end;) {
+      const size_t plane = line / shape.y.output;
+      const size_t y = line % shape.y.output;
+      const size_t count = std::min({band, shape.y.output - y, part.end - line});
+
+      IntegerDepthwise lines = whole;
+      lines.first_line = static_cast<ptrdiff_t>(y);
+      lines.end_line = static_cast<ptrdiff_t>(y + count);
+      lines.input += plane * shape.y.input * shape.x.input * whole.pixel_stride;
+      lines.first_row = plane * shape.y.output * shape.x.output;
+      ActiveIntegerDepthwiseKernels().convolve(lines);
+      line += count;
+    }
+  });
+}
+
+// Gives the left operand of a block of output pixels.
+class Rows {
+ public:
+  explicit Rows(const IntegerConv& conv)
+      : conv_(conv),
+        kernels_(ActiveIntegerKernels()),
+        flip_(conv.is_signed != kernels_.left_is_signed ? 0x80 : 0) {
+    const ConvShape& shape = conv.shape;
+    const auto maps_one_to_one = [](const ConvAxis& axis) {
+      return axis.kernel == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
+    };
+    is_pointwise_ =
+        maps_one_to_one(shape.z) && maps_one_to_one(shape.y) && maps_one_to_one(shape.x);
+    is_in_place_ = is_pointwise_ && flip_ == 0 && shape.group_inputs % kIntegerDepthUnit == 0;
+  }
+
+  bool is_in_place() const { return is_in_place_; }
+  size_t depth() const { return RoundUp(GroupDepth(conv_.shape), kIntegerDepthUnit); }
+  size_t stride() const { return is_in_place_ ? conv_.pixel_stride : depth(); }
+
+  int zero_point() const {
+    return ValueOf(static_cast<uint8_t>(conv_.zero_point ^ flip_), kernels_.left_is_signed);
+  }
+
+  const uint8_t* Get(Range pixels, size_t group, uint8_t* buffer) const {
+    const ConvShape& shape = conv_.shape;
+    const uint8_t* input = conv_.input + group * shape.group_inputs;
+    if (is_in_place_) return input + pixels.begin * conv_.pixel_stride;
+    if (is_pointwise_) {
+      Copy(input + pixels.begin * conv_.pixel_stride, pixels.size(), 1, buffer);
+      return buffer;
+    }
+
+    for (size_t pixel = pixels.begin; pixel < pixels.end;) {
+      const size_t x = pixel % shape.x.output;
+      const size_t count = std::min(shape.x.output - x, pixels.end - pixel);
+      GatherLine(input, OutputLine(shape, pixel / shape.x.output), {x, x + count},
+                 buffer + (pixel - pixels.begin) * depth());
+      pixel += count;
+    }
+    return buffer;
+  }
+
+ private:
+  void Copy(const uint8_t* source, size_t rows, size_t taps, uint8_t* target) const {
+    kernels_.copy_runs({source, conv_.shape.x.stride * conv_.pixel_stride, target, depth(), rows,
+                        taps * conv_.shape.group_inputs, flip_});
+  }
+
+  void Pad(size_t rows, size_t taps, uint8_t* target) const {
+    for (size_t row = 0; row < rows; ++row) {
+      std::memset(target + row * depth(), zero_point(), taps * conv_.shape.group_inputs);
+    }
+  }
+
+  void GatherLine(const uint8_t* input, const OutputLine& line, Range xs, uint8_t* target) const {
+    const ConvShape& shape = conv_.shape;
+    for (size_t tap_z = 0; tap_z < shape.z.kernel; ++tap_z) {
+      for (size_t tap_y = 0; tap_y < shape.y.kernel; ++tap_y) {
+        const ptrdiff_t z = shape.z.Source(line.z, tap_z);
+        const ptrdiff_t y = shape.y.Source(line.y, tap_y);
+        if (shape.z.Contains(z) && shape.y.Contains(y)) {
+          const size_t source_line = (line.image * shape.z.input + z) * shape.y.input + y;
+          GatherFilterRow(input + source_line * shape.x.input * conv_.pixel_stride, xs, target);
+        } else {
+          Pad(xs.size(), shape.x.kernel, target);
+        }
+        target += shape.x.kernel * shape.group_inputs;
+      }
+    }
+  }
+
+  // Where the taps of a filter row are adjacent in the input, they are copied as one run.
+  void GatherFilterRow(const uint8_t* line, Range xs, uint8_t* target) const {
+    const ConvAxis& axis = conv_.shape.x;
+    const size_t channels = conv_.shape.group_inputs;
+    const size_t run = axis.dilation == 1 && conv_.pixel_stride == channels ? axis.kernel : 1;
+
+    for (size_t tap = 0; tap < axis.kernel; tap += run, target += run * channels) {
+      const auto is_cut = [&](size_t x) {
+        return !axis.Contains(axis.Source(x, tap)) || !axis.Contains(axis.Source(x, tap + run - 1));
+      };
+      const auto gather_cut = [&](size_t x) {
+        GatherCutRun(line, axis.Source(x, tap), run, target + (x - xs.begin) * depth());
+      };
+
+      Range whole = xs;
+      while (whole.size() != 0 && is_cut(whole.begin)) gather_cut(whole.begin++);
+      while (whole.size() != 0 && is_cut(whole.end - 1)) gather_cut(--whole.end);
+      if (whole.size() == 0) continue;
+
+      Copy(line + axis.Source(whole.begin, tap) * conv_.pixel_stride, whole.size(), run,
+           target + (whole.begin - xs.begin) * depth());
+    }
+  }
+
+  // A run of taps from the pixel `first` on, some of which are padding.
+  void GatherCutRun(const uint8_t* line, ptrdiff_t first, size_t taps, uint8_t* target) const {
+    const auto width = static_cast<ptrdiff_t>(conv_.shape.x.input);
+    const ptrdiff_t begin = std::max<ptrdiff_t>(first, 0);
+    const ptrdiff_t end = std::min(first + static_cast<ptrdiff_t>(taps), width);
+
+    Pad(1, taps, target);
+    if (begin < end) {
+      Copy(line + begin * conv_.pixel_stride, 1, end - begin,
+           target + (begin - first) * conv_.shape.group_inputs);
+    }
+  }
+
+  const IntegerConv& conv_;
+  const IntegerKernels& kernels_;
+  uint8_t flip_;
+  bool is_pointwise_;
+  bool is_in_place_;
+};
+
+// Small filters stay in cache anyway, so their blocks are cut to keep both ends in L1.
+size_t MostBlockRows(const ConvShape& shape) {
+  const size_t depth = GroupDepth(shape) + 1;
+  const size_t level2_share = Level2CacheBytes() * 2 / 5;
+  const size_t rows = depth * shape.group_outputs <= level2_share
+                          ? kSmallBlockBytes / (depth + shape.group_outputs)
+                          : level2_share / depth;
+  return RoundUp(std::clamp(rows, kLeastRows, kMostRows), ActiveIntegerKernels().tile_rows);
+}
+
+size_t WorkerScratchBytes(const ConvShape& shape, const Rows& rows) {
+  const size_t block_rows = std::min(MostBlockRows(shape), shape.output_pixels());
+  return rows.is_in_place() ? 0 : RoundUp(block_rows * rows.depth(), kCacheLineBytes);
+}
+
+void MultiplyGroup(const IntegerConv& conv, const Rows& rows, Range pixels, size_t group,
+                   Range panels, uint8_t* buffer) {
+  const IntegerKernels& kernels = ActiveIntegerKernels();
+  const ConvShape& shape = conv.shape;
+  const auto* directory = static_cast<const size_t*>(conv.filter);
+  const size_t* offsets = directory + 1 + group * GroupPanels(shape);
+
+  IntegerPanelProduct product = {.rows = pixels.size(),
+                                 .depth = rows.depth(),
+                                 .left = rows.Get(pixels, group, buffer),
+                                 .left_stride = rows.stride(),
+                                 .left_zero_point = rows.zero_point(),
+                                 .result = conv.result,
+                                 .first_row = pixels.begin};
+
+  int32_t row_sums[kMostRows];
+  if (directory[0] != 0) {
+    for (size_t row = 0; row < pixels.size(); ++row) {
+      row_sums[row] = kernels.sum_row(product.left + row * rows.stride(), GroupDepth(shape));
+    }
+    product.row_sums = row_sums;
+  }
+
+  for (size_t panel = panels.begin; panel < panels.end; ++panel) {
+    const size_t column = panel * kernels.panel_width;
+    product.columns = std::min(shape.group_outputs - column, kernels.panel_width);
+    product.first_column = group * shape.group_outputs + column;
+    product.panel = static_cast<const uint8_t*>(conv.filter) + offsets[panel];
+    product.prefetch_bytes = offsets[panel + 1] - offsets[panel];
+    kernels.multiply_panel(product);
+  }
+}
+
+void ConvolveByRows(const IntegerConv& conv, uint8_t* scratch, Workers& workers) {
+  const ConvShape& shape = conv.shape;
+  const Rows rows(conv);
+  const size_t pixels = shape.output_pixels();
+  const size_t panels = GroupPanels(shape);
+  const size_t tile_rows = ActiveIntegerKernels().tile_rows;
+  const size_t worker_bytes = WorkerScratchBytes(shape, rows);
+
+  const size_t work = std::max(pixels, kWorkPerValueMoved) * shape.output_channels() *
+                      (rows.depth() / kByteProductsPerFloat + kWorkPerValueMoved);
+  const size_t tasks = DivideUp(TaskCount(work, workers.count()), shape.groups);
+
+  // Cut the longer side first, so that workers share the smaller operand. Tasks that share rows
+  // each gather them, so those are kept few.
+  size_t row_parts = DivideUp(pixels, MostBlockRows(shape));
+  if (pixels >= shape.group_outputs) {
+    row_parts = std::max(row_parts, std::min(tasks, pixels / kLeastRows));
+  }
+  size_t column_parts = std::min(DivideUp(tasks, row_parts), panels);
+  if (!rows.is_in_place()) column_parts = std::min<size_t>(column_parts, workers.count());
+  if (panels == 1) row_parts = std::max(row_parts, std::min(tasks, DivideUp(pixels, tile_rows)));
+
+  const size_t blocks = row_parts * column_parts;
+  workers.Run(shape.groups * blocks, [&](size_t task, int worker) {
+    const size_t block = task % blocks;
+    MultiplyGroup(conv, rows, EvenPart(pixels, row_parts, block % row_parts, tile_rows),
+                  task / blocks, EvenPart(panels, column_parts, block / row_parts),
+                  scratch + worker * worker_bytes);
+  });
+}
+
+}  // namespace
+
+ConvShape ProductShape(size_t rows, size_t depth, size_t columns) {
+  return {.group_inputs = depth, .group_outputs = columns, .x = {.input = rows, .output = rows}};
+}
+
+bool RunsDepthwise(const ConvShape& shape) {
+  const IntegerDepthwiseKernels& kernels = ActiveIntegerDepthwiseKernels();
+  const bool is_flat = shape.z.kernel == 1 && shape.z.stride == 1 && shape.z.pad == 0 &&
+                       shape.z.input == shape.z.output;
+  return shape.group_inputs == 1 && shape.group_outputs == 1 && shape.groups >= kernels.lanes &&
+         shape.taps() <= kernels.most_taps && is_flat;
+}
+
+size_t MostIntegerFilterBytes(const ConvShape& shape) {
+  if (RunsDepthwise(shape)) return shape.taps() * shape.groups * sizeof(float);
+
+  const IntegerKernels& kernels = ActiveIntegerKernels();
+  const size_t widest = std::min(shape.group_outputs, kernels.panel_width);
+  return DirectoryBytes(shape) +
+         shape.groups * GroupPanels(shape) * kernels.most_panel_bytes(GroupDepth(shape), widest);
+}
+
+size_t PackIntegerFilter(const ConvShape& shape, const IntegerMatrix& weights, void* packed) {
+  if (RunsDepthwise(shape)) return PackDepthwise(weights, static_cast<float*>(packed));
+
+  auto* directory = static_cast<size_t*>(packed);
+  directory[0] = 0;
+  for (size_t column = 0; column < weights.columns; ++column) {
+    if (ZeroPointOf(weights, column) != (weights.is_signed ? 0 : 128)) directory[0] = 1;
+  }
+
+  const IntegerKernels& kernels = ActiveIntegerKernels();
+  size_t* offset = directory + 1;
+  *offset = DirectoryBytes(shape);
+  for (size_t group = 0; group < shape.groups; ++group) {
+    for (size_t column = 0; column < shape.group_outputs; column += kernels.panel_width, ++offset) {
+      const size_t channel = group * shape.group_outputs + column;
+      IntegerMatrix source = weights;
+      source.data += channel * weights.column_stride;
+      source.columns = std::min(shape.group_outputs - column, kernels.panel_width);
+      if (weights.zero_points != nullptr) source.zero_points += channel * weights.zero_point_step;
+      offset[1] = *offset + kernels.pack_panel(source, static_cast<uint8_t*>(packed) + *offset);
+    }
+  }
+  return *offset;
+}
+
+size_t IntegerConvScratchBytes(const IntegerConv& conv, int workers) {
+  const ConvShape& shape = conv.shape;
+  if (RunsDepthwise(shape)) return conv.is_signed ? InputPixels(shape) * shape.groups : 0;
+  return workers * WorkerScratchBytes(shape, Rows(conv));
+}
+
+void ConvolveIntegers(const IntegerConv& conv, void* scratch, Workers& workers) {
+  if (conv.shape.output_pixels() == 0 || conv.shape.output_channels() == 0) return;
+
+  const auto convolve = RunsDepthwise(conv.shape) ? ConvolveDepthwise : ConvolveByRows;
+  convolve(conv, static_cast<uint8_t*>(scratch), workers);
+}
+
+}  // namespace ortolan::mlas
