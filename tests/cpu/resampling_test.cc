@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/message.h"
 #include "support/harness.h"
 
 namespace ortolan::test {

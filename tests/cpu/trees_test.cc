@@ -3,6 +3,7 @@
 #include <numeric>
 #include <random>
 
+#include "base/message.h"
 #include "cpu/ml/forest.h"
 #include "support/harness.h"
 
