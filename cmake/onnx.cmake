@@ -61,12 +61,14 @@ ortolan_add_dependency(onnx_proto
 target_compile_definitions(onnx_proto PUBLIC ONNX_ML=1 ONNX_NAMESPACE=onnx ONNX_USE_LITE_PROTO=1)
 
 file(GLOB_RECURSE schema_sources ${onnx_SOURCE}/onnx/defs/*.cc)
-list(FILTER schema_sources EXCLUDE REGEX "printer\\.cc$")
 ortolan_add_dependency(onnx
   SOURCES ${schema_sources} ${onnx_SOURCE}/onnx/common/assertions.cc
-    ${onnx_SOURCE}/onnx/common/status.cc
+    ${onnx_SOURCE}/onnx/common/status.cc ${onnx_SOURCE}/onnx/inliner/inliner.cc
   INCLUDE ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(onnx PUBLIC __ONNX_NO_DOC_STRINGS __ONNX_DISABLE_STATIC_REGISTRATION)
 target_link_libraries(onnx PUBLIC onnx_proto)
+# Function bodies need one class of the inliner. The linker drops the rest of it, which refers to
+# onnx's shape inference and version converter.
+target_link_options(onnx INTERFACE LINKER:--gc-sections)
 # onnx is written in C++17, whose standard headers take a third less time to compile.
 set_target_properties(onnx onnx_proto PROPERTIES CXX_STANDARD 17)
