@@ -223,6 +223,8 @@ class CommandLine {
     add_flag("--bgr", inputs.picture.bgr, "Put the blue channel first");
     add_flag("--crop", inputs.picture.crop, "Crop pictures to fit, instead of stretching them");
     add("--sample-rate", inputs.sample_rate, "HZ", "Resample sounds")->check(Within(1000, 1000000));
+    add("--columns", inputs.columns, "NAME,...", "Take these columns of a table, in this order")
+        ->delimiter(',');
     add("--header", inputs.header, "yes|no", "Whether a table's first row names its columns");
     add("--decimal", inputs.decimal, "point|comma", "A table's decimal mark")
         ->check(CLI::IsMember({"point", "comma"}));

@@ -34,6 +34,7 @@ struct InputOptions {
   uint32_t seed = 0;
   bool cast = false;
   PictureOptions picture;
+  std::vector<std::string> columns;
   std::optional<bool> header;
   std::string decimal;
   std::optional<int> sample_rate;

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "cli/support/failure.h"
@@ -64,11 +65,27 @@ std::vector<Row> SplitRows(std::string_view text, char delimiter) {
   return rows;
 }
 
-// Spreadsheets write no-break spaces and typographic minus signs.
+// Whether `text` is digits in groups of three, as in "-12,345,678".
+bool IsGrouped(std::string_view text, char separator) {
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  const std::vector<std::string_view> groups = absl::StrSplit(text, separator);
+  if (groups.size() < 2 || groups[0].empty() || groups[0].size() > 3 || text[0] == '0')
+    return false;
+
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const bool all_digits = std::ranges::all_of(groups[i], absl::ascii_isdigit);
+    if (!all_digits || (i > 0 && groups[i].size() != 3)) return false;
+  }
+  return true;
+}
+
+// Spreadsheets write no-break spaces, typographic minus signs, and spaces between thousands.
 std::string WithPlainSigns(std::string_view cell) {
-  const std::string plain =
+  std::string plain =
       absl::StrReplaceAll(cell, {{"\u00A0", " "}, {"\u202F", " "}, {"\u2212", "-"}});
-  return std::string(absl::StripAsciiWhitespace(plain));
+  absl::StripAsciiWhitespace(&plain);
+  if (IsGrouped(plain.substr(0, plain.find_first_of(".,")), ' ')) std::erase(plain, ' ');
+  return plain;
 }
 
 // True whichever of the point and the comma is the decimal mark.
@@ -79,7 +96,16 @@ bool LooksNumeric(const std::string& cell) {
          absl::EqualsIgnoreCase(cell, "false");
 }
 
-bool HasNumber(const Row& row) { return std::ranges::any_of(row.cells, LooksNumeric); }
+// A row of these is faulty data, which must not be skipped as if it were a header.
+bool MarksMissingNumber(const std::string& cell) {
+  constexpr std::string_view kMarks[] = {"na", "n/a", "#n/a", "null", "none", "?", "-"};
+  return std::ranges::count(kMarks, absl::AsciiStrToLower(cell)) > 0;
+}
+
+bool HasNumber(const Row& row) {
+  return std::ranges::any_of(row.cells, LooksNumeric) ||
+         std::ranges::all_of(row.cells, MarksMissingNumber);
+}
 
 // Judges by the last line, which unlike the first is never a title.
 char FindDelimiter(std::string_view text) {
@@ -102,20 +128,6 @@ char FindDelimiter(std::string_view text) {
     if (!splits_prose) return delimiter;
   }
   return ',';
-}
-
-// Whether `text` is digits in groups of three, as in "-12,345,678".
-bool IsGrouped(std::string_view text, char separator) {
-  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  const std::vector<std::string_view> groups = absl::StrSplit(text, separator);
-  if (groups.size() < 2 || groups[0].empty() || groups[0].size() > 3 || text[0] == '0')
-    return false;
-
-  for (size_t i = 0; i < groups.size(); ++i) {
-    const bool all_digits = std::ranges::all_of(groups[i], absl::ascii_isdigit);
-    if (!all_digits || (i > 0 && groups[i].size() != 3)) return false;
-  }
-  return true;
 }
 
 char OtherMark(char mark) { return mark == '.' ? ',' : '.'; }
@@ -149,8 +161,8 @@ CsvTable::CsvTable(std::string_view text, const CsvDialect& dialect,
   if (text.starts_with("sep=") && !rows_.empty()) rows_.erase(rows_.begin());
   if (rows_.empty()) Fail(Exit::kFile, "it holds no rows");
 
-  DropEmptyColumns();
   DropTitle();
+  DropEmptyColumns();
   TakeHeader(dialect.has_header, known_names);
   FindDecimalMark(delimiter);
 
@@ -181,13 +193,14 @@ void CsvTable::DropEmptyColumns() {
   }
 }
 
-// A title is a line of text that fills one cell, above a table of numbers that has several.
+// Above a table of numbers, a title is a comment, or one cell of text where the rows have several.
 void CsvTable::DropTitle() {
   const auto is_title = [&](const Row& row) {
     const auto filled = row.cells.size() - std::ranges::count(row.cells, "");
-    return filled == 1 && !row.cells[0].empty() && !HasNumber(row);
+    const bool is_lone = filled == 1 && !row.cells[0].empty() && rows_.back().cells.size() > 1;
+    return &row != &rows_.back() && (row.cells[0].starts_with('#') || (is_lone && !HasNumber(row)));
   };
-  if (rows_.back().cells.size() < 2 || !HasNumber(rows_.back())) return;
+  if (!HasNumber(rows_.back())) return;
 
   const auto table = std::ranges::find_if_not(rows_, is_title);
   if (table == rows_.begin()) return;
@@ -198,7 +211,8 @@ void CsvTable::DropTitle() {
 void CsvTable::TakeHeader(std::optional<bool> has_header,
                           const std::vector<std::string>& known_names) {
   const std::vector<std::string>& first = rows_[0].cells;
-  const bool has_known_name = std::ranges::find_first_of(first, known_names) != first.end();
+  const bool has_known_name =
+      std::ranges::find_first_of(first, known_names, absl::EqualsIgnoreCase) != first.end();
   const bool heads_row_numbers =
       first[0].empty() &&
       (!HasNumber(rows_[0]) || CountsFromZero({first.begin() + 1, first.end()}));
@@ -218,6 +232,7 @@ void CsvTable::TakeHeader(std::optional<bool> has_header,
     for (Row& row : rows_) row.cells.erase(row.cells.begin());
     remarks_.emplace_back("skipped the unnamed first column");
   }
+  remarks_.push_back("header " + Abbreviate(absl::StrJoin(first, ","), 50));
   header_ = rows_[0].cells;
   rows_.erase(rows_.begin());
   if (rows_.empty()) Fail(Exit::kFile, "it holds a header and no rows");
@@ -262,16 +277,34 @@ std::string CsvTable::PlainNumber(const std::string& cell) const {
   return text;
 }
 
-Array CsvTable::Columns(size_t first, size_t count, ElementType type) const {
+std::optional<size_t> CsvTable::FindColumn(std::string_view name) const {
+  const auto is_alike = [&](const std::string& cell) { return absl::EqualsIgnoreCase(cell, name); };
+  if (std::ranges::count(header_, name) > 1)
+    Fail(Exit::kFile, "two columns are named ", Quote(name));
+
+  auto column = std::ranges::find(header_, name);
+  if (column == header_.end()) column = std::ranges::find_if(header_, is_alike);
+  if (column == header_.end()) return std::nullopt;
+  return column - header_.begin();
+}
+
+Array CsvTable::Columns(const std::vector<std::string>& names, ElementType type) const {
   if (type == kString && header_is_in_doubt_) {
     Fail(Exit::kFile, "line ", rows_[0].line, " may be data or a header; say which with ",
          "--header yes or --header no");
   }
 
-  Array array(type, {std::ssize(rows_), static_cast<int64_t>(count)});
+  std::vector<size_t> columns(names.empty() ? width() : names.size());
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const std::optional<size_t> column = names.empty() ? i : FindColumn(names[i]);
+    if (!column) Fail(Exit::kFile, "it has no column ", Quote(names[i]));
+    columns[i] = *column;
+  }
+
+  Array array(type, {std::ssize(rows_), std::ssize(columns)});
   size_t next = 0;
   for (const Row& row : rows_) {
-    for (size_t column = first; column < first + count; ++column) {
+    for (const size_t column : columns) {
       const std::string& cell = row.cells[column];
       InContext(absl::StrCat("line ", row.line, ", column ", column + 1), [&] {
         if (type == kString && !IsUtf8(cell))

@@ -30,17 +30,18 @@ class CsvTable {
   CsvTable(std::string_view text, const CsvDialect& dialect,
            const std::vector<std::string>& known_names);
 
-  // Empty if the file has none.
-  const std::vector<std::string>& header() const { return header_; }
-  size_t width() const { return rows_[0].cells.size(); }
+  // The column of that name in the header. Case counts only where two columns differ by it alone.
+  std::optional<size_t> FindColumn(std::string_view name) const;
 
   // What was left out on the way, such as a title or a column of row numbers.
   const std::vector<std::string>& remarks() const { return remarks_; }
 
-  // Returns [rows, count] values, from the columns that start at `first`.
-  Array Columns(size_t first, size_t count, ElementType type) const;
+  // Returns [rows, columns] values: of the columns with these names, or of all if there are none.
+  Array Columns(const std::vector<std::string>& names, ElementType type) const;
 
  private:
+  size_t width() const { return rows_[0].cells.size(); }
+
   void DropTitle();
   void DropEmptyColumns();
   void TakeHeader(std::optional<bool> has_header, const std::vector<std::string>& known_names);

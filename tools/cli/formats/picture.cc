@@ -14,23 +14,49 @@ namespace {
 
 constexpr int kUpright = 1;
 
+struct JpegParts {
+  std::string_view exif;
+
+  // Everything from the first scan on.
+  std::string_view scans;
+};
+
+bool IsJpeg(std::string_view file) { return file.starts_with("\xFF\xD8"); }
+
+JpegParts SplitJpeg(std::string_view file) {
+  constexpr uint64_t kStartOfScan = 0xDA;
+  JpegParts parts;
+  for (ByteReader reader(file, 2);;) {
+    // A marker is a code after any number of 0xFF bytes.
+    uint64_t code = 0xFF;
+    reader.Take(reader.rest().find('\xFF'));
+    while (code == 0xFF) code = reader.Unsigned(1);
+    if (code == kStartOfScan) return {parts.exif, reader.rest()};
+
+    const std::string_view segment = reader.Take(reader.Unsigned(2, true) - 2);
+    if (segment.starts_with(std::string_view("Exif\0\0", 6))) parts.exif = segment.substr(6);
+  }
+}
+
 // The EXIF block of a JPEG or a PNG, which has the layout of a TIFF file, or nothing.
 std::string_view FindExif(std::string_view file) {
-  if (file.starts_with("\x89PNG")) {
-    for (ByteReader reader(file, 8); !reader.done(); reader.Take(4)) {
-      const uint64_t length = reader.Unsigned(4, true);
-      const bool is_exif = reader.Take(4) == "eXIf";
-      const std::string_view chunk = reader.Take(length);
-      if (is_exif) return chunk;
-    }
-  } else if (file.starts_with("\xFF\xD8")) {
-    constexpr std::string_view kStartOfScan = "\xFF\xDA";
-    for (ByteReader reader(file, 2); reader.Take(2) != kStartOfScan;) {
-      const std::string_view segment = reader.Take(reader.Unsigned(2, true) - 2);
-      if (segment.starts_with(std::string_view("Exif\0\0", 6))) return segment.substr(6);
-    }
+  if (IsJpeg(file)) return SplitJpeg(file).exif;
+  if (!file.starts_with("\x89PNG")) return {};
+
+  for (ByteReader reader(file, 8); !reader.done(); reader.Take(4)) {
+    const uint64_t length = reader.Unsigned(4, true);
+    const bool is_exif = reader.Take(4) == "eXIf";
+    const std::string_view chunk = reader.Take(length);
+    if (is_exif) return chunk;
   }
   return {};
+}
+
+// The decoder makes up the pixels that a JPEG or a BMP lacks, and says nothing.
+bool IsCutOff(std::string_view file) {
+  constexpr std::string_view kEndOfImage = "\xFF\xD9";
+  if (IsJpeg(file)) return SplitJpeg(file).scans.find(kEndOfImage) == std::string_view::npos;
+  return file.starts_with("BM") && ByteReader(file, 2).Unsigned(4) > file.size();
 }
 
 // EXIF's code, from 1 to 8, for how the stored rows and columns lie in the scene.
@@ -83,6 +109,7 @@ Picture ReadPicture(std::string_view bytes, int channels) {
     const char* reason = stbi_failure_reason();
     Fail(Exit::kFile, "cannot decode it as PNG, JPEG or BMP: ", reason ? reason : "it is damaged");
   }
+  if (IsCutOff(bytes)) Fail(Exit::kFile, "it is cut off: the end of the picture is missing");
 
   const int code = OrientationOf(bytes);
   const bool transposed = code >= 5 && code <= 8;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "cli/data/summary.h"
 #include "cli/formats/csv.h"
 #include "cli/formats/json_value.h"
@@ -243,27 +243,24 @@ class Gatherer {
   void ReadTable(const Source& source) {
     CsvDialect dialect{.has_header = options_.header};
     if (!options_.decimal.empty()) dialect.decimal_mark = options_.decimal == "comma" ? ',' : '.';
-    std::vector<std::string> names;
+    std::vector<std::string> names = options_.columns;
     for (const Port& port : ports_) names.push_back(port.name);
 
     const CsvTable table(ReadText(source.what), dialect, names);
     std::string origin = source.what;
     for (const std::string& remark : table.remarks()) absl::StrAppend(&origin, ", ", remark);
 
-    const std::vector<std::string>& header = table.header();
     const Port& next = Target(source.name);
     const bool takes_many = next.type.shape.size() > 1 && next.type.shape.back() > 1;
-    if (!source.name.empty() || takes_many ||
-        std::ranges::find_first_of(header, names) == header.end()) {
-      return AddTable(next, table.Columns(0, table.width(), next.type.element_type), origin);
+    const bool names_inputs = std::ranges::any_of(
+        ports_, [&](const Port& port) { return table.FindColumn(port.name).has_value(); });
+    if (!source.name.empty() || !options_.columns.empty() || takes_many || !names_inputs) {
+      return AddTable(next, table.Columns(options_.columns, next.type.element_type), origin);
     }
 
     for (const Port& port : session_.inputs()) {
-      if (IsFilled(port)) continue;
-      const size_t column = std::ranges::find(header, port.name) - header.begin();
-      if (column == header.size())
-        Fail(Exit::kFile, "it has no column for input ", Quote(port.name));
-      AddTable(port, table.Columns(column, 1, port.type.element_type), origin);
+      if (!IsFilled(port))
+        AddTable(port, table.Columns({port.name}, port.type.element_type), origin);
     }
   }
 
@@ -272,10 +269,11 @@ class Gatherer {
     const Port& port = Target(source.name);
     if (port.type.element_type != kString) return ReadTable(source);
 
-    const std::string text = ReadText(source.what);
+    std::string text = ReadText(source.what);
+    absl::StripTrailingAsciiWhitespace(&text);
     if (text.empty()) Fail(Exit::kFile, "the file is empty");
     if (!IsUtf8(text)) Fail(Exit::kFile, "not UTF-8; save the file as UTF-8");
-    std::vector<std::string> lines = absl::StrSplit(absl::StripSuffix(text, "\n"), '\n');
+    std::vector<std::string> lines = absl::StrSplit(text, '\n');
     Array column(kString, {std::ssize(lines), 1});
     column.strings() = std::move(lines);
     AddTable(port, std::move(column), source.what);

@@ -19,6 +19,24 @@ nlohmann::ordered_json FromReal(double value) {
   return value;
 }
 
+// Python writes NaN and the infinities as bare words, which are not JSON until they are quoted.
+std::string QuoteNonFinite(std::string_view text) {
+  std::string quoted;
+  bool in_string = false;
+  while (!text.empty()) {
+    size_t length = in_string && text[0] == '\\' ? 2 : 1;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (!in_string && text.starts_with(word)) length = word.size();
+    }
+
+    const std::string_view token = text.substr(0, length);
+    quoted += length > 2 ? Quote(token) : std::string(token);
+    in_string = in_string != (token == "\"");
+    text.remove_prefix(token.size());
+  }
+  return quoted;
+}
+
 }  // namespace
 
 Json::Json() : node_(std::make_shared<Node>()) {}
@@ -44,7 +62,7 @@ Json Json::Parse(std::string_view text) {
   };
 
   try {
-    return Json(std::make_shared<Node>(Node::parse(text, limit_depth)));
+    return Json(std::make_shared<Node>(Node::parse(QuoteNonFinite(text), limit_depth)));
   } catch (const Node::exception& error) {
     const std::string_view message = error.what();
     Fail(Exit::kFile, "not valid JSON: ", message.substr(message.find("] ") + 2));
