@@ -10,4 +10,7 @@ ORTOLAN_REWRITE("attention", FuseAttention)
 
 // Products and convolutions take in the nodes around them.
 
+// Chains of convolutions, once each has its activation and residual.
+ORTOLAN_REWRITE("separable-conv", FuseSeparableConv)
+
 // Whatever elementwise work is left.
