@@ -90,10 +90,12 @@ struct Attention {
   // If set, `scores` receives the matrix [batch][head][query][key] as it is at `score_stage`.
   bool reports_scores = false;
   ScoreStage score_stage = ScoreStage::kScaled;
+  float unseen_score = -__builtin_inff();  // What kMasked reports outside the span and window.
   float* scores = nullptr;
 };
 
-// The scratch that each worker needs: a whole number of cache lines. No pointer needs to be set.
+// The scratch that each worker needs: a whole number of cache lines. Only sizes and
+// `reports_scores` matter.
 size_t AttentionScratchFloats(const Attention& attention);
 
 // `scratch` holds that much for each worker. The result does not depend on the number of workers.

@@ -24,6 +24,8 @@ struct AttentionTile {
   size_t row_count;
   const float* keys;
   const float* values;
+  ptrdiff_t key_stride;
+  ptrdiff_t value_stride;
   size_t first_key;
   size_t end_key;
   float* scratch;

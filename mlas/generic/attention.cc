@@ -46,7 +46,7 @@ MLAS_INLINE Floats Dots(const float* query, const float* key, ptrdiff_t stride, 
 }
 
 void Score(const Attention& attention, const AttentionTile& tile, size_t first, size_t end) {
-  const ptrdiff_t stride = attention.key.position_stride;
+  const ptrdiff_t stride = tile.key_stride;
   for (size_t k = first; k < end; k += kLanes) {
     const float* key = tile.keys + static_cast<ptrdiff_t>(k) * stride;
     for (size_t r = 0; r < tile.row_count; ++r) {
@@ -114,7 +114,7 @@ float Soften(const Attention& attention, const QueryRow& row, size_t first, size
       return MaskScores(mask.kind, x, values, Broadcast(mask.fill));
     });
   }
-  report(ScoreStage::kMasked, row.first_key, row.end_key, -kInfinity);
+  report(ScoreStage::kMasked, row.first_key, row.end_key, attention.unseen_score);
 
   const float sum = Weigh(row, scores);
   if (report(ScoreStage::kProbabilities, row.first_key, row.end_key, 0)) {
@@ -145,7 +145,7 @@ MLAS_INLINE void AddValues(const float* weights, const float* value, ptrdiff_t s
 
 void MixValues(const Attention& attention, const AttentionTile& tile) {
   const size_t size = attention.value_size;
-  const ptrdiff_t stride = attention.value.position_stride;
+  const ptrdiff_t stride = tile.value_stride;
 
   for (size_t block = tile.first_key; block < tile.end_key; block += kValueBlock) {
     for (size_t r = 0; r < tile.row_count; ++r) {

@@ -87,6 +87,12 @@ void Multiply(const Product& product, size_t vectors) {
   if (row < rows) MultiplyTile<1, kVectors>(product, row);
 }
 
+bool AreZeros(const float* values, size_t count) {
+  Floats sums = {};
+  for (size_t i = 0; i < count; i += kLanes) sums += Abs(LoadUpTo(values + i, count - i));
+  return SumOfLanes(sums)[0] == 0;
+}
+
 // Rows that lie far apart, which the hardware does not fetch ahead.
 struct Upcoming {
   const float* data;
@@ -130,8 +136,8 @@ class Panel {
     if (first >= end) return;
 
     const size_t keys = end - first;
-    const ptrdiff_t key_stride = attention.key.position_stride;
-    const ptrdiff_t value_stride = attention.value.position_stride;
+    const ptrdiff_t key_stride = tile.key_stride;
+    const ptrdiff_t value_stride = tile.value_stride;
     const float* key = tile.keys + static_cast<ptrdiff_t>(first) * key_stride;
     const float* value = tile.values + static_cast<ptrdiff_t>(first) * value_stride;
 
@@ -222,6 +228,7 @@ class Panel {
     }
 
     if (is_shared) {
+      if (mask.kind == MaskKind::kAdd && AreZeros(rows[0] + first, keys)) return;
       for (size_t k = 0; k < keys; ++k, column += kPanelWidth) {
         Store(column, MaskScores(mask.kind, Load(column), Broadcast(rows[0][first + k]), fill));
       }

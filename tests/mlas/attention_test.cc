@@ -19,7 +19,7 @@ struct Sizes {
 // Both kernels, with whole and partial vectors, tiles and blocks.
 constexpr Sizes kSizes[] = {{1, 1, 1, 1, 1, 1},     {2, 2, 1, 70, 64, 200}, {6, 2, 1, 33, 19, 7},
                             {2, 1, 4, 100, 32, 64}, {2, 2, 9, 9, 8, 8},     {2, 1, 19, 101, 20, 17},
-                            {1, 1, 67, 197, 8, 16}, {3, 1, 50, 20, 5, 14}};
+                            {1, 1, 67, 197, 8, 16}, {6, 2, 90, 7, 5, 3}};
 
 double Masked(const AttentionMask& mask, double score, float value) {
   switch (mask.kind) {
@@ -207,6 +207,10 @@ TEST_P(AttentionTest, AppliesEachKindOfMaskAfterTheCap) {
   CheckEverySize([](Problem& problem, Attention& attention) {
     attention.masks[0] = problem.FullMask(MaskKind::kAdd);
     attention.masks[0].repeats_over_keys = true;
+  });
+  CheckEverySize([](Problem& problem, Attention& attention) {
+    std::fill_n(problem.mask.data(), attention.keys - 1, 0);
+    attention.masks[0] = {.values = {problem.mask.data()}};
   });
 }
 

@@ -162,6 +162,7 @@ class GroupQueryAttention final : public Kernel {
     attention.right_window = is_causal_ ? 0 : -1;
     attention.reports_scores = binding.has_output(kScores);
     attention.score_stage = score_stage_;
+    attention.unseen_score = 0;
     return attention;
   }
 
@@ -203,11 +204,15 @@ class GroupQueryAttention final : public Kernel {
 
   void RotateQueryAndKey(const Plan& plan, const Frame& frame, mlas::Attention& attention) const {
     const int64_t* positions = frame.input<int64_t>(kPositions);
+    const bool is_first_prompt = attention.queries == attention.keys && !frame.input(kQueryCounts);
     const auto position = [&](int64_t batch, int64_t token) -> int64_t {
       const mlas::AttentionSpan& span = attention.spans[batch];
       if (span.query_position + token >= span.key_count) return 0;
-      return positions != nullptr ? positions[batch * plan.position_stride + token]
-                                  : span.query_position + token;
+      if (positions == nullptr) return span.query_position + token;
+
+      // The operator is defined to count up from the very first position then.
+      if (is_first_prompt) return PositionAfter(positions[0], token);
+      return positions[batch * plan.position_stride + token];
     };
 
     float* turned = frame.scratch<float>(plan.turned);
