@@ -5,7 +5,6 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 import onnxruntime
 
 from ..models import cache, check
-from ..models.cache import Array, Feeds
+from ..models.cache import Feeds
 from .workload import Conditions, Workload
 
 COLD_STARTS = 3
@@ -77,8 +76,8 @@ def _read_engine(engine: Any, workload: Workload) -> Engine:
     return Engine(engine["name"], seconds, cold["seconds"], cold["peak_memory_bytes"])
 
 
-def _load_in_openvino(path: Path, feeds: Feeds, threads: int) -> Callable[[], list[Array]]:
-    """Compiles for these exact shapes, in float32 and latency mode, and returns a runner."""
+def _load_in_openvino(path: Path, feeds: Feeds, threads: int) -> Any:
+    """Compiles for these exact shapes, in float32 and latency mode, and returns a request."""
     core = import_openvino().Core()
     model = core.read_model(path)
     model.reshape({name: list(value.shape) for name, value in feeds.items()})
@@ -89,13 +88,14 @@ def _load_in_openvino(path: Path, feeds: Feeds, threads: int) -> Callable[[], li
         "ENABLE_HYPER_THREADING": True,
     }
     request = core.compile_model(model, "CPU", settings).create_infer_request()
-    request.infer(feeds)
 
     # The request keeps its inputs, so that later runs copy nothing.
-    return lambda: list(request.infer(share_outputs=True).values())
+    request.infer(feeds)
+    return request
 
 
-def _openvino_agrees(outputs: list[Array], workload: Workload) -> bool:
+def _openvino_agrees(request: Any, workload: Workload) -> bool:
+    outputs = list(request.infer().values())
     stored = cache.read_tensors(cache.data_sets(workload.folder)[0], "output")
     expected = list(stored.values())
 
@@ -109,13 +109,14 @@ def _openvino_agrees(outputs: list[Array], workload: Workload) -> bool:
     )
 
 
-def _burst(run: Callable[[], object], seconds: float) -> float:
-    run()
+def _burst(request: Any, seconds: float) -> float:
+    """Returns the median of the times that OpenVINO reports, which leave Python's share out."""
+    request.infer(share_outputs=True)
     times: list[float] = []
     deadline = time.perf_counter() + seconds
-    while (start := time.perf_counter()) < deadline or not times:
-        run()
-        times.append(time.perf_counter() - start)
+    while time.perf_counter() < deadline or not times:
+        request.infer(share_outputs=True)
+        times.append(request.latency / 1000)
     time.sleep(SETTLING_SECONDS)
     return statistics.median(times)
 
@@ -127,17 +128,18 @@ def _race_openvino(
     if workload.feeds is None:
         return None, ""
     try:
-        run = _load_in_openvino(workload.folder / "model.onnx", workload.feeds, conditions.threads)
+        path = workload.folder / "model.onnx"
+        request = _load_in_openvino(path, workload.feeds, conditions.threads)
     except (RuntimeError, TypeError):
         return None, "does not run"
-    if conditions.batch == 1 and not _openvino_agrees(run(), workload):
+    if conditions.batch == 1 and not _openvino_agrees(request, workload):
         return None, "wrong outputs"
 
     ratios = []
     seconds = conditions.seconds / OPENVINO_ROUNDS
     for _ in range(OPENVINO_ROUNDS):
         ours = _bench(cli, workload, conditions.threads, "--seconds", seconds, "--cold-starts", 0)
-        ratios.append(_burst(run, seconds) / _typical_seconds(ours["engines"][0], workload))
+        ratios.append(_burst(request, seconds) / _typical_seconds(ours["engines"][0], workload))
     return statistics.median(ratios), ""
 
 
@@ -153,4 +155,7 @@ def measure(cli: Path, workload: Workload, conditions: Conditions, *, openvino: 
         problem = check.check(workload.model, cli).problem
 
     ratio, note = _race_openvino(cli, workload, conditions) if openvino else (None, "")
-    return Result(workload.model.title, ours, official, report["ratio"], problem, ratio, note)
+
+    # A title's second part gives the usual length.
+    title = workload.model.title.split(",")[0] if workload.feeds is None else workload.model.title
+    return Result(title, ours, official, report["ratio"], problem, ratio, note)
