@@ -21,8 +21,13 @@ double ResizeFilter::Source(const ResizeAxis& axis, int64_t output) const {
   const auto x = static_cast<double>(output);
   const auto input_span = static_cast<double>(axis.input - 1);
   const auto output_span = static_cast<double>(axis.output - 1);
-  const auto unscaled = [&](double position) {
-    return position * axis.scale_denominator / axis.scale_numerator;
+
+  // A scale such as 0.6 arrives rounded to float32. Rounding the quotient likewise puts 3 / 0.6 on
+  // 5, where it was meant to be. Far along an axis that would lose too much.
+  constexpr double kPreciseInFloat = 1 << 16;
+  const auto unscaled = [&](double position) -> double {
+    const double quotient = position * axis.scale_denominator / axis.scale_numerator;
+    return is_nearest() && quotient < kPreciseInFloat ? static_cast<float>(quotient) : quotient;
   };
 
   switch (transform_) {
@@ -46,11 +51,6 @@ double ResizeFilter::Source(const ResizeAxis& axis, int64_t output) const {
 }
 
 double ResizeFilter::Round(double source) const {
-  // A scale such as 0.6 arrives rounded to float32. Rounding the position likewise puts 3 / 0.6 on
-  // 5, where it was meant to be. Far along an axis that would lose whole pixels.
-  constexpr double kPreciseInFloat = 1 << 16;
-  if (source < kPreciseInFloat) source = static_cast<float>(source);
-
   switch (rounding_) {
     case Rounding::kHalfDown:
       return std::ceil(source - 0.5);
