@@ -77,10 +77,10 @@ Port ReadInput(const onnx::ValueInfoProto& proto, const Tensor& initializer,
 }
 
 Model Import(ModelSource source, const ImportOptions& options) {
-  const std::string outline = OutlineOf(source.bytes);
+  const std::span<const std::byte> bytes = source.bytes;
   const auto context = std::make_shared<ModelContext>(std::move(source));
   const onnx::ModelProto& proto = context->model;
-  if (!context->model.ParseFromString(outline)) {
+  if (!context->model.ParseFromString(OutlineOf(bytes))) {
     Fail(ErrorCode::kInvalidProtobuf,
          "it is damaged or not an ONNX model: protobuf cannot parse it");
   }

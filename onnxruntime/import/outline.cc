@@ -29,6 +29,9 @@ constexpr Path kPaths[] = {
 constexpr uint64_t kSegmentField = 3;
 constexpr uint64_t kRawDataField = 9;
 
+// An attribute's floats, integers and strings.
+constexpr bool IsListField(uint64_t field) { return field >= 7 && field <= 9; }
+
 enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
 // protobuf's own limit. A level of control flow takes three.
@@ -99,6 +102,11 @@ class Outliner {
       const uint64_t tag = ReadVarint(rest, depth);
       const uint64_t field = tag >> 3;
       const std::string_view content = ReadContent(tag, rest, depth);
+
+      // A list holds no tensor, and in a tree ensemble has a field for each of millions of values.
+      if (kind == Kind::kAttribute && IsListField(field)) {
+        return out.append(start, rest.data() + rest.size());
+      }
 
       const Path* path = std::ranges::find_if(
           kPaths, [&](const Path& each) { return each.from == kind && each.field == field; });

@@ -54,6 +54,7 @@ Value CheckedInput(const Port& port, const Value& value) {
 }
 
 // Strings point into the run's pool, and any tensor may be an input, a constant or another output.
+// A map owns its elements and is only ever read, so it may be shared.
 void Detach(Value& value) {
   if (value.is_tensor()) {
     const Tensor& tensor = value.tensor();
@@ -61,8 +62,6 @@ void Detach(Value& value) {
     if (!is_own) value = tensor.Clone();
   } else if (value.kind() == Value::Kind::kSequence) {
     for (Value& item : value.mutable_items()) Detach(item);
-  } else if (value.kind() == Value::Kind::kMap) {
-    value = Value::Map(value.keys().Clone(), value.values().Clone());
   }
 }
 

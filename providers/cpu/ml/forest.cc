@@ -14,9 +14,10 @@ namespace {
 // Neighbouring numbers have neighbouring keys, and both zeros have the same.
 template <typename Key, typename T>
 Key KeyOf(T number) {
+  constexpr Key kSign = Key{1} << (8 * sizeof(Key) - 1);
   const Key bits = std::bit_cast<Key>(number);
-  const Key sign = bits >> (8 * sizeof(Key) - 1);
-  return ((bits & std::numeric_limits<Key>::max()) ^ sign) - sign;
+  const Key negate = Key{0} - bits / kSign;
+  return kSign + (((bits & ~kSign) ^ negate) - negate);
 }
 
 template <typename T>
@@ -251,7 +252,7 @@ template <int64_t kKeyStride>
 #pragma GCC unroll 8
       for (int64_t lane = 0; lane < kLanes; ++lane) {
         const Node& node = nodes[places[lane]];
-        const Key key = keys[node.column + lane * kKeyStride];
+        const Key key = *(keys + node.column + lane * kKeyStride);
         places[lane] = node.children + (key > node.threshold ? 1 : 0);
       }
     }
@@ -268,11 +269,17 @@ template <int64_t kKeyStride>
 template <typename T>
 template <typename Combiner>
 void Forest<T>::Collect(int64_t rows, const Key* keys, T* scores, Combiner combine) const {
-  const auto vote = [&](const Tree& tree, uint32_t place, int64_t row) {
-    const T* values =
-        values_.data() + tree.first_value + nodes_[place].threshold * size_t(tree.width);
-    T* totals = scores + row * targets_ + tree.first_target;
-    for (int32_t i = 0; i < tree.width; ++i) totals[i] = combine(totals[i], values[i]);
+  const auto vote = [nodes = nodes_.data(), values = values_.data(), combine](
+                        const Tree& tree, uint32_t place, T* totals) {
+    const T* weights = values + tree.first_value;
+    const size_t leaf = nodes[place].threshold;
+    totals += tree.first_target;
+    if (tree.width == 1) {
+      *totals = combine(*totals, weights[leaf]);
+      return;
+    }
+    weights += leaf * tree.width;
+    for (int32_t i = 0; i < tree.width; ++i) totals[i] = combine(totals[i], weights[i]);
   };
 
   const int64_t grouped = rows / kLanes * kLanes;
@@ -284,7 +291,8 @@ void Forest<T>::Collect(int64_t rows, const Key* keys, T* scores, Combiner combi
       for (uint32_t& place : places) place = tree.root;
       Walk<1>(places, tree.depth, keys + row * columns_.size());
 #pragma GCC unroll 8
-      for (int64_t lane = 0; lane < kLanes; ++lane) vote(tree, places[lane], row + lane);
+      for (int64_t lane = 0; lane < kLanes; ++lane)
+        vote(tree, places[lane], scores + (row + lane) * targets_);
     }
   }
 
@@ -302,7 +310,7 @@ void Forest<T>::Collect(int64_t rows, const Key* keys, T* scores, Combiner combi
       Walk<0>(places, depth, keys + grouped * columns_.size() + row % kLanes);
 #pragma GCC unroll 8
       for (int64_t lane = 0; lane < kLanes; ++lane) {
-        if (lane < count) vote(trees_[first + lane], places[lane], row);
+        if (lane < count) vote(trees_[first + lane], places[lane], scores + row * targets_);
       }
     }
   }

@@ -23,7 +23,8 @@ enum class Aggregate { kAverage, kSum, kMin, kMax };
 template <typename T>
 class Forest {
  public:
-  using Key = std::conditional_t<sizeof(T) == sizeof(int32_t), int32_t, int64_t>;
+  // Unsigned, so that a comparison's carry can be added as it is.
+  using Key = std::conditional_t<sizeof(T) == sizeof(uint32_t), uint32_t, uint64_t>;
 
   static constexpr int64_t kLanes = 8;
 
