@@ -1,6 +1,7 @@
 #include "cli/engine/library.h"
 
 #include <dlfcn.h>
+#include <sys/auxv.h>
 
 #include <cstdlib>
 
@@ -17,10 +18,9 @@ Path Locate(const Path& chosen) {
   const Path tool = std::filesystem::read_symlink("/proc/self/exe", error);
   if (!error) return tool.parent_path().parent_path() / "lib" / "libonnxruntime.so";
 
-  // Without /proc, the loader still knows the name that the program was started by.
-  Dl_info program{};
-  dladdr(reinterpret_cast<void*>(&Locate), &program);
-  const Path started_as = std::filesystem::absolute(program.dli_fname);
+  // Without /proc, the kernel still tells the path that the program was started by.
+  const Path started_as =
+      std::filesystem::absolute(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
   return started_as.parent_path() / ".." / "lib" / "libonnxruntime.so";
 }
 
