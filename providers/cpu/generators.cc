@@ -141,7 +141,9 @@ class Range final : public Kernel {
 
 class EyeLike final : public Kernel {
  public:
-  explicit EyeLike(const Node& node) : type_(node.Element("dtype")), diagonal_(node.Int("k", 0)) {}
+  explicit EyeLike(const Node& node)
+      : type_(node.Int("dtype", 0) != 0 ? node.Element("dtype") : ElementType::kUndefined),
+        diagonal_(node.Int("k", 0)) {}
 
   Traits traits() const override { return {.measured_inputs = InputSet(0)}; }
 

@@ -44,7 +44,8 @@ class Draws {
 class RandomKernel : public Kernel {
  public:
   explicit RandomKernel(const Node& node)
-      : type_(node.Element("dtype")), stream_(Draws(Seed(node)).Bits(0)) {}
+      : type_(node.Int("dtype", 0) != 0 ? node.Element("dtype") : ElementType::kUndefined),
+        stream_(Draws(Seed(node)).Bits(0)) {}
 
   Traits traits() const override { return {.is_random = true}; }
 
