@@ -43,26 +43,45 @@ struct Stack {
   size_t packed_floats;
 };
 
-// Each worker keeps the same columns from call to call, and so keeps them in its cache.
-void MultiplyRow(const mlas::Gemm& gemm, bool backwards, mlas::Workers& workers) {
-  constexpr size_t kChunk = 128;  // Whole passes of the one-row kernel on every instruction set.
+// With more rows than this, arithmetic hides the time that the weights take to arrive.
+constexpr int64_t kMostRowsInChunks = 32;
 
+// Whole panels, and whole passes of the one-row kernel, on every instruction set.
+constexpr size_t kChunkColumns = 128;
+
+void MultiplyChunk(const mlas::Gemm& gemm, size_t column, size_t next_column) {
+  const mlas::GemmKernels& kernels = mlas::ActiveGemmKernels();
+  const mlas::Range columns = {column, std::min(column + kChunkColumns, gemm.right.columns)};
+  mlas::PanelProduct product = {.rows = gemm.rows,
+                                .depth = gemm.right.depth,
+                                .left = gemm.left,
+                                .left_stride = gemm.left_stride,
+                                .output = gemm.output,
+                                .output_stride = gemm.output_stride,
+                                .epilogue = gemm.epilogue};
+  if (gemm.rows > 1) return mlas::MultiplyBlock(kernels, product, gemm.right, columns, next_column);
+
+  product.columns = columns.size();
+  product.panel = gemm.right.data + column * gemm.right.depth;
+  product.output += column;
+  product.epilogue = mlas::EpilogueAt(gemm.epilogue, 0, column);
+  kernels.multiply_row(product);
+}
+
+// Each worker keeps the same columns from call to call, and so keeps them in its cache.
+void MultiplyInChunks(const mlas::Gemm& gemm, bool backwards, mlas::Workers& workers) {
   const mlas::PackedMatrix& right = gemm.right;
-  const size_t chunks = mlas::DivideUp(right.columns, kChunk);
-  const size_t work = right.depth * right.columns * mlas::kWorkPerValueMoved;
+  const size_t chunks = mlas::DivideUp(right.columns, kChunkColumns);
+  const size_t work = right.depth * right.columns * std::max(gemm.rows, mlas::kWorkPerValueMoved);
   const size_t tasks = std::min<size_t>(mlas::TaskCount(work, workers.count()), workers.count());
 
   workers.Run(tasks, [&](size_t task, int) {
-    mlas::Workers this_thread;
     const mlas::Range own = mlas::EvenPart(chunks, tasks, task);
-    for (size_t index = 0; index < own.size(); ++index) {
-      const size_t column = (backwards ? own.end - 1 - index : own.begin + index) * kChunk;
-      mlas::Gemm part = gemm;
-      part.right.data += column * right.depth;
-      part.right.columns = std::min(right.columns - column, kChunk);
-      part.output += column;
-      part.epilogue = mlas::EpilogueAt(gemm.epilogue, 0, column);
-      mlas::Multiply(part, this_thread);
+    const auto column = [&](size_t turn) {
+      return (backwards ? own.end - 1 - turn : own.begin + turn) * kChunkColumns;
+    };
+    for (size_t turn = 0; turn < own.size(); ++turn) {
+      MultiplyChunk(gemm, column(turn), column(std::min(turn + 1, own.size() - 1)));
     }
   });
 }
@@ -99,8 +118,8 @@ class FloatProjection final : public BoundProjection {
     gemm.output_stride = call.output_stride;
     gemm.epilogue.bias = static_cast<const float*>(call.bias);
 
-    if (call.rows == 1) return MultiplyRow(gemm, call.backwards, workers);
-    mlas::Multiply(gemm, workers);
+    if (call.rows == 0 || call.rows > kMostRowsInChunks) return mlas::Multiply(gemm, workers);
+    MultiplyInChunks(gemm, call.backwards, workers);
   }
 
  private:

@@ -102,7 +102,7 @@ class Reshape final : public Reshaping {
         dim = 1;
       } else if (dim == 0 && !allow_zero_ && axis < input.size()) {
         dim = input[axis];
-      } else if (!dim.known() && std::ranges::count(input, dim) == 0) {
+      } else if (!dim.known() && !IsMadeOfSizes(dim, input)) {
         // It may yet turn out to be 0 or -1, which do not mean themselves.
         dim = Dim::Unknown();
       } else if ((dim.known() && dim.value() < 0) || (dim == 0 && !allow_zero_)) {
@@ -118,6 +118,21 @@ class Reshape final : public Reshaping {
  private:
   [[noreturn]] static void FailOnRequest(const ShapeRule& rule, const Shape& request) {
     Fail(rule.Describe(0), ", cannot take the shape ", request);
+  }
+
+  // Whether `dim` is a product of neighbouring sizes of the input, up to a constant factor, as when
+  // heads are folded into the batch. Then it is zero only if the input is empty.
+  static bool IsMadeOfSizes(Dim dim, const Shape& input) {
+    if (std::ranges::count(input, dim) > 0) return true;
+
+    const auto is_count = [](Dim ratio) { return ratio.known() && ratio.value() > 0; };
+    for (size_t first = 0; first < input.size(); ++first) {
+      for (size_t end = first + 1; end <= input.size() && !input[end - 1].known(); ++end) {
+        const Dim sizes = ElementCount(input, first, end);
+        if (is_count(DivideExactly(dim, sizes)) || is_count(DivideExactly(sizes, dim))) return true;
+      }
+    }
+    return false;
   }
 
   // The size that -1 stands for. Of an empty tensor, axes of size zero on both sides cancel.

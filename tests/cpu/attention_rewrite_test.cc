@@ -103,6 +103,31 @@ TEST(AttentionRewrite, ReadsRepeatedHeadsOnce) {
             "ortolan.Attention");
 }
 
+TEST(AttentionRewrite, ProvesRepetitionFromShapesComputedAtRunTime) {
+  const std::string text = R"(g (float[1,6,1,4] q, float[1,2,L,4] k) => (y)
+      <int64[1] axis = {2}, int64[3] front = {1,2,3}, int64[2] heads = {1,6},
+       int64[5] marks = {-1,-1,-1,-1,-1}, int64[5] ones = {1,1,1,1,1}> {
+        rest = Shape<start=2>(k) asked = Concat<axis=0>(front, rest)
+        marked = Equal(asked, marks) wide = Where(marked, ones, asked)
+        joined = Concat<axis=0>(heads, rest)
+        k1 = Unsqueeze(k, axis) k2 = Expand(k1, wide) k3 = Reshape(k2, joined)
+        kt = Transpose<perm=[0,1,3,2]>(k3) s = MatMul(q, kt) p = Softmax(s) y = MatMul(p, k3) })";
+  EXPECT_EQ(CheckRewrite(text, {Random({1, 6, 1, 4}, 1), Random({1, 2, 5, 4}, 2)}),
+            "ortolan.Attention");
+}
+
+TEST(AttentionRewrite, FollowsHeadsIntoABatchOfUnknownSize) {
+  const std::string text = R"(g (float[B,3,L,4] x, float[B,1,L,L] mask) => (y)
+      <int64[1] three = {3}, int64[2] rows = {-1,4}> {
+        batch = Shape<end=1>(x) length = Shape<start=2, end=3>(x) stack = Mul(batch, three)
+        cut = Concat<axis=0>(stack, rows) apart = Concat<axis=0>(batch, three, length, length)
+        folded = Concat<axis=0>(stack, length, length)
+        h = Reshape(x, cut) t = Transpose<perm=[0,2,1]>(h) s = MatMul(h, t)
+        a = Reshape(s, apart) b = Add(a, mask) c = Reshape(b, folded)
+        p = Softmax(c) y = MatMul(p, h) })";
+  EXPECT_TRUE(IsFused(CheckRewrite(text, {Random({2, 3, 9, 4}, 1), Random({2, 1, 9, 9}, 2)})));
+}
+
 TEST(AttentionRewrite, LeavesOtherSoftmaxesAlone) {
   for (const std::string body : {
            "s = MatMul(q, kt) p = Softmax<axis=2>(s) y = MatMul(p, v)",

@@ -97,12 +97,17 @@ std::optional<Scores> MatchUnmasked(Edge* edge) {
   return scores.product ? std::optional(scores) : std::nullopt;
 }
 
-// Whether two shapes of equally many elements are the same: all sizes but one tell the last.
-bool IsRestored(const Edge* before, const Edge* after) {
-  if (before->rank() < 0 || before->rank() != after->rank()) return false;
+// Whether a Reshape gives the elements of `before` their shape back: all sizes but one tell the
+// last.
+bool Restores(const Node& reshape, const Edge* before) {
+  if (before->rank() < 0 || before->rank() != reshape.output()->rank()) return false;
+
+  const std::optional<Shape>& request = reshape.input(1)->contents;
   int unproved = 0;
   for (int axis = 0; axis < before->rank(); ++axis) {
-    unproved += (*before->shape())[axis] != (*after->shape())[axis] ? 1 : 0;
+    const Dim size = (*before->shape())[axis];
+    if (size != (*reshape.output()->shape())[axis] && (!request || size != (*request)[axis]))
+      ++unproved;
   }
   return unproved <= 1;
 }
@@ -121,7 +126,7 @@ std::optional<Scores> MatchReshaped(Node& gather, size_t most_masks) {
   const Node* add = Maker(gather.input(0), "Add");
   for (size_t side = 0; add && side < 2; ++side) {
     Node* spread = Maker(add->input(side), "Reshape");
-    if (!spread || !IsRestored(spread->input(0), gather.output())) continue;
+    if (!spread || !Restores(gather, spread->input(0))) continue;
 
     const Mask mask = {add->input(1 - side), "add", 0, spread, &gather};
     if (auto scores = MatchUnder(mask, spread->input(0), most_masks)) return scores;
@@ -200,14 +205,30 @@ struct Repetition {
   int64_t group = 0;
 };
 
-// Reshape(Expand(Unsqueeze(heads))), which turns [batch, heads, length, size] to [batch, heads *
-// group, length, size].
+// Whether a Reshape or an Expand is known to give this shape, or asks for it in so many words.
+bool Gives(const Node& node, const Shape& shape) {
+  if (node.output()->shape() && *node.output()->shape() == shape) return true;
+
+  // PyTorch lets an Expand ask for -1, and turns that to 1 at run time.
+  Capture request;
+  Capture marks;
+  if (!Match(node.input(1),
+             Op("Where", Op("Equal", request, Constant(marks)), Pattern(), request))) {
+    return node.input(1)->contents == shape;
+  }
+  const std::optional<Extents> sizes = IntegersOf(marks);
+  return sizes && std::ranges::count(*sizes, -1) == std::ssize(*sizes) &&
+         request->contents == shape;
+}
+
+// Reshape(Expand(Unsqueeze(heads))), which turns [batch, heads, length, size] to
+// [batch, heads * group, length, size].
 Repetition MatchRepetition(Edge* edge) {
   Capture heads;
   Capture widened;
   Capture expanded;
   if (!Match(edge, Op("Reshape", Op("Expand", Op("Unsqueeze", heads).As(widened)).As(expanded))) ||
-      heads->rank() != 4 || expanded->rank() != 5 || !widened->shape() || !edge->shape()) {
+      heads->rank() != 4 || widened->rank() != 5 || expanded->rank() != 5) {
     return {};
   }
 
@@ -215,8 +236,8 @@ Repetition MatchRepetition(Edge* edge) {
   const Dim group = (*expanded->shape())[2];
   const bool repeats = group.known() && group.value() > 0 &&
                        *widened->shape() == Shape{shape[0], shape[1], 1, shape[2], shape[3]} &&
-                       *expanded->shape() == Shape{shape[0], shape[1], group, shape[2], shape[3]} &&
-                       *edge->shape() == Shape{shape[0], shape[1] * group, shape[2], shape[3]};
+                       Gives(expanded.node(), {shape[0], shape[1], group, shape[2], shape[3]}) &&
+                       Gives(*edge->producer(), {shape[0], shape[1] * group, shape[2], shape[3]});
   return repeats ? Repetition{heads, group.value()} : Repetition();
 }
 
