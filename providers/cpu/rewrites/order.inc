@@ -9,6 +9,10 @@ ORTOLAN_REWRITE("transpose-without-reshapes", TransposeWithoutReshapes)
 ORTOLAN_REWRITE("attention", FuseAttention)
 
 // Products and convolutions take in the nodes around them.
+ORTOLAN_REWRITE("linear", MakeLinear)
+ORTOLAN_REWRITE("affine-into-linear", FoldAffineIntoLinear)
+ORTOLAN_REWRITE("residual", FuseResidual)
+ORTOLAN_REWRITE("activation", FuseActivation)
 
 // Chains of convolutions, once each has its activation and residual.
 ORTOLAN_REWRITE("separable-conv", FuseSeparableConv)
