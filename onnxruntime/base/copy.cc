@@ -17,6 +17,19 @@ constexpr int64_t kTileSize = 2048;
 // The rows of a transposed tile: few enough to be written as streams, whatever their stride.
 constexpr int64_t kTransposedRows = 16;
 
+// A tile of fewer elements takes longer to reach than to move.
+constexpr int64_t kSmallestTile = 48;
+
+// The order with its innermost long axis, or else its longest, moved to the end.
+AxisOrder WithLongAxisLast(const Extents& shape, AxisOrder order) {
+  constexpr int64_t kLong = 16;
+  const auto longest = std::max_element(order.rbegin(), order.rend(), [&](int64_t a, int64_t b) {
+    return std::min(shape[a], kLong) < std::min(shape[b], kLong);
+  });
+  std::rotate(order.rbegin(), longest, longest + 1);
+  return order;
+}
+
 class Copy {
  public:
   Copy(const Extents& shape, const Layout& from, const Layout& to, Narrowing narrowing)
@@ -33,6 +46,13 @@ class Copy {
                        columns);
     } else {
       walk_.LimitTiles(convert_ ? kTileSize : 4 * kTileSize);
+    }
+
+    // Pixel shuffles and patch extraction have only short axes innermost.
+    if (walk_.tile_count() > 1 && walk_.rows().size * walk_.columns().size < kSmallestTile) {
+      walk_ = Walk(shape, WithLongAxisLast(shape, MemoryOrder(shape, to.strides)),
+                   std::array{from.strides, to.strides});
+      walk_.LimitTiles(kTileSize);
     }
   }
 

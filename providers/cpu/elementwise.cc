@@ -14,19 +14,21 @@ AxisOrder OrderFrom(const Binding& binding, int input) {
 }
 
 // The largest input decides, so that the least data is reordered. Between equals, an image that is
-// channels-last wins: it comes from a convolution, and most likely goes to one.
+// channels-last wins: it comes from a convolution, and most likely goes to one. An order
+// that is neither that nor row-major loses, since hardly any reader takes it.
 AxisOrder ChooseOrder(const Binding& binding) {
   const Extents& shape = binding.output_shape();
   const AxisOrder channels_last = ChannelsLastOrder(shape.size());
 
   AxisOrder best = RowMajorOrder(shape.size());
-  std::tuple<int64_t, bool, bool> best_claim = {1, true, true};
+  std::tuple<int64_t, bool, bool, bool> best_claim = {1, true, true, true};
   for (int input = 0; input < binding.input_count(); ++input) {
     if (!binding.has_input(input) || binding.size(input) < std::get<0>(best_claim)) continue;
 
     AxisOrder order = OrderFrom(binding, input);
     const std::tuple claim = {binding.size(input), binding.constant(input) == nullptr,
-                              shape.size() >= 4 && order == channels_last};
+                              shape.size() >= 4 && order == channels_last,
+                              order == channels_last || std::ranges::is_sorted(order)};
     if (claim > best_claim) {
       best_claim = claim;
       best = std::move(order);

@@ -250,7 +250,8 @@ class Resize final : public Kernel {
         axes_(node.Ints("axes")),
         policy_(node.Choice<Policy>("keep_aspect_ratio_policy",
                                     {"stretch", "not_larger", "not_smaller"})),
-        outside_(node.Float("extrapolation_value", 0)) {}
+        outside_(node.Float("extrapolation_value", 0)),
+        ends_row_major_(node.output() != nullptr && node.output()->is_graph_output()) {}
 
   Traits traits() const override { return {.deciding_inputs = InputSet(kCrop, kScales, kSizes)}; }
 
@@ -389,9 +390,15 @@ class Resize final : public Kernel {
     return geometry;
   }
 
-  // An image of one pixel lies in every order, and grows into a channels-last one.
-  static AxisOrder Order(const Binding& binding) {
+  // A result that must end up row-major is reordered while it is still small. An image of one pixel
+  // lies in every order, and grows into a channels-last one.
+  AxisOrder Order(const Binding& binding) const {
+    constexpr int64_t kLeastGrowth = 4;
     const Extents& shape = binding.shape(0);
+    if (ends_row_major_ && binding.output_size() >= kLeastGrowth * binding.size(0)) {
+      return RowMajorOrder(shape.size());
+    }
+
     const bool is_one_pixel = shape.size() > 2 && ElementCount(shape, 2, shape.size()) == 1;
     return is_one_pixel ? ChannelsLastOrder(shape.size()) : binding.order(0);
   }
@@ -400,6 +407,7 @@ class Resize final : public Kernel {
   Extents axes_;
   Policy policy_;
   float outside_;
+  bool ends_row_major_;
 };
 
 }  // namespace
