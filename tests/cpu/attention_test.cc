@@ -1,6 +1,7 @@
 // The math library's tests check the arithmetic. These check how each spelling is lowered onto it.
 #include <cmath>
 
+#include "session/session.h"
 #include "support/harness.h"
 
 namespace ortolan::test {
@@ -185,6 +186,27 @@ TEST(GroupQueryAttention, CountsAPromptsPositionsFromTheFirstAndReportsUnseenSco
        Int64s({1, 2}, {1, 0})},
       {.outputs = 4});
   EXPECT_TRUE(Near(outputs[3], Floats({1, 1, 2, 2}, {4, 0, 6, 9})));
+}
+
+TEST(GroupQueryAttention, WritesOnlyTheNewRowOfACacheThatIsAlsoItsOutput) {
+  for (const ElementType type : {kFloat32, kFloat16}) {
+    const std::string name = type == kFloat32 ? "float" : "float16";
+    const TestModel model("g (" + name + "[1,1,3] x, " + name + "[1,1,3,1] k, " + name +
+                          R"([1,1,3,1] v,
+        int32[1] last, int32 total) => (y, k2, v2) {
+          y, k2, v2 = com.microsoft.GroupQueryAttention<num_heads=1, kv_num_heads=1>(
+              x, , , k, v, last, total) })");
+    const Tensor keys = Numbers(type, {1, 1, 3, 1}, {1, 7, 7});
+    const Tensor values = Numbers(type, {1, 1, 3, 1}, {2, 9, 9});
+    const Values inputs = {Numbers(type, {1, 1, 3}, {0, 3, 4}), keys, values, Int32s({1}, {1}),
+                           Int32s({}, {2})};
+    Values outputs = {{}, keys, values};
+    model.session().Run(inputs, outputs);
+
+    EXPECT_TRUE(Near(outputs[0], Numbers(type, {1, 1, 1}, {3})));
+    EXPECT_TRUE(Same(keys, Numbers(type, {1, 1, 3, 1}, {1, 3, 7})));
+    EXPECT_TRUE(Same(values, Numbers(type, {1, 1, 3, 1}, {2, 4, 9})));
+  }
 }
 
 TEST(GroupQueryAttention, RefusesLengthsBeyondItsCache) {
