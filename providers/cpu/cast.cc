@@ -87,7 +87,10 @@ class Cast final : public Kernel {
     const ElementType to = binding.output_type();
     binding.Ignore(1);
 
-    if (from == to) {
+    // A 16-bit float is often held as float32 already. Where it is not, the planner converts it.
+    const bool only_widens = (from == kFloat16 || from == kBfloat16) && to == kFloat32;
+    if (from == to || only_widens) {
+      binding.ReadAs(0, to);
       binding.View(0, 0, binding.ReadStrided(0));
       return {};
     }

@@ -3,6 +3,9 @@
 // Quantized operators, before anything changes the nodes between their markers.
 
 // Spellings of one operator.
+ORTOLAN_REWRITE("recognize-activations", RecognizeActivations)
+ORTOLAN_REWRITE("recognize-layer-normalization", RecognizeLayerNormalization)
+ORTOLAN_REWRITE("recognize-group-normalization", RecognizeGroupNormalization)
 
 // Attention.
 ORTOLAN_REWRITE("transpose-without-reshapes", TransposeWithoutReshapes)
@@ -18,3 +21,7 @@ ORTOLAN_REWRITE("activation", FuseActivation)
 ORTOLAN_REWRITE("separable-conv", FuseSeparableConv)
 
 // Whatever elementwise work is left.
+ORTOLAN_REWRITE("add-into-normalization", AddIntoNormalization)
+ORTOLAN_REWRITE("activation-into-normalization", ActivationIntoNormalization)
+ORTOLAN_REWRITE("chain-batch-normalization", ChainBatchNormalization)
+ORTOLAN_REWRITE("chain-elementwise", ChainElementwise)
