@@ -13,8 +13,8 @@ constexpr size_t kLeastTaskWork = size_t{1} << 18;
 // Enough for stealing to even out a worker that starts late.
 constexpr size_t kTasksPerWorker = 4;
 
-// Every block streams the weights again, and with fewer rows than this that starts to show.
-constexpr size_t kLeastRows = 48;
+// With this many pieces for each worker, one more for some of them hardly matters.
+constexpr size_t kPiecesThatHideImbalance = 16;
 
 // A little over the block is better than two halves.
 size_t MostDepth(size_t block) { return block + block / 4; }
@@ -113,7 +113,7 @@ size_t TaskCount(size_t multiply_adds, int workers) {
 }
 
 BlockGrid::BlockGrid(const GemmKernels& kernels, size_t rows, size_t depth, size_t columns,
-                     size_t tasks)
+                     size_t tasks, int workers)
     : rows_(rows),
       columns_(columns),
       row_unit_(kernels.tile_rows),
@@ -131,6 +131,14 @@ BlockGrid::BlockGrid(const GemmKernels& kernels, size_t rows, size_t depth, size
   }
   column_parts_ = std::min(DivideUp(tasks, row_parts_), panels);
   row_parts_ = std::max(row_parts_, std::min(tasks / column_parts_, tiles));
+
+  // Five panels do not divide between two workers, but ten halves do.
+  const auto count = static_cast<size_t>(workers);
+  const auto is_uneven = [&] {
+    const size_t pieces = row_parts_ * (column_parts_ == 1 ? 1 : panels);
+    return pieces % count != 0 && pieces < kPiecesThatHideImbalance * count;
+  };
+  while (tasks >= count && row_parts_ < tiles && is_uneven()) ++row_parts_;
 }
 
 BlockGrid::Block BlockGrid::operator[](size_t task) const {

@@ -40,10 +40,15 @@ class BlockGrid {
     size_t next_column;  // Where the following task starts, for prefetching.
   };
 
-  BlockGrid(const GemmKernels& kernels, size_t rows, size_t depth, size_t columns, size_t tasks);
+  // Makes about `tasks` blocks, or more where the cache or an even share for `workers` needs them.
+  BlockGrid(const GemmKernels& kernels, size_t rows, size_t depth, size_t columns, size_t tasks,
+            int workers = 1);
 
   // No block is taller than this, whatever the depth and the number of tasks.
   static constexpr size_t kMostRows = 256;
+
+  // Every block streams the weights again, and with fewer rows than this that starts to show.
+  static constexpr size_t kLeastRows = 48;
 
   size_t size() const { return row_parts_ * column_parts_; }
   Block operator[](size_t task) const;
@@ -72,9 +77,10 @@ void MultiplyInBlocks(const Gemm& gemm, Workers& workers);
 
 // The epilogue of the part of an output whose corner is at `row` and `column`.
 inline Epilogue EpilogueAt(const Epilogue& whole, size_t row, size_t column) {
-  return {whole.bias != nullptr ? whole.bias + column : nullptr,
-          whole.residual != nullptr ? whole.residual + row * whole.residual_stride + column : nullptr,
-          whole.residual_stride, whole.activation};
+  return {
+      whole.bias != nullptr ? whole.bias + column : nullptr,
+      whole.residual != nullptr ? whole.residual + row * whole.residual_stride + column : nullptr,
+      whole.residual_stride, whole.activation};
 }
 
 }  // namespace ortolan::mlas

@@ -154,8 +154,10 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
 
   const GemmKernels& kernels = ActiveGemmKernels();
   const size_t tasks = TaskCount(pixels * FilterFloats(shape), workers.count());
-  const size_t group_parts = std::min(shape.groups, DivideUp(tasks, DivideUp(pixels, 64)));
-  const BlockGrid grid(kernels, pixels, depth, shape.group_outputs, DivideUp(tasks, group_parts));
+  const size_t group_parts =
+      std::min(shape.groups, DivideUp(tasks, DivideUp(pixels, BlockGrid::kLeastRows)));
+  const BlockGrid grid(kernels, pixels, depth, shape.group_outputs, DivideUp(tasks, group_parts),
+                       group_parts == 1 ? workers.count() : 1);
 
   const RowFinder finder(conv);
   auto* zeros = reinterpret_cast<float*>(scratch);
@@ -172,6 +174,7 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
                                                     worker * finder.table_bytes());
       finder.Fill(block.rows, zeros, table);
       rows.row_pointers = table;
+      rows.zeros = zeros;
       rows.left_stride = block.rows.size();
     }
     MultiplyGroups(kernels, conv, rows, block,

@@ -106,9 +106,9 @@ void TransposedConv::ArrangeBias(const float* bias, float* phase_bias) const {
   }
 }
 
-void TransposedConv::InterleaveLine(const float* phase_output, size_t line, float* output,
-                                    size_t output_stride) const {
-  const OutputLine position(shape_, line);
+void TransposedConv::InterleaveRun(const float* phase_output, size_t pixel, size_t count,
+                                   float* output, size_t output_stride) const {
+  const OutputLine position(shape_, pixel / shape_.x.output);
   const Phased z = PhasedOutput(shape_.z, position.z);
   const Phased y = PhasedOutput(shape_.y, position.y);
   const size_t outputs = shape_.group_outputs;
@@ -120,13 +120,24 @@ void TransposedConv::InterleaveLine(const float* phase_output, size_t line, floa
   const float* period = phase_output + phase_line * phases_.x.output * pixel_floats +
                         (z.phase * PhaseCount(shape_.y) + y.phase) * x_phases * outputs;
 
-  size_t phase = FirstPhase(shape_.x);
-  for (size_t x = 0; x < shape_.x.output; ++x, output += output_stride) {
+  const size_t first = FirstPhase(shape_.x) + pixel % shape_.x.output;
+  period += first / shape_.x.stride * pixel_floats;
+  output += pixel * output_stride;
+
+  // Where the pixels of a period are adjacent on both sides, they move together.
+  const bool adjacent = shape_.groups == 1 && output_stride == outputs;
+  for (size_t phase = first % shape_.x.stride; count != 0;) {
+    const size_t pixels = adjacent && phase < x_phases ? std::min(x_phases - phase, count) : 1;
     const float* source = period + std::min(phase, x_phases - 1) * outputs;
     for (size_t group = 0; group < shape_.groups; ++group) {
-      CopyChannels(source + group * phases_.group_outputs, outputs, output + group * outputs);
+      CopyChannels(source + group * phases_.group_outputs, pixels * outputs,
+                   output + group * outputs);
     }
-    if (++phase == shape_.x.stride) {
+
+    output += pixels * output_stride;
+    count -= pixels;
+    phase += pixels;
+    if (phase == shape_.x.stride) {
       phase = 0;
       period += pixel_floats;
     }
@@ -140,10 +151,11 @@ void TransposedConv::Interleave(const float* phase_output, float* output, size_t
 
   const size_t tasks = TaskCount(values * kWorkPerValueMoved, workers.count());
   workers.Run(tasks, [&](size_t task, int) {
-    const Range lines = EvenPart(shape_.output_lines(), tasks, task);
-    for (size_t line = lines.begin; line < lines.end; ++line) {
-      InterleaveLine(phase_output, line, output + line * shape_.x.output * output_stride,
-                     output_stride);
+    for (Range pixels = EvenPart(shape_.output_pixels(), tasks, task); pixels.size() != 0;) {
+      const size_t count =
+          std::min(pixels.size(), shape_.x.output - pixels.begin % shape_.x.output);
+      InterleaveRun(phase_output, pixels.begin, count, output, output_stride);
+      pixels.begin += count;
     }
   });
 }

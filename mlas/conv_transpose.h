@@ -32,8 +32,9 @@ class TransposedConv {
                   Workers& workers) const;
 
  private:
-  void InterleaveLine(const float* phase_output, size_t line, float* output,
-                      size_t output_stride) const;
+  // Moves `count` pixels of one line, from `pixel` on.
+  void InterleaveRun(const float* phase_output, size_t pixel, size_t count, float* output,
+                     size_t output_stride) const;
 
   ConvShape shape_;
   ConvShape phases_;

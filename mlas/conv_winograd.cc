@@ -40,23 +40,63 @@ size_t TileCount(const ConvShape& shape, size_t m) {
   return shape.batch * TilesAlong(shape.y, m) * TilesAlong(shape.x, m);
 }
 
-// A tile's extent along one axis.
-struct TileSide {
+// A tile's extent along one axis. Steps to the next tile without dividing, since the transform of a
+// tile with few channels takes no longer than a few divisions.
+class TileSide {
+ public:
   TileSide(const ConvAxis& axis, size_t m, size_t index)
-      : first(index / axis.dilation * m * axis.dilation + index % axis.dilation),
-        outputs(std::min(m, DivideUp(axis.output - first, axis.dilation))) {
+      : axis_(axis), m_(m), subgrid_(index % axis.dilation) {
+    MoveTo(index / axis.dilation * m * axis.dilation + subgrid_);
+  }
+
+  size_t first() const { return first_; }
+  size_t outputs() const { return outputs_; }
+  uint32_t inside() const { return inside_; }
+
+  // After the last tile, returns false and starts over.
+  bool Advance() {
+    size_t next = first_ + 1;
+    if (++subgrid_ == axis_.dilation) {
+      subgrid_ = 0;
+      next += (m_ - 1) * axis_.dilation;
+    }
+
+    const bool exists = next < axis_.output;
+    if (!exists) subgrid_ = 0;
+    MoveTo(exists ? next : 0);
+    return exists;
+  }
+
+ private:
+  void MoveTo(size_t first) {
+    first_ = first;
+    outputs_ = m_;
+    while (first + (outputs_ - 1) * axis_.dilation >= axis_.output) --outputs_;
+
     // Inputs that only missing outputs need are left out, lest a NaN there spread.
-    for (size_t i = 0; i < outputs + 2; ++i) {
-      if (axis.Contains(axis.Source(first, i))) inside |= 1U << i;
+    const size_t inputs = outputs_ + 2;
+    inside_ = (1U << inputs) - 1;
+    if (axis_.Contains(axis_.Source(first, 0)) && axis_.Contains(axis_.Source(first, inputs - 1))) {
+      return;
+    }
+    for (size_t i = 0; i < inputs; ++i) {
+      if (!axis_.Contains(axis_.Source(first, i))) inside_ &= ~(1U << i);
     }
   }
 
-  size_t first;
-  size_t outputs;
-  uint32_t inside = 0;
+  const ConvAxis& axis_;
+  size_t m_;
+  size_t subgrid_;
+  size_t first_;
+  size_t outputs_;
+  uint32_t inside_;
 };
 
 struct TilePlace {
+  void Advance() {
+    if (!x.Advance() && !y.Advance()) ++image;
+  }
+
   size_t image;
   TileSide y;
   TileSide x;
@@ -178,14 +218,14 @@ class Winograd {
     const ImageStrides& strides = conv_.strides;
     const size_t point_stride = PointStride(input_width_);
 
-    for (size_t tile = tiles.begin; tile < tiles.end; ++tile, inputs += input_width_) {
-      const TilePlace place = PlaceOf(tile);
+    TilePlace place = PlaceOf(tiles.begin);
+    for (size_t left = tiles.size(); left != 0; --left, place.Advance(), inputs += input_width_) {
       const float* corner = conv_.input + static_cast<ptrdiff_t>(place.image) * strides.batch +
-                            shape.y.Source(place.y.first, 0) * strides.y +
-                            shape.x.Source(place.x.first, 0) * strides.x;
+                            shape.y.Source(place.y.first(), 0) * strides.y +
+                            shape.x.Source(place.x.first(), 0) * strides.x;
       transforms_.input({corner, strides.y * static_cast<ptrdiff_t>(shape.y.dilation),
-                         strides.x * static_cast<ptrdiff_t>(shape.x.dilation), place.y.inside,
-                         place.x.inside, shape.group_inputs},
+                         strides.x * static_cast<ptrdiff_t>(shape.x.dilation), place.y.inside(),
+                         place.x.inside(), shape.group_inputs},
                         inputs, point_stride);
     }
   }
@@ -220,17 +260,17 @@ class Winograd {
     const ConvShape& shape = conv_.shape;
     const size_t point_stride = PointStride(band_width_);
 
-    for (size_t tile = tiles.begin; tile < tiles.end; ++tile, products += band_width_) {
-      const TilePlace place = PlaceOf(tile);
+    TilePlace place = PlaceOf(tiles.begin);
+    for (size_t left = tiles.size(); left != 0; --left, place.Advance(), products += band_width_) {
       const size_t pixel =
-          (place.image * shape.y.output + place.y.first) * shape.x.output + place.x.first;
+          (place.image * shape.y.output + place.y.first()) * shape.x.output + place.x.first();
       transforms_.output(products, point_stride,
                          {.corner = conv_.output + pixel * conv_.output_stride + channels.begin,
                           .pixel_stride = conv_.output_stride,
                           .row_pixels = shape.y.dilation * shape.x.output,
                           .column_pixels = shape.x.dilation,
-                          .rows = place.y.outputs,
-                          .columns = place.x.outputs,
+                          .rows = place.y.outputs(),
+                          .columns = place.x.outputs(),
                           .channels = channels.size(),
                           .epilogue = EpilogueAt(conv_.epilogue, pixel, channels.begin)});
     }
@@ -265,6 +305,22 @@ bool WinogradApplies(const ConvShape& shape) {
          shape.z.kernel == 1 && shape.z.input == 1 && shape.z.output == 1 && shape.z.pad == 0;
 }
 
+// The mean number of taps that the direct method multiplies. It skips those that a wide dilation
+// puts in the padding for a whole tile.
+double TapsInside(const ConvAxis& axis) {
+  constexpr size_t kWideDilation = 6;
+  if (axis.dilation < kWideDilation || axis.output == 0) return 3;
+
+  const auto outputs = static_cast<ptrdiff_t>(axis.output);
+  ptrdiff_t inside = 0;
+  for (size_t tap = 0; tap < 3; ++tap) {
+    const ptrdiff_t begin = -axis.Source(0, tap);
+    const ptrdiff_t end = begin + static_cast<ptrdiff_t>(axis.input);
+    inside += std::clamp<ptrdiff_t>(end, 0, outputs) - std::clamp<ptrdiff_t>(begin, 0, outputs);
+  }
+  return static_cast<double>(inside) / static_cast<double>(outputs);
+}
+
 }  // namespace
 
 ConvAlgorithm ChooseDenseAlgorithm(const ConvShape& shape) {
@@ -287,7 +343,8 @@ ConvAlgorithm ChooseDenseAlgorithm(const ConvShape& shape) {
            (std::max(tiles, kLeastRows) * weights + tiles * channels * kTransformCost);
   };
 
-  const double direct = 9 * std::max<double>(shape.output_pixels(), kLeastRows) * weights;
+  const double direct = TapsInside(shape.y) * TapsInside(shape.x) *
+                        std::max<double>(shape.output_pixels(), kLeastRows) * weights;
   if (cost(4) * kLeastGain < std::min(cost(2), direct)) return ConvAlgorithm::kWinograd4;
   return cost(2) * kLeastGain < direct ? ConvAlgorithm::kWinograd2 : ConvAlgorithm::kDirect;
 }

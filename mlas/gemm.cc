@@ -133,7 +133,7 @@ void MultiplyInBlocks(const Gemm& gemm, Workers& workers) {
 
   const size_t work = std::max(gemm.rows, kWorkPerValueMoved) * right.depth * right.columns;
   const BlockGrid grid(kernels, gemm.rows, right.depth, right.columns,
-                       TaskCount(work, workers.count()));
+                       TaskCount(work, workers.count()), workers.count());
   const size_t widening_floats = right.halves != nullptr ? MostPieceFloats(kernels) : 0;
   workers.Run(grid.size(), [&](size_t task, int worker) {
     const BlockGrid::Block block = grid[task];

@@ -41,6 +41,9 @@ struct PanelProduct {
   size_t left_stride = 0;
   size_t row_offset = 0;
 
+  // A row pointer that is known to lead to zeros. A tile skips a segment that has no others.
+  const float* zeros = nullptr;
+
   const float* panel = nullptr;
 
   float* output = nullptr;

@@ -187,6 +187,14 @@ struct Tile {
   }
 };
 
+MLAS_INLINE bool AllAre(const float* const* pointers, size_t count, const float* value) {
+  if (__builtin_expect(pointers[0] != value, 1)) return false;
+
+  while (--count != 0 && pointers[count] == value) {
+  }
+  return count == 0;
+}
+
 // Computes rows `row` to `end`, which are a whole number of tiles.
 template <size_t kRows, size_t kVectors>
 void MultiplyTiles(const PanelProduct& product, size_t row, size_t end, Prefetcher& progress) {
@@ -211,9 +219,13 @@ void MultiplyTiles(const PanelProduct& product, size_t row, size_t end, Prefetch
         const float* next = product.left + product.row_offset + row * product.left_stride;
         MLAS_UNROLL for (size_t r = 0; r < kRows; ++r, next += product.left_stride) left[r] = next;
       } else {
-        MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) left[r] =
-            pointers[row + r] + product.row_offset;
+        const float* const* rows = pointers + row;
         pointers += product.left_stride;
+        if (AllAre(rows, kRows, product.zeros)) {
+          panel += product.depth * kVectors * kLanes;
+          continue;
+        }
+        MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) left[r] = rows[r] + product.row_offset;
       }
       tile.Multiply(left, product.depth, panel, prefetcher);
     }

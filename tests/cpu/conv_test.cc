@@ -97,6 +97,7 @@ TEST(ConvTranspose, AgreesWithThePlainMethod) {
   ExpectBothPathsAgree("ConvTranspose<strides=[2,2], pads=[1,1,1,1]>",
                        {{2, 9, 3, 4}, {9, 5, 4, 4}, {5}});
   ExpectBothPathsAgree("ConvTranspose<strides=[3,1], group=3>", {{1, 6, 3, 4}, {6, 2, 2, 3}, {6}});
+  ExpectBothPathsAgree("ConvTranspose<strides=[7], pads=[3,2]>", {{1, 2, 601}, {2, 17, 4}, {17}});
   ExpectBothPathsAgree("ConvTranspose<strides=[2,2,2]>", {{1, 2, 2, 3, 2}, {2, 3, 3, 2, 1}});
 }
 

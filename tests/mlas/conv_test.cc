@@ -183,6 +183,12 @@ TEST_P(ConvTest, PaddedStridedAndDilated) {
   ExpectMatchesReference(kDirect, {1, 1, 14, 5, {}, Axis(4, 3), Axis(9, 4, 2)});
 }
 
+TEST_P(ConvTest, SkipsOnlyTapsThatArePaddingForAWholeTile) {
+  // A tile that wraps around a line has padding at both ends, and pixels between them.
+  ExpectMatchesReference(kDirect, {1, 1, 13, 5, {}, Axis(5, 3, 1, 7, 7), Axis(5, 3, 1, 3, 3)});
+  ExpectMatchesReference(kDirect, {1, 1, 13, 67, {}, Axis(3, 3, 1, 2, 2), Axis(20, 3, 1, 12, 12)});
+}
+
 TEST_P(ConvTest, OneAndThreeAxes) {
   ExpectMatchesReference(kDirect, {2, 1, 2, 3, {}, {}, Axis(300, 5, 1, 2)});
   ExpectMatchesReference(kDirect, {2, 1, 3, 4, Axis(4, 3, 2, 1), Axis(3, 2), Axis(4, 3, 1, 1)});
