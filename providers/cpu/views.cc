@@ -102,7 +102,7 @@ class Reshape final : public Reshaping {
         dim = 1;
       } else if (dim == 0 && !allow_zero_ && axis < input.size()) {
         dim = input[axis];
-      } else if (!dim.known() && !IsMadeOfSizes(dim, input)) {
+      } else if (!dim.known() && !IsMadeOfSizes(dim, input) && !HoldsAll(*request, input)) {
         // It may yet turn out to be 0 or -1, which do not mean themselves.
         dim = Dim::Unknown();
       } else if ((dim.known() && dim.value() < 0) || (dim == 0 && !allow_zero_)) {
@@ -133,6 +133,11 @@ class Reshape final : public Reshaping {
       }
     }
     return false;
+  }
+
+  // Whether the request multiplies out to the input's count, so that none of it is a placeholder.
+  static bool HoldsAll(const Shape& request, const Shape& input) {
+    return ElementCount(input) != 0 && ElementCount(request) == ElementCount(input);
   }
 
   // The size that -1 stands for. Of an empty tensor, axes of size zero on both sides cancel.

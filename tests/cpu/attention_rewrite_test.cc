@@ -47,6 +47,12 @@ TEST(AttentionRewrite, TakesTheScaleFromWhereverItIs) {
   }
 }
 
+TEST(AttentionRewrite, SeesThroughTheSoftmaxOfOldOpsets) {
+  const std::string body =
+      "s = MatMul(q, kt) m = Add(s, mask) p = Softmax<axis=3>(m) y = MatMul(p, v)";
+  EXPECT_TRUE(IsFused(CheckRewrite(Graph(body), Inputs(Random({2, 1, 19, 19}, 4)), {.opset = 11})));
+}
+
 TEST(AttentionRewrite, KeepsAScaleThatOthersRead) {
   const std::string body = "a = Mul(q, half) s = MatMul(a, kt) p = Softmax(s) y = MatMul(p, a)";
   EXPECT_TRUE(IsFused(CheckRewrite(Graph(body), Inputs(Random({2, 1, 19, 19}, 4)))));

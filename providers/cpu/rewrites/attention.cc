@@ -97,17 +97,16 @@ std::optional<Scores> MatchUnmasked(Edge* edge) {
   return scores.product ? std::optional(scores) : std::nullopt;
 }
 
-// Whether a Reshape gives the elements of `before` their shape back: all sizes but one tell the
-// last.
-bool Restores(const Node& reshape, const Edge* before) {
-  if (before->rank() < 0 || before->rank() != reshape.output()->rank()) return false;
+// Whether a Reshape gives a shape that holds its elements: all sizes but one tell the last.
+bool ReshapesTo(const Node& reshape, const Shape* shape) {
+  const Shape* result = reshape.output()->shape();
+  if (!shape || !result || shape->size() != result->size()) return false;
 
   const std::optional<Shape>& request = reshape.input(1)->contents;
   int unproved = 0;
-  for (int axis = 0; axis < before->rank(); ++axis) {
-    const Dim size = (*before->shape())[axis];
-    if (size != (*reshape.output()->shape())[axis] && (!request || size != (*request)[axis]))
-      ++unproved;
+  for (size_t axis = 0; axis < shape->size(); ++axis) {
+    const Dim size = (*shape)[axis];
+    if (size != (*result)[axis] && (!request || size != (*request)[axis])) ++unproved;
   }
   return unproved <= 1;
 }
@@ -126,7 +125,7 @@ std::optional<Scores> MatchReshaped(Node& gather, size_t most_masks) {
   const Node* add = Maker(gather.input(0), "Add");
   for (size_t side = 0; add && side < 2; ++side) {
     Node* spread = Maker(add->input(side), "Reshape");
-    if (!spread || !Restores(gather, spread->input(0))) continue;
+    if (!spread || !ReshapesTo(gather, spread->input(0)->shape())) continue;
 
     const Mask mask = {add->input(1 - side), "add", 0, spread, &gather};
     if (auto scores = MatchUnder(mask, spread->input(0), most_masks)) return scores;
@@ -205,17 +204,16 @@ struct Repetition {
   int64_t group = 0;
 };
 
-// Whether a Reshape or an Expand is known to give this shape, or asks for it in so many words.
-bool Gives(const Node& node, const Shape& shape) {
+// Whether an Expand is known to give this shape, or asks for it in so many words.
+bool ExpandsTo(const Node& node, const Shape& shape) {
   if (node.output()->shape() && *node.output()->shape() == shape) return true;
 
   // PyTorch lets an Expand ask for -1, and turns that to 1 at run time.
   Capture request;
   Capture marks;
-  if (!Match(node.input(1),
-             Op("Where", Op("Equal", request, Constant(marks)), Pattern(), request))) {
-    return node.input(1)->contents == shape;
-  }
+  const Pattern guarded = Op("Where", Op("Equal", request, Constant(marks)), Pattern(), request);
+  if (!Match(node.input(1), guarded)) return false;
+
   const std::optional<Extents> sizes = IntegersOf(marks);
   return sizes && std::ranges::count(*sizes, -1) == std::ssize(*sizes) &&
          request->contents == shape;
@@ -234,10 +232,12 @@ Repetition MatchRepetition(Edge* edge) {
 
   const Shape& shape = *heads->shape();
   const Dim group = (*expanded->shape())[2];
-  const bool repeats = group.known() && group.value() > 0 &&
-                       *widened->shape() == Shape{shape[0], shape[1], 1, shape[2], shape[3]} &&
-                       Gives(expanded.node(), {shape[0], shape[1], group, shape[2], shape[3]}) &&
-                       Gives(*edge->producer(), {shape[0], shape[1] * group, shape[2], shape[3]});
+  const Shape joined = {shape[0], shape[1] * group, shape[2], shape[3]};
+  const bool repeats =
+      group.known() && group.value() > 0 &&
+      *widened->shape() == Shape{shape[0], shape[1], 1, shape[2], shape[3]} &&
+      ExpandsTo(expanded.node(), {shape[0], shape[1], group, shape[2], shape[3]}) &&
+      ReshapesTo(*edge->producer(), &joined);
   return repeats ? Repetition{heads, group.value()} : Repetition();
 }
 
