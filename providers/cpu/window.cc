@@ -93,7 +93,8 @@ Dim Window::UncroppedSize(size_t axis, Dim input, Dim kernel) const {
 
 Dim Window::TransposedSize(size_t axis, size_t axes, Dim input, Dim kernel) const {
   if (!output_shape_.empty()) return output_shape_[output_shape_.size() - axes + axis];
-  if (pads_to_same()) return input * stride(axis);
+  // Like ONNX's shape inference, this crops but never extends, if the stride exceeds the filter.
+  if (pads_to_same()) return Min(input * stride(axis), UncroppedSize(axis, input, kernel));
   return UncroppedSize(axis, input, kernel) - pad(axis) - pad(axes + axis);
 }
 

@@ -93,6 +93,12 @@ TEST(ConvTranspose, SpreadsEachInputOverTheFilter) {
   }
 }
 
+TEST(ConvTranspose, SamePaddingNeverExtendsTheOutput) {
+  EXPECT_TRUE(Same(Apply("ConvTranspose<strides=[3], auto_pad=\"SAME_UPPER\">",
+                         {Ones({1, 1, 2}), Ones({1, 1, 1})}),
+                   Floats({1, 1, 4}, {1, 0, 0, 1})));
+}
+
 TEST(ConvTranspose, AgreesWithThePlainMethod) {
   ExpectBothPathsAgree("ConvTranspose<strides=[2,2], pads=[1,1,1,1]>",
                        {{2, 9, 3, 4}, {9, 5, 4, 4}, {5}});
