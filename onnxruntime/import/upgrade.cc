@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/error.h"
+#include "import/quantized_forms.h"
 
 namespace ortolan {
 namespace {
@@ -50,52 +50,6 @@ constexpr Move kMoves[] = {
     {"TopK", 10, "k", 1, Move::kList},
     {"Unsqueeze", 13, "axes", 1},
     {"Upsample", 9, "scales", 1},
-};
-
-// One old node, and the means to build around it.
-class Old {
- public:
-  Old(Graph& graph, Node& old)
-      : node(old), outputs(old.outputs()), graph_(graph), position_(&old) {}
-
-  Edge* Constant(Tensor tensor) {
-    return graph_.AddConstant(node.name + "/constant", std::move(tensor));
-  }
-  Edge* List(const Extents& list) { return Constant(Tensor::List(list)); }
-
-  // Adds a node before the old one, or after it once ContinueAfter has been called.
-  Edge* Add(std::string op, std::vector<Edge*> inputs, Attributes attributes = {}) {
-    Node& added =
-        graph_.AddNode(std::move(op), std::move(inputs), std::move(attributes), position_);
-    added.name = node.name;
-    return graph_.AddNodeOutput(added, node.output() ? node.output()->name : node.name);
-  }
-  void ContinueAfter() { position_ = graph_.After(&node); }
-
-  Edge* Input(size_t index) const {
-    if (!node.input(index)) Fail(ErrorCode::kInvalidGraph, "input ", index, " is missing");
-    return node.input(index);
-  }
-  Edge* RankOf(size_t input) { return Add("Shape", {Add("Shape", {Input(input)})}); }
-
-  void SetInputs(std::vector<Edge*> inputs) { graph_.SetInputs(node, std::move(inputs)); }
-  void SetInput(size_t index, Edge* edge) {
-    std::vector<Edge*> inputs = node.inputs();
-    inputs.resize(std::max(inputs.size(), index + 1));
-    inputs[index] = edge;
-    SetInputs(std::move(inputs));
-  }
-
-  void Default(const char* attribute, Attribute::Content content) {
-    if (!node.Has(attribute)) node.Set(attribute, std::move(content));
-  }
-
-  Node& node;
-  std::vector<Edge*> outputs;
-
- private:
-  Graph& graph_;
-  Node* position_;
 };
 
 void Apply(const Move& move, Old& old) {
@@ -265,7 +219,10 @@ constexpr Change kChanges[] = {
 
 std::vector<Edge*> Upgrade(Graph& graph, Node& node) {
   Old old(graph, node);
-  if (!node.definition) return old.outputs;
+  if (!node.definition) {
+    if (RespellQuantized(old)) old.Remove();
+    return old.outputs;
+  }
 
   for (const Move& move : kMoves) {
     if (node.version < move.opset && node.op == move.op) Apply(move, old);

@@ -1,6 +1,15 @@
 // The CPU provider's rewrites, in the order in which they run: ORTOLAN_REWRITE(name, function).
 
 // Quantized operators, before anything changes the nodes between their markers.
+ORTOLAN_REWRITE("unsigned-activations", UseUnsignedActivations)
+ORTOLAN_REWRITE("dequantize-later", DequantizeLater)
+ORTOLAN_REWRITE("integer-products", UseIntegerProducts)
+ORTOLAN_REWRITE("scale-integer-products", ScaleIntegerProducts)
+ORTOLAN_REWRITE("bias-integer-products", AddBiasToIntegerProducts)
+ORTOLAN_REWRITE("requantize", Requantize)
+ORTOLAN_REWRITE("quantized-weights", MultiplyByQuantizedWeights)
+ORTOLAN_REWRITE("gather-quantized-rows", GatherQuantizedRows)
+ORTOLAN_REWRITE("dequantize-once", DequantizeOnce)
 
 // Spellings of one operator.
 ORTOLAN_REWRITE("recognize-activations", RecognizeActivations)

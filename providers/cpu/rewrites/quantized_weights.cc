@@ -1,0 +1,183 @@
+// Quantized weights of float operators stay quantized in memory where a kernel can read them so,
+// and are expanded once where none can.
+#include <algorithm>
+#include <bit>
+
+#include "base/convert.h"
+#include "cpu/cpu_provider.h"
+#include "cpu/rewrites/markers.h"
+#include "execute/step.h"
+
+namespace ortolan::cpu {
+namespace {
+
+using enum ElementType;
+
+// For weights whose scale is the same for a whole column, which it is then repeated along.
+constexpr int64_t kWholeColumnBlock = 128;
+
+// Turns a matrix of weights, zero points or scales into rows of `length` for each column.
+class ColumnReader {
+ public:
+  ColumnReader(const QuantizedWeights& weights, const Tensor& tensor)
+      : columns_(weights.columns()) {
+    if (tensor.rank() == 2 && tensor.size() > 1) {
+      const Extents strides = RowMajorStrides(tensor.shape());
+      column_stride_ = strides[weights.column_axis];
+      row_stride_ = strides[1 - weights.column_axis];
+      rows_ = tensor.shape()[1 - weights.column_axis];
+    } else {
+      column_stride_ = tensor.size() > 1;
+    }
+  }
+
+  // Elements beyond the last row repeat it.
+  int64_t Index(int64_t column, int64_t row) const {
+    return column * column_stride_ + std::min(row, rows_ - 1) * row_stride_;
+  }
+
+  // Integers of `bits` bits, made unsigned by adding half their range if they are signed.
+  Tensor Codes(const Tensor& tensor, int64_t length) const {
+    const int bits = BitsOf(tensor.type());
+    const int offset = IsSigned(tensor.type()) ? 1 << (bits - 1) : 0;
+    const auto row_bytes = static_cast<int64_t>(PackedByteSize(tensor.type(), length));
+
+    const Tensor packed(kUint8, {columns_, row_bytes});
+    std::vector<uint8_t> row(length);
+    for (int64_t column = 0; column < columns_; ++column) {
+      for (int64_t k = 0; k < length; ++k)
+        row[k] = tensor.data<uint8_t>()[Index(column, k)] + offset;
+
+      uint8_t* target = packed.mutable_data<uint8_t>() + column * row_bytes;
+      if (bits == 8) {
+        std::ranges::copy(row, target);
+      } else {
+        PackElements(bits == 4 ? kUint4 : kUint2, row.data(), target, length);
+      }
+    }
+    return packed;
+  }
+
+  Tensor Floats(const Tensor& tensor, int64_t length) const {
+    const Tensor source = tensor.ConvertedTo(kFloat32);
+    const Tensor result(kFloat32, {columns_, length});
+    for (int64_t index = 0; index < result.size(); ++index) {
+      result.mutable_data<float>()[index] =
+          source.data<float>()[Index(index / length, index % length)];
+    }
+    return result;
+  }
+
+ private:
+  int64_t columns_;
+  int64_t rows_ = 1;
+  int64_t column_stride_ = 0;
+  int64_t row_stride_ = 0;
+};
+
+// MatMulNBits takes the middle of the range if it is given none, which suits signed weights.
+Edge* ZeroPointCodes(Editor& editor, const QuantizedWeights& weights, int64_t blocks) {
+  const ElementType type = weights.codes->element();
+  const Tensor zero_points =
+      weights.zero_points ? weights.zero_points->constant : Tensor::Scalar(0).ConvertedTo(type);
+  const auto is_zero = [](uint8_t code) { return code == 0; };
+  if (IsSigned(type) && std::ranges::all_of(zero_points.elements<uint8_t>(), is_zero))
+    return nullptr;
+
+  return editor.Constant(ColumnReader(weights, zero_points).Codes(zero_points, blocks));
+}
+
+bool HasConstantInputs(const Node& node) {
+  return std::ranges::all_of(node.inputs(), [](Edge* input) { return !input || input->constant; });
+}
+
+// Folds the readers of a new constant, as the load would have done had it been one all along.
+void ReplaceByConstant(Editor& editor, Edge* edge, Edge* constant) {
+  const std::vector<Node*> readers = edge->consumers();
+  editor.Replace(edge, constant);
+
+  for (const Node* reader : readers) {
+    if (reader->outputs().size() != 1 || !reader->output() || !reader->bodies().empty()) continue;
+    if (!HasConstantInputs(*reader) || reader->output()->use_count() == 0) continue;
+
+    Edge* result = editor.Add(reader->op, reader->inputs(), *reader);
+    if (result->constant) ReplaceByConstant(editor, reader->output(), result);
+  }
+}
+
+}  // namespace
+
+//   MatMul(x, Dequantize(w))    becomes    MatMulNBits(x, w), which computes in float
+bool MultiplyByQuantizedWeights(Editor& editor, Node& node) {
+  if (node.op != "MatMul" && node.op != "Gemm") return false;
+  const std::optional<QuantizedWeights> weights = WeightsOf(node);
+  if (!weights || !IsPlainProduct(node, weights->columns())) return false;
+
+  const Tensor codes = weights->codes->constant;
+  const Tensor scales = weights->scales->constant;
+  const int64_t depth = codes.size() / weights->columns();
+  const int64_t block_size = weights->block_size != 0 ? weights->block_size : kWholeColumnBlock;
+  if (block_size < 16 || !std::has_single_bit<uint64_t>(block_size) || block_size > 8 * depth)
+    return false;
+
+  const int64_t blocks = (depth + block_size - 1) / block_size;
+  Edge* product =
+      editor.Add("com.microsoft.MatMulNBits",
+                 {node.input(0),
+                  editor.Constant(ColumnReader(*weights, codes).Codes(codes, blocks * block_size)),
+                  editor.Constant(ColumnReader(*weights, scales).Floats(scales, blocks)),
+                  ZeroPointCodes(editor, *weights, blocks), nullptr, node.input(2)},
+                 {{"K", depth},
+                  {"N", weights->columns()},
+                  {"bits", BitsOf(codes.type())},
+                  {"block_size", block_size}});
+  return editor.Replace(node.output(), product);
+}
+
+//   Gather(Dequantize(table, scales), ids)    becomes    Dequantize(Gather(table, ids),
+//   Gather(scales, ids))
+//
+// for a table of rows. Scales are gathered only if they differ from row to row.
+bool GatherQuantizedRows(Editor& editor, Node& node) {
+  if (node.op != "Gather" || node.Int("axis", 0) != 0) return false;
+  const Node* marker = DequantizerOf(node.input(0));
+  if (!marker || node.input(0)->rank() != 2 || !HasConstantInputs(*marker)) return false;
+
+  const Extents shape = marker->input(0)->constant.shape();
+  const bool has_one_scale = marker->input(1)->constant.size() == 1;
+  const bool along_rows = !has_one_scale && NormalizeAxis(marker->Int("axis", 1), 2) == 0;
+  const int64_t block_size = has_one_scale ? 0 : marker->Int("block_size", 0);
+  if ((along_rows && block_size != 0) || shape[1] == 0) return false;
+
+  // A scale for each row is a block as long as the row.
+  std::vector<Edge*> inputs = marker->inputs();
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    Edge*& input = inputs[index];
+    if (!input || (index > 0 && !along_rows && block_size == 0)) continue;
+    if (index > 0 && along_rows) input = editor.Constant(input->constant.Reshaped({shape[0], 1}));
+    input = editor.Add("Gather", {input, node.input(1)});
+  }
+
+  Attributes attributes = *marker;
+  attributes.Set("axis", -1);
+  attributes.Set("block_size", along_rows ? shape[1] : block_size);
+  return editor.Replace(node.output(),
+                        editor.Add("DequantizeLinear", std::move(inputs), std::move(attributes)));
+}
+
+//   Dequantize(w)    becomes    a constant, if no other rewrite has taken it
+bool DequantizeOnce(Editor& editor, Node& node) {
+  const bool dequantizes = DequantizerOf(node.output()) || node.op == "DequantizePacked";
+  if (!dequantizes || !node.output() || !HasConstantInputs(node)) return false;
+
+  const Step step(node, MakeProvider()->Create(node));
+  BindInputs inputs = {{}, std::vector<Tensor>(step.inputs.size())};
+  for (const Operand& input : step.inputs) inputs.placements.push_back(PlacementOf(input));
+
+  mlas::Workers this_thread;
+  const Tensor weights = EvaluateStep(step, std::move(inputs), this_thread).results.front();
+  ReplaceByConstant(editor, node.output(), editor.Constant(weights));
+  return true;
+}
+
+}  // namespace ortolan::cpu
