@@ -65,6 +65,11 @@ void Detach(Value& value) {
   }
 }
 
+bool IsInPlace(const Value& result, const Value& output) {
+  return result.is_tensor() && output.is_tensor() &&
+         result.tensor().data() == output.tensor().data();
+}
+
 // Leaves the result in `output`: in its memory if it holds a tensor that fits.
 void Deliver(Value result, Value& output) {
   const bool fits = output.is_tensor() && result.is_tensor() &&
@@ -111,6 +116,8 @@ Session::Session(Model model, const SessionOptions& options)
     : providers_(ProvidersOf(options)), thread_pool_(ThreadPoolOf(options)) {
   Optimize(model, providers_, *thread_pool_, options);
 
+  aliasing_ = Aliasing(*model.graph);
+
   WeightCache own_weights(WeightCache::Identity::kAddress);
   WeightCache& weights = options.weight_cache ? *options.weight_cache : own_weights;
   for (Port& input : model.inputs) input.default_value = weights.Retain(input.default_value);
@@ -140,12 +147,18 @@ void Session::Run(std::span<const Value> inputs, std::span<Value> outputs,
   workspace->observer = options.observer;
 
   absl::InlinedVector<Value, 2> results(outputs.begin(), outputs.end());
+  const bool overwrites_inputs = aliasing_.WithdrawUnsafe(inputs, {results.data(), results.size()});
   {
     absl::InlinedVector<Cell, 4> cells(program_->cell_count());
     for (size_t index = 0; index < inputs.size(); ++index) {
       cells[index].value = CheckedInput(inputs_[index], inputs[index]);
     }
     program_->Run(cells, results, *workspace);
+  }
+
+  // A result may be an input, which delivering another result is about to overwrite.
+  for (size_t index = 0; overwrites_inputs && index < outputs.size(); ++index) {
+    if (!IsInPlace(results[index], outputs[index])) Detach(results[index]);
   }
   for (size_t index = 0; index < outputs.size(); ++index)
     Deliver(std::move(results[index]), outputs[index]);

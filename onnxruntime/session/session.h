@@ -11,6 +11,7 @@
 #include "execute/provider.h"
 #include "execute/workspace.h"
 #include "graph/model.h"
+#include "session/aliasing.h"
 #include "session/options.h"
 
 namespace ortolan {
@@ -44,6 +45,7 @@ class Session {
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   Metadata metadata_;
+  Aliasing aliasing_;
 
   Providers providers_;
   std::shared_ptr<ThreadPool> thread_pool_;
