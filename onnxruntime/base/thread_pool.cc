@@ -45,13 +45,20 @@ std::optional<uint32_t> Take(std::atomic<uint64_t>& range, bool from_front) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int thread_count, bool spin)
-    : workers_(std::max(thread_count, 1)), spin_(spin), process_(getpid()) {
+ThreadPool::ThreadPool(int thread_count, bool spin, ThreadLauncher launcher)
+    : workers_(std::max(thread_count, 1)),
+      spin_(spin),
+      process_(getpid()),
+      launcher_(std::move(launcher)) {
   // A thread that cannot be started costs only speed: the others steal its range.
   for (size_t index = 1; index < workers_.size(); ++index) {
     Worker& worker = workers_[index];
     worker.pool = this;
-    worker.started = pthread_create(&worker.thread, nullptr, Serve, &worker) == 0;
+    if (launcher_.start) {
+      worker.handle = launcher_.start([](void* self) { Serve(self); }, &worker);
+    } else {
+      worker.started = pthread_create(&worker.thread, nullptr, Serve, &worker) == 0;
+    }
   }
 }
 
@@ -62,6 +69,7 @@ ThreadPool::~ThreadPool() {
   StartRound();
   for (const Worker& worker : workers_) {
     if (worker.started) pthread_join(worker.thread, nullptr);
+    if (worker.handle) launcher_.join(worker.handle);
   }
 }
 

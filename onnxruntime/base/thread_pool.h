@@ -7,11 +7,18 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <vector>
 
 #include "mlas/workers.h"
 
 namespace ortolan {
+
+// How an application that manages its own threads starts and joins one. A null handle is failure.
+struct ThreadLauncher {
+  std::function<const void*(void (*body)(void*), void* argument)> start;
+  std::function<void(const void* handle)> join;
+};
 
 // The calling thread is worker 0. Each worker has a home range of the tasks, which keeps it on the
 // same data from one operator to the next, and steals from the far end of the others' ranges when
@@ -20,7 +27,7 @@ namespace ortolan {
 class ThreadPool final : public mlas::Workers {
  public:
   // With `spin`, an idle worker polls for a millisecond before it sleeps, so one wake lasts a run.
-  explicit ThreadPool(int thread_count, bool spin = true);
+  explicit ThreadPool(int thread_count, bool spin = true, ThreadLauncher launcher = {});
   ~ThreadPool() override;
 
   int count() const override { return static_cast<int>(workers_.size()); }
@@ -34,6 +41,7 @@ class ThreadPool final : public mlas::Workers {
     ThreadPool* pool = nullptr;
     pthread_t thread{};
     bool started = false;
+    const void* handle = nullptr;  // Instead of those two, if there is a launcher.
   };
 
   static void* Serve(void* worker);
@@ -44,6 +52,7 @@ class ThreadPool final : public mlas::Workers {
   std::vector<Worker> workers_;
   const bool spin_;
   const pid_t process_;
+  const ThreadLauncher launcher_;
 
   alignas(64) std::atomic<uint32_t> round_{0};
   std::atomic<int> sleepers_{0};

@@ -1,11 +1,7 @@
-if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/../execute/workspace.h)
-  return()
-endif()
-
 file(GLOB capi_sources CONFIGURE_DEPENDS *.cc)
 list(FILTER capi_sources EXCLUDE REGEX "/exports\\.cc$")
 ortolan_add_layer(capi DIRECTORY . SOURCES ${capi_sources}
-  PUBLIC ortolan_headers PRIVATE ortolan_session cpuinfo ${CMAKE_DL_LIBS})
+  PUBLIC ortolan_headers PRIVATE ortolan_session cpuinfo)
 set_source_files_properties(table.cc extensions.cc
   PROPERTIES COMPILE_DEFINITIONS ORTOLAN_VERSION="${PROJECT_VERSION}")
 
@@ -24,9 +20,13 @@ endforeach()
 set(version_script ${CMAKE_CURRENT_BINARY_DIR}/versions.map)
 file(CONFIGURE OUTPUT ${version_script} CONTENT "${versions}")
 
-add_library(onnxruntime SHARED exports.cc)
+add_library(ortolan_exports OBJECT exports.cc)
+target_link_libraries(ortolan_exports PRIVATE ortolan_capi ortolan_flags)
+
+add_library(onnxruntime SHARED $<TARGET_OBJECTS:ortolan_exports>)
 add_library(Ortolan::onnxruntime ALIAS onnxruntime)
-target_link_libraries(onnxruntime PUBLIC ortolan_headers PRIVATE ortolan_capi ortolan_flags)
+target_link_libraries(onnxruntime
+  PUBLIC ortolan_headers PRIVATE ortolan_capi ortolan_flags ${CMAKE_DL_LIBS})
 set_target_properties(onnxruntime PROPERTIES SOVERSION 1 LINK_DEPENDS ${version_script})
 
 # nodelete: a client may call dlclose while a session that it never released still has threads.
@@ -35,3 +35,10 @@ target_link_options(onnxruntime PRIVATE
 if(NOT ORTOLAN_SANITIZE)
   target_link_options(onnxruntime PRIVATE -static-libstdc++ -static-libgcc LINKER:--no-undefined)
 endif()
+
+include(${PROJECT_SOURCE_DIR}/cmake/static_library.cmake)
+ortolan_add_static_library(onnxruntime_static ortolan_exports ortolan_capi
+  OrtGetApiBase OrtSessionOptionsAppendExecutionProvider_CPU OrtolanGetApi)
+add_library(Ortolan::onnxruntime_static ALIAS onnxruntime_static)
+target_link_libraries(onnxruntime_static INTERFACE ortolan_headers)
+set_target_properties(onnxruntime_static PROPERTIES OUTPUT_NAME onnxruntime)

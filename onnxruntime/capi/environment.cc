@@ -34,13 +34,7 @@ OrtEnv* Acquire(OrtLogger logger, const OrtThreadingOptions* threading) {
 
   const std::lock_guard lock(mutex);
   if (!environment) {
-    std::shared_ptr<ThreadPool> pool;
-    if (threading) {
-      const int count = threading->thread_count;
-      pool = std::make_shared<ThreadPool>(count > 0 ? count : DefaultThreadCount().count,
-                                          threading->allow_spinning);
-    }
-    environment = new OrtEnv{std::move(logger), std::move(pool)};
+    environment = new OrtEnv{std::move(logger), threading ? MakeThreadPool(*threading) : nullptr};
   }
   ++references;
   return environment;
@@ -91,6 +85,18 @@ void SetGlobalSpinControl(OrtThreadingOptions& options, int allow) {
   options.allow_spinning = allow;
 }
 
+void SetGlobalCustomCreateThreadFn(OrtThreadingOptions& options, OrtCustomCreateThreadFn create) {
+  options.create_thread = create;
+}
+
+void SetGlobalCustomJoinThreadFn(OrtThreadingOptions& options, OrtCustomJoinThreadFn join) {
+  options.join_thread = join;
+}
+
+void SetGlobalCustomThreadCreationOptions(OrtThreadingOptions& options, void* state) {
+  options.thread_state = state;
+}
+
 void Share(OrtEnv& env, const OrtMemoryInfo& info, OrtAllocator& allocator) {
   LastingCpuMemory(info);
   const std::lock_guard lock(mutex);
@@ -104,7 +110,7 @@ void CreateAndRegisterAllocator(OrtEnv& env, const OrtMemoryInfo& info, const Or
 void CreateAndRegisterAllocatorV2(OrtEnv& env, std::string_view provider, const OrtMemoryInfo& info,
                                   const OrtArenaCfg*, const char* const*, const char* const*,
                                   size_t) {
-  if (provider != "CPUExecutionProvider") Fail("there is no allocator for ", Quoted(provider));
+  if (provider != kCpuProviderName) Fail("there is no allocator for ", Quoted(provider));
   Share(env, info, DefaultAllocator());
 }
 
@@ -128,19 +134,22 @@ void GetSharedAllocator(OrtEnv& env, const OrtMemoryInfo& info, OrtAllocator*& o
   if (info.device_type != OrtMemoryInfoDeviceType_CPU) out = nullptr;
 }
 
-void GetAvailableProviders(char**& names, int& count) {
-  const std::string providers[] = {"CPUExecutionProvider"};
-  names = CopyStrings(providers, DefaultAllocator());
-  count = std::size(providers);
-}
-
-void ReleaseAvailableProviders(char** names, int count) {
-  OrtAllocator& allocator = DefaultAllocator();
-  for (int index = 0; names && index < count; ++index) allocator.Free(&allocator, names[index]);
-  allocator.Free(&allocator, names);
-}
-
 }  // namespace
+
+std::shared_ptr<ThreadPool> MakeThreadPool(const OrtThreadingOptions& options) {
+  ThreadLauncher launcher;
+  if (options.create_thread) {
+    if (!options.join_thread) Fail("a function that creates threads needs one that joins them");
+    launcher.start = [options](void (*body)(void*), void* argument) {
+      return options.create_thread(options.thread_state, body, argument);
+    };
+    launcher.join = [options](const void* thread) {
+      options.join_thread(static_cast<OrtCustomThreadHandle>(thread));
+    };
+  }
+  const int count = options.thread_count > 0 ? options.thread_count : DefaultThreadCount().count;
+  return std::make_shared<ThreadPool>(count, options.allow_spinning, std::move(launcher));
+}
 
 OrtLoggingLevel ReadSeverity(int severity) {
   if (severity < ORT_LOGGING_LEVEL_VERBOSE || severity > ORT_LOGGING_LEVEL_FATAL) {
@@ -165,6 +174,9 @@ void ServeEnvironment(OrtApi& api) {
   ORTOLAN_SERVE_WITH(ReleaseThreadingOptions, Release<OrtThreadingOptions>);
   ORTOLAN_SERVE(SetGlobalIntraOpNumThreads);
   ORTOLAN_SERVE(SetGlobalSpinControl);
+  ORTOLAN_SERVE(SetGlobalCustomCreateThreadFn);
+  ORTOLAN_SERVE(SetGlobalCustomJoinThreadFn);
+  ORTOLAN_SERVE(SetGlobalCustomThreadCreationOptions);
   ORTOLAN_IGNORE(SetGlobalInterOpNumThreads);
   ORTOLAN_IGNORE(SetGlobalDenormalAsZero);
   ORTOLAN_IGNORE(SetGlobalIntraOpThreadAffinity);
@@ -174,9 +186,6 @@ void ServeEnvironment(OrtApi& api) {
   ORTOLAN_SERVE(RegisterAllocator);
   ORTOLAN_SERVE(UnregisterAllocator);
   ORTOLAN_SERVE(GetSharedAllocator);
-
-  ORTOLAN_SERVE(GetAvailableProviders);
-  ORTOLAN_SERVE(ReleaseAvailableProviders);
 }
 
 }  // namespace ortolan::capi

@@ -23,6 +23,11 @@ struct OrtLogger {
 struct OrtThreadingOptions {
   int thread_count = 0;
   bool allow_spinning = true;
+
+  // If set, the caller starts and joins the workers.
+  OrtCustomCreateThreadFn create_thread = nullptr;
+  OrtCustomJoinThreadFn join_thread = nullptr;
+  void* thread_state = nullptr;
 };
 
 // Sessions copy what they need from it, so it may be released before them.
@@ -33,6 +38,10 @@ struct OrtEnv {
 };
 
 namespace ortolan::capi {
+
+inline constexpr const char* kCpuProviderName = "CPUExecutionProvider";
+
+std::shared_ptr<ThreadPool> MakeThreadPool(const OrtThreadingOptions& options);
 
 OrtLoggingLevel ReadSeverity(int severity);  // Fails on a number that names none.
 

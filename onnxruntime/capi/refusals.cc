@@ -10,7 +10,9 @@ constexpr std::string_view kOtherHardware = "Ortolan runs on the CPU only";
 constexpr std::string_view kPlugins =
     "Ortolan has neither ONNX Runtime's provider plug-ins nor its graph objects";
 constexpr std::string_view kCompilation = "Ortolan compiles no models ahead of time";
-constexpr std::string_view kOther = "Ortolan does not implement this function";
+constexpr std::string_view kTraining = "Ortolan does not train";
+constexpr std::string_view kOther =
+    "it needs a part that standard builds of ONNX Runtime also lack";
 
 void RefuseHardware(OrtApi& api) {
   ORTOLAN_REFUSE(SessionOptionsAppendExecutionProvider_CUDA, kOtherHardware);
@@ -131,6 +133,7 @@ void RefusePlugins(OrtApi& api) {
   ORTOLAN_REFUSE(EpAssignedNode_GetName, kPlugins);
   ORTOLAN_REFUSE(EpAssignedNode_GetDomain, kPlugins);
   ORTOLAN_REFUSE(EpAssignedNode_GetOperatorType, kPlugins);
+  ORTOLAN_REFUSE(GetExperimentalFunction, kPlugins);
 }
 
 void RefuseCompilation(OrtApi& api) {
@@ -142,127 +145,13 @@ void RefuseCompilation(OrtApi& api) {
   ORTOLAN_REFUSE(GetModelPackageApi, kCompilation);
 }
 
+void RefuseTraining(OrtApi& api) { ORTOLAN_REFUSE(GetTrainingApi, kTraining); }
+
 void RefuseOthers(OrtApi& api) {
-  ORTOLAN_REFUSE(SetOptimizedModelFilePath, kOther);
-  ORTOLAN_REFUSE(EnableProfiling, kOther);
-  ORTOLAN_REFUSE(CreateCustomOpDomain, kOther);
-  ORTOLAN_REFUSE(CustomOpDomain_Add, kOther);
-  ORTOLAN_REFUSE(AddCustomOpDomain, kOther);
-  ORTOLAN_REFUSE(RegisterCustomOpsLibrary, kOther);
   ORTOLAN_REFUSE(CreateOpaqueValue, kOther);
   ORTOLAN_REFUSE(GetOpaqueValue, kOther);
-  ORTOLAN_REFUSE(KernelInfoGetAttribute_float, kOther);
-  ORTOLAN_REFUSE(KernelInfoGetAttribute_int64, kOther);
-  ORTOLAN_REFUSE(KernelInfoGetAttribute_string, kOther);
-  ORTOLAN_REFUSE(KernelContext_GetInputCount, kOther);
-  ORTOLAN_REFUSE(KernelContext_GetOutputCount, kOther);
-  ORTOLAN_REFUSE(KernelContext_GetInput, kOther);
-  ORTOLAN_REFUSE(KernelContext_GetOutput, kOther);
-  ORTOLAN_REFUSE(ReleaseCustomOpDomain, kOther);
-  ORTOLAN_REFUSE(SessionEndProfiling, kOther);
-  ORTOLAN_REFUSE(KernelInfoGetAttributeArray_float, kOther);
-  ORTOLAN_REFUSE(KernelInfoGetAttributeArray_int64, kOther);
-  ORTOLAN_REFUSE(CreatePrepackedWeightsContainer, kOther);
-  ORTOLAN_REFUSE(ReleasePrepackedWeightsContainer, kOther);
-  ORTOLAN_REFUSE(CreateSessionWithPrepackedWeightsContainer, kOther);
-  ORTOLAN_REFUSE(CreateSessionFromArrayWithPrepackedWeightsContainer, kOther);
   ORTOLAN_REFUSE(EnableOrtCustomOps, kOther);
-  ORTOLAN_REFUSE(IsSparseTensor, kOther);
-  ORTOLAN_REFUSE(CreateSparseTensorAsOrtValue, kOther);
-  ORTOLAN_REFUSE(FillSparseTensorCoo, kOther);
-  ORTOLAN_REFUSE(FillSparseTensorCsr, kOther);
-  ORTOLAN_REFUSE(FillSparseTensorBlockSparse, kOther);
-  ORTOLAN_REFUSE(CreateSparseTensorWithValuesAsOrtValue, kOther);
-  ORTOLAN_REFUSE(UseCooIndices, kOther);
-  ORTOLAN_REFUSE(UseCsrIndices, kOther);
-  ORTOLAN_REFUSE(UseBlockSparseIndices, kOther);
-  ORTOLAN_REFUSE(GetSparseTensorFormat, kOther);
-  ORTOLAN_REFUSE(GetSparseTensorValuesTypeAndShape, kOther);
-  ORTOLAN_REFUSE(GetSparseTensorValues, kOther);
-  ORTOLAN_REFUSE(GetSparseTensorIndicesTypeShape, kOther);
-  ORTOLAN_REFUSE(GetSparseTensorIndices, kOther);
-  ORTOLAN_REFUSE(KernelContext_GetGPUComputeStream, kOther);
-  ORTOLAN_REFUSE(SessionOptionsSetCustomCreateThreadFn, kOther);
-  ORTOLAN_REFUSE(SessionOptionsSetCustomThreadCreationOptions, kOther);
-  ORTOLAN_REFUSE(SessionOptionsSetCustomJoinThreadFn, kOther);
-  ORTOLAN_REFUSE(SetGlobalCustomCreateThreadFn, kOther);
-  ORTOLAN_REFUSE(SetGlobalCustomThreadCreationOptions, kOther);
-  ORTOLAN_REFUSE(SetGlobalCustomJoinThreadFn, kOther);
-  ORTOLAN_REFUSE(CreateOpAttr, kOther);
-  ORTOLAN_REFUSE(ReleaseOpAttr, kOther);
-  ORTOLAN_REFUSE(CreateOp, kOther);
-  ORTOLAN_REFUSE(InvokeOp, kOther);
-  ORTOLAN_REFUSE(ReleaseOp, kOther);
-  ORTOLAN_REFUSE(SessionOptionsAppendExecutionProvider, kOther);
-  ORTOLAN_REFUSE(CopyKernelInfo, kOther);
-  ORTOLAN_REFUSE(ReleaseKernelInfo, kOther);
-  ORTOLAN_REFUSE(GetTrainingApi, kOther);
-  ORTOLAN_REFUSE(RegisterCustomOpsLibrary_V2, kOther);
-  ORTOLAN_REFUSE(RegisterCustomOpsUsingFunction, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetInputCount, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetOutputCount, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetInputName, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetOutputName, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetInputTypeInfo, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetOutputTypeInfo, kOther);
-  ORTOLAN_REFUSE(KernelInfoGetAttribute_tensor, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetNodeName, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetLogger, kOther);
-  ORTOLAN_REFUSE(KernelContext_GetLogger, kOther);
-  ORTOLAN_REFUSE(Logger_LogMessage, kOther);
-  ORTOLAN_REFUSE(Logger_GetLoggingSeverityLevel, kOther);
-  ORTOLAN_REFUSE(KernelInfoGetConstantInput_tensor, kOther);
-  ORTOLAN_REFUSE(KernelContext_GetAllocator, kOther);
-  ORTOLAN_REFUSE(RunAsync, kOther);
-  ORTOLAN_REFUSE(KernelContext_GetResource, kOther);
-  ORTOLAN_REFUSE(ShapeInferContext_GetInputCount, kOther);
-  ORTOLAN_REFUSE(ShapeInferContext_GetInputTypeShape, kOther);
-  ORTOLAN_REFUSE(ShapeInferContext_GetAttribute, kOther);
-  ORTOLAN_REFUSE(ShapeInferContext_SetOutputTypeShape, kOther);
-  ORTOLAN_REFUSE(ReadOpAttr, kOther);
-  ORTOLAN_REFUSE(KernelContext_ParallelFor, kOther);
-  ORTOLAN_REFUSE(KernelContext_GetScratchBuffer, kOther);
-  ORTOLAN_REFUSE(KernelInfoGetAllocator, kOther);
-  ORTOLAN_REFUSE(AddExternalInitializersFromFilesInMemory, kOther);
-  ORTOLAN_REFUSE(CreateLoraAdapter, kOther);
-  ORTOLAN_REFUSE(CreateLoraAdapterFromArray, kOther);
-  ORTOLAN_REFUSE(ReleaseLoraAdapter, kOther);
-  ORTOLAN_REFUSE(RunOptionsAddActiveLoraAdapter, kOther);
-  ORTOLAN_REFUSE(SetEpDynamicOptions, kOther);
-  ORTOLAN_REFUSE(SessionOptionsSetLoadCancellationFlag, kOther);
-  ORTOLAN_REFUSE(GetEpDevices, kOther);
-  ORTOLAN_REFUSE(SessionOptionsAppendExecutionProvider_V2, kOther);
-  ORTOLAN_REFUSE(HardwareDevice_Type, kOther);
-  ORTOLAN_REFUSE(HardwareDevice_VendorId, kOther);
-  ORTOLAN_REFUSE(HardwareDevice_Vendor, kOther);
-  ORTOLAN_REFUSE(HardwareDevice_DeviceId, kOther);
-  ORTOLAN_REFUSE(HardwareDevice_Metadata, kOther);
-  ORTOLAN_REFUSE(EpDevice_EpName, kOther);
-  ORTOLAN_REFUSE(EpDevice_EpVendor, kOther);
-  ORTOLAN_REFUSE(EpDevice_EpMetadata, kOther);
-  ORTOLAN_REFUSE(EpDevice_EpOptions, kOther);
-  ORTOLAN_REFUSE(EpDevice_Device, kOther);
-  ORTOLAN_REFUSE(OpAttr_GetTensorAttributeAsOrtValue, kOther);
-  ORTOLAN_REFUSE(OpAttr_GetType, kOther);
-  ORTOLAN_REFUSE(OpAttr_GetName, kOther);
-  ORTOLAN_REFUSE(EpDevice_MemoryInfo, kOther);
-  ORTOLAN_REFUSE(CreateSharedAllocator, kOther);
-  ORTOLAN_REFUSE(ReleaseSharedAllocator, kOther);
-  ORTOLAN_REFUSE(SessionGetEpDeviceForInputs, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetConfigEntries, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetOperatorDomain, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetOperatorType, kOther);
-  ORTOLAN_REFUSE(KernelInfo_GetOperatorSinceVersion, kOther);
-  ORTOLAN_REFUSE(SessionGetEpDeviceForOutputs, kOther);
-  ORTOLAN_REFUSE(GetNumHardwareDevices, kOther);
-  ORTOLAN_REFUSE(GetHardwareDevices, kOther);
-  ORTOLAN_REFUSE(RunOptionsEnableProfiling, kOther);
-  ORTOLAN_REFUSE(RunOptionsDisableProfiling, kOther);
-  ORTOLAN_REFUSE(KernelInfoGetAttributeArray_string, kOther);
   ORTOLAN_REFUSE(SetPerSessionThreadPoolCallbacks, kOther);
-  ORTOLAN_REFUSE(GetExperimentalFunction, kOther);
-  ORTOLAN_REFUSE(KernelContext_GetSyncStream, kOther);
-  ORTOLAN_REFUSE(KernelContext_GetPreallocatedOutput, kOther);
 }
 
 // The C# binding reads this table when it starts, so it must exist.
@@ -301,6 +190,7 @@ void ServeRefusals(OrtApi& api) {
   RefuseHardware(api);
   RefusePlugins(api);
   RefuseCompilation(api);
+  RefuseTraining(api);
   RefuseOthers(api);
   api.GetCompileApi = GetCompileApi;
 }

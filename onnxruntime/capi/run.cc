@@ -12,6 +12,20 @@
 namespace ortolan::capi {
 namespace {
 
+class ObserverPair final : public Observer {
+ public:
+  ObserverPair(Observer& first, Observer* second) : first_(first), second_(second) {}
+
+  void Observe(const CallReport& report) override {
+    first_.Observe(report);
+    if (second_) second_->Observe(report);
+  }
+
+ private:
+  Observer& first_;
+  Observer* second_;
+};
+
 // Callers mostly list names in the model's order.
 bool IsAt(const std::vector<Port>& ports, size_t position, const char* name) {
   return position < ports.size() && std::strcmp(ports[position].name.c_str(), name) == 0;
@@ -74,6 +88,17 @@ void Run(OrtSession& session, const OrtRunOptions* options, const char* const* i
   }
 }
 
+void RunAsync(OrtSession& session, const OrtRunOptions* options, const char* const* input_names,
+              const OrtValue* const* inputs, size_t input_count, const char* const* output_names,
+              size_t output_count, OrtValue** outputs, RunAsyncCallbackFn callback, void* state) {
+  Required(callback, "the callback");
+  session.background_runs.Add([=, &session] {
+    OrtStatus* status = Api().Run(&session, options, input_names, inputs, input_count, output_names,
+                                  output_count, outputs);
+    callback(state, outputs, status ? 0 : output_count, status);
+  });
+}
+
 }  // namespace
 
 Invocation::Invocation(const OrtSession& session)
@@ -94,10 +119,29 @@ void Invocation::Offer(size_t output, const OrtValue& destination) {
 void Invocation::Execute(const OrtRunOptions* options) {
   RunOptions engine_options;
   if (options) {
-    engine_options.cancelled = &options->terminate;
-    engine_options.observer = options->observer.get();
+    engine_options = {.cancelled = &options->terminate, .observer = options->observer.get()};
+    for (const auto& adapter : options->adapters) {
+      for (const auto& [name, value] : *adapter) Feed(session_.engine->FindInput(name), value);
+    }
   }
-  session_.engine->Run(inputs_, {outputs_.data(), outputs_.size()}, engine_options);
+
+  if (session_.is_profiling || (options && options->profile_prefix)) [[unlikely]] {
+    ExecuteTraced(options, engine_options);
+  } else {
+    session_.engine->Run(inputs_, outputs_, engine_options);
+  }
+}
+
+void Invocation::ExecuteTraced(const OrtRunOptions* options, RunOptions engine_options) {
+  std::optional<Trace> own_trace;
+  if (options && options->profile_prefix) own_trace.emplace(*options->profile_prefix);
+  Trace& trace = own_trace ? *own_trace : *session_.trace;
+
+  ObserverPair observers(trace, engine_options.observer);
+  engine_options.observer = &observers;
+  const Trace::Clock::time_point start = Trace::Clock::now();
+  session_.engine->Run(inputs_, outputs_, engine_options);
+  trace.AddSpan("model_run", start);
 }
 
 void Invocation::Take(size_t output, OrtValue& destination) {
@@ -115,6 +159,9 @@ void Invocation::Take(size_t output, OrtValue& destination) {
   }
 }
 
-void ServeRun(OrtApi& api) { ORTOLAN_SERVE(Run); }
+void ServeRun(OrtApi& api) {
+  ORTOLAN_SERVE(Run);
+  ORTOLAN_SERVE(RunAsync);
+}
 
 }  // namespace ortolan::capi

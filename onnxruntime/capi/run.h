@@ -7,12 +7,12 @@
 #include <string>
 
 #include "absl/container/inlined_vector.h"
-#include "base/value.h"
 #include "capi/pairs.h"
-#include "ortolan/c_api.h"
+#include "capi/value.h"
+#include "session/options.h"
 
-namespace ortolan {
-class Observer;
+namespace ortolan::capi {
+using NamedValues = std::vector<std::pair<std::string, OrtValue>>;
 }
 
 struct OrtRunOptions {
@@ -23,6 +23,7 @@ struct OrtRunOptions {
   ortolan::capi::Entries config;
   std::optional<std::string> profile_prefix;
   std::shared_ptr<ortolan::Observer> observer;
+  std::vector<std::shared_ptr<const ortolan::capi::NamedValues>> adapters;
 };
 
 namespace ortolan::capi {
@@ -42,6 +43,8 @@ class Invocation {
   void Take(size_t output, OrtValue& destination);
 
  private:
+  void ExecuteTraced(const OrtRunOptions* options, RunOptions engine_options);
+
   const OrtSession& session_;
   absl::InlinedVector<Value, 8> inputs_;
   absl::InlinedVector<Value, 8> outputs_;

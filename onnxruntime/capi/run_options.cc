@@ -28,6 +28,12 @@ void RunOptionsSetTerminate(Options& options) { options.terminate = true; }
 
 void RunOptionsUnsetTerminate(Options& options) { options.terminate = false; }
 
+void RunOptionsEnableProfiling(Options& options, std::string_view prefix) {
+  options.profile_prefix = prefix;
+}
+
+void RunOptionsDisableProfiling(Options& options) { options.profile_prefix.reset(); }
+
 void AddRunConfigEntry(Options& options, std::string_view key, std::string_view value) {
   SetConfigEntry(options.config, key, value);
 }
@@ -49,6 +55,8 @@ void ServeRunOptions(OrtApi& api) {
   ORTOLAN_SERVE(RunOptionsGetRunTag);
   ORTOLAN_SERVE(RunOptionsSetTerminate);
   ORTOLAN_SERVE(RunOptionsUnsetTerminate);
+  ORTOLAN_SERVE(RunOptionsEnableProfiling);
+  ORTOLAN_SERVE(RunOptionsDisableProfiling);
   ORTOLAN_SERVE(AddRunConfigEntry);
   ORTOLAN_SERVE(GetRunConfigEntry);
 }

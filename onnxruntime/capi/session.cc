@@ -1,9 +1,15 @@
 #include "capi/session.h"
 
 #include "capi/boundary.h"
+#include "capi/custom_operators.h"
 #include "capi/memory.h"
 #include "capi/session_options.h"
 #include "capi/type_info.h"
+#include "execute/weight_cache.h"
+
+struct OrtPrepackedWeightsContainer {
+  std::shared_ptr<ortolan::WeightCache> cache = std::make_shared<ortolan::WeightCache>();
+};
 
 namespace ortolan::capi {
 namespace {
@@ -21,31 +27,73 @@ void ListPorts(OrtSession& session) {
   for (const Port& port : session.engine->outputs()) session.outputs.push_back(&port);
 }
 
-OrtSession* Load(const OrtEnv& env, Source source, const OrtSessionOptions& options) {
+void CheckCancellation(const OrtSessionOptions& options) {
+  if (*options.load_cancelled) {
+    Fail(static_cast<ErrorCode>(ORT_MODEL_LOAD_CANCELED), "the load was cancelled");
+  }
+}
+
+OrtSession* Load(const OrtEnv& env, Source source, const OrtSessionOptions* chosen,
+                 const OrtPrepackedWeightsContainer* container) {
+  const OrtSessionOptions defaults;
+  const OrtSessionOptions& options = chosen ? *chosen : defaults;
+  CheckCancellation(options);
+
   auto session = std::make_unique<OrtSession>();
   session->logger = ResolveLogger(env, options);
+  if (options.profile_prefix) session->trace = std::make_unique<Trace>(*options.profile_prefix);
+  session->is_profiling = session->trace != nullptr;
 
-  const SessionOptions resolved = ResolveOptions(env, options);
+  SessionOptions resolved = ResolveOptions(env, options);
+  if (container) resolved.weight_cache = container->cache;
+  if (!options.custom_domains.empty()) {
+    resolved.providers.insert(resolved.providers.begin(),
+                              MakeCustomProvider(options, session->logger));
+  }
+
+  const Trace::Clock::time_point start = Trace::Clock::now();
   session->engine = source.path ? Session::FromFile(source.path, resolved)
                                 : Session::FromBytes(source.bytes, resolved);
+  CheckCancellation(options);
   ListPorts(*session);
 
+  if (const std::optional<SaveOptions> saving = ResolveSaving(options)) {
+    source.path ? SaveFile(source.path, resolved, *saving)
+                : SaveBytes(source.bytes, resolved, *saving);
+  }
+
+  if (session->trace) session->trace->AddSpan("session_initialization", start);
   session->logger.Log(ORT_LOGGING_LEVEL_INFO,
                       Message("loaded ", source.path ? source.path : "a model from memory"));
   return session.release();
 }
 
+void CreateSessionWithPrepackedWeightsContainer(const OrtEnv& env, const char& path,
+                                                const OrtSessionOptions* options,
+                                                OrtPrepackedWeightsContainer* container,
+                                                OrtSession*& out) {
+  out = nullptr;
+  out = Load(env, {.path = &path}, options, container);
+}
+
+void CreateSessionFromArrayWithPrepackedWeightsContainer(const OrtEnv& env, const void* data,
+                                                         size_t length,
+                                                         const OrtSessionOptions* options,
+                                                         OrtPrepackedWeightsContainer* container,
+                                                         OrtSession*& out) {
+  out = nullptr;
+  const std::span bytes = Array(static_cast<const std::byte*>(data), length, "model bytes");
+  out = Load(env, {.bytes = bytes}, options, container);
+}
+
 void CreateSession(const OrtEnv& env, const char& path, const OrtSessionOptions* options,
                    OrtSession*& out) {
-  out = nullptr;
-  out = Load(env, {.path = &path}, options ? *options : OrtSessionOptions());
+  CreateSessionWithPrepackedWeightsContainer(env, path, options, nullptr, out);
 }
 
 void CreateSessionFromArray(const OrtEnv& env, const void* data, size_t length,
                             const OrtSessionOptions* options, OrtSession*& out) {
-  out = nullptr;
-  out = Load(env, {.bytes = Array(static_cast<const std::byte*>(data), length, "model bytes")},
-             options ? *options : OrtSessionOptions());
+  CreateSessionFromArrayWithPrepackedWeightsContainer(env, data, length, options, nullptr, out);
 }
 
 using PortList = std::vector<const Port*> OrtSession::*;
@@ -71,17 +119,24 @@ void DescribePort(const OrtSession& session, size_t index, OrtTypeInfo*& out) {
   const Port& port = PortAt(session.*kList, index);
   OrtTypeInfo info = Describe(port.type, port.dimension_names);
   info.denotation = port.denotation;
+  if (port.is_sparse && kList == &OrtSession::inputs) info.kind = ONNX_TYPE_SPARSETENSOR;
   out = new OrtTypeInfo(std::move(info));
 }
 
 template <PortList kList>
 void LocatePorts(const OrtSession& session, const OrtMemoryInfo** locations, size_t count) {
-  const size_t needed = (session.*kList).size();
-  if (count < needed) Fail("the array has room for ", count, ", and the result needs ", needed);
-  for (const OrtMemoryInfo*& location : Array(locations, needed, "results")) location = &kCpuMemory;
+  const std::vector<const OrtMemoryInfo*> list((session.*kList).size(), &kCpuMemory);
+  FillBuffer(list.data(), list.size(), sizeof(void*), locations, count);
 }
 
-void SessionGetProfilingStartTimeNs(const OrtSession&, uint64_t& out) { out = 0; }
+void SessionGetProfilingStartTimeNs(const OrtSession& session, uint64_t& out) {
+  out = session.trace ? session.trace->start_time().count() : 0;
+}
+
+void SessionEndProfiling(OrtSession& session, OrtAllocator& allocator, char*& path) {
+  session.is_profiling = false;
+  path = CopyString(session.trace ? session.trace->Finish() : "", allocator);
+}
 
 }  // namespace
 
@@ -93,6 +148,11 @@ void ServeSession(OrtApi& api) {
   ORTOLAN_SERVE(CreateSession);
   ORTOLAN_SERVE(CreateSessionFromArray);
   ORTOLAN_SERVE_WITH(ReleaseSession, Release<OrtSession>);
+
+  ORTOLAN_SERVE_WITH(CreatePrepackedWeightsContainer, Create<OrtPrepackedWeightsContainer>);
+  ORTOLAN_SERVE_WITH(ReleasePrepackedWeightsContainer, Release<OrtPrepackedWeightsContainer>);
+  ORTOLAN_SERVE(CreateSessionWithPrepackedWeightsContainer);
+  ORTOLAN_SERVE(CreateSessionFromArrayWithPrepackedWeightsContainer);
 
   ORTOLAN_SERVE_WITH(SessionGetInputCount, CountPorts<kInputs>);
   ORTOLAN_SERVE_WITH(SessionGetInputName, NamePort<kInputs>);
@@ -107,6 +167,7 @@ void ServeSession(OrtApi& api) {
   ORTOLAN_SERVE_WITH(SessionGetOverridableInitializerTypeInfo, DescribePort<kOverridable>);
 
   ORTOLAN_SERVE(SessionGetProfilingStartTimeNs);
+  ORTOLAN_SERVE(SessionEndProfiling);
 }
 
 }  // namespace ortolan::capi

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "capi/boundary.h"
 #include "capi/value.h"
@@ -46,7 +47,11 @@ void ApplyConfig(const Entries& config, SessionOptions& engine) {
   }
 }
 
-void CloneSessionOptions(const Options& options, Options*& out) { out = new Options(options); }
+void CloneSessionOptions(const Options& options, Options*& out) {
+  auto flag = std::make_shared<std::atomic<bool>>(options.load_cancelled->load());
+  out = new Options(options);
+  out->load_cancelled = std::move(flag);
+}
 
 void SetSessionGraphOptimizationLevel(Options& options, GraphOptimizationLevel level) {
   if (level == ORT_DISABLE_ALL) {
@@ -63,6 +68,22 @@ void SetSessionGraphOptimizationLevel(Options& options, GraphOptimizationLevel l
 
 void SetIntraOpNumThreads(Options& options, int count) {
   options.engine.thread_count = std::max(count, 0);
+}
+
+void SessionOptionsSetCustomCreateThreadFn(Options& options, OrtCustomCreateThreadFn create) {
+  options.threads.create_thread = create;
+}
+
+void SessionOptionsSetCustomJoinThreadFn(Options& options, OrtCustomJoinThreadFn join) {
+  options.threads.join_thread = join;
+}
+
+void SessionOptionsSetCustomThreadCreationOptions(Options& options, void* state) {
+  options.threads.thread_state = state;
+}
+
+void SessionOptionsSetLoadCancellationFlag(Options& options, bool cancel) {
+  *options.load_cancelled = cancel;
 }
 
 void DisablePerSessionThreads(Options& options) { options.uses_global_threads = true; }
@@ -83,6 +104,12 @@ void EnableMemPattern(Options& options) { options.memory_pattern = true; }
 void DisableMemPattern(Options& options) { options.memory_pattern = false; }
 
 void GetMemPatternEnabled(const Options& options, int& out) { out = options.memory_pattern; }
+
+void SetOptimizedModelFilePath(Options& options, std::string_view path) {
+  options.optimized_model_path = path;
+}
+
+void EnableProfiling(Options& options, std::string_view prefix) { options.profile_prefix = prefix; }
 
 void DisableProfiling(Options& options) { options.profile_prefix.reset(); }
 
@@ -142,6 +169,17 @@ void AddExternalInitializers(Options& options, const char* const* names,
   }
 }
 
+void AddExternalInitializersFromFilesInMemory(Options& options, const char* const* names,
+                                              char* const* buffers, const size_t* lengths,
+                                              size_t count) {
+  char* const* buffer = Array(buffers, count, "buffers").data();
+  const size_t* length = Array(lengths, count, "lengths").data();
+  for (const char* name : Array(names, count, "names")) {
+    options.engine.external_files.emplace_back(Required(name, "the name of a file"),
+                                               std::as_bytes(Array(*buffer++, *length++, "bytes")));
+  }
+}
+
 }  // namespace
 
 OrtLogger ResolveLogger(const OrtEnv& env, const OrtSessionOptions& options) {
@@ -165,8 +203,32 @@ SessionOptions ResolveOptions(const OrtEnv& env, const OrtSessionOptions& option
            "CreateEnvWithGlobalThreadPools");
     }
     engine.thread_pool = env.thread_pool;
+  } else if (options.threads.create_thread) {
+    OrtThreadingOptions threads = options.threads;
+    threads.thread_count = engine.thread_count;
+    threads.allow_spinning = engine.allow_spinning;
+    engine.thread_pool = MakeThreadPool(threads);
   }
   return engine;
+}
+
+std::optional<SaveOptions> ResolveSaving(const OrtSessionOptions& options) {
+  if (options.optimized_model_path.empty()) return std::nullopt;
+
+  SaveOptions saving = {.path = options.optimized_model_path};
+  if (saving.path.ends_with(".ort")) {
+    Fail(ErrorCode::kNotImplemented, "cannot save ", saving.path,
+         ": Ortolan writes only the ONNX format");
+  }
+
+  const std::string prefix = "session.optimized_model_external_initializers_";
+  if (const char* name = FindEntry(options.config, prefix + "file_name"))
+    saving.external_data_name = name;
+  const char* size = FindEntry(options.config, prefix + "min_size_in_bytes");
+  if (size && !absl::SimpleAtoi(size, &saving.fewest_external_bytes)) {
+    Fail(prefix, "min_size_in_bytes must be a size, and is ", Quoted(size));
+  }
+  return saving;
 }
 
 void ServeSessionOptions(OrtApi& api) {
@@ -174,9 +236,16 @@ void ServeSessionOptions(OrtApi& api) {
   ORTOLAN_SERVE_WITH(ReleaseSessionOptions, Release<Options>);
   ORTOLAN_SERVE(CloneSessionOptions);
   ORTOLAN_SERVE(SetSessionGraphOptimizationLevel);
+  ORTOLAN_SERVE(SessionOptionsSetLoadCancellationFlag);
+  ORTOLAN_SERVE(SetOptimizedModelFilePath);
+  ORTOLAN_SERVE(EnableProfiling);
+  ORTOLAN_SERVE(DisableProfiling);
+
   ORTOLAN_SERVE(SetIntraOpNumThreads);
   ORTOLAN_SERVE(DisablePerSessionThreads);
-  ORTOLAN_SERVE(DisableProfiling);
+  ORTOLAN_SERVE(SessionOptionsSetCustomCreateThreadFn);
+  ORTOLAN_SERVE(SessionOptionsSetCustomJoinThreadFn);
+  ORTOLAN_SERVE(SessionOptionsSetCustomThreadCreationOptions);
 
   ORTOLAN_SERVE(SetSessionExecutionMode);
   ORTOLAN_SERVE(GetSessionExecutionMode);
@@ -187,7 +256,6 @@ void ServeSessionOptions(OrtApi& api) {
   ORTOLAN_IGNORE(DisableCpuMemArena);
   ORTOLAN_IGNORE(SetInterOpNumThreads);
   ORTOLAN_IGNORE(SetDeterministicCompute);  // Results never depend on timing or thread count.
-  ORTOLAN_IGNORE(SessionOptionsSetEpSelectionPolicy);
 
   ORTOLAN_SERVE(SetSessionLogId);
   ORTOLAN_SERVE(SetSessionLogSeverityLevel);
@@ -203,6 +271,7 @@ void ServeSessionOptions(OrtApi& api) {
   ORTOLAN_SERVE(AddFreeDimensionOverrideByName);
   ORTOLAN_SERVE(AddInitializer);
   ORTOLAN_SERVE(AddExternalInitializers);
+  ORTOLAN_SERVE(AddExternalInitializersFromFilesInMemory);
 }
 
 }  // namespace ortolan::capi

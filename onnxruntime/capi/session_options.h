@@ -7,12 +7,21 @@
 #include "capi/environment.h"
 #include "capi/pairs.h"
 #include "session/options.h"
+#include "session/saving.h"
 
 struct OrtSessionOptions {
   ortolan::SessionOptions engine;
   ortolan::capi::Entries config;
 
+  OrtThreadingOptions threads;
   bool uses_global_threads = false;
+
+  std::vector<const OrtCustomOpDomain*> custom_domains;
+  std::vector<std::shared_ptr<void>> custom_libraries;
+
+  // Another thread may set it during a load.
+  std::shared_ptr<std::atomic<bool>> load_cancelled = std::make_shared<std::atomic<bool>>();
+
   std::optional<std::string> profile_prefix;
   std::string optimized_model_path;
 
@@ -32,5 +41,6 @@ namespace ortolan::capi {
 // What the options, their configuration entries and the environment come to.
 OrtLogger ResolveLogger(const OrtEnv& env, const OrtSessionOptions& options);
 SessionOptions ResolveOptions(const OrtEnv& env, const OrtSessionOptions& options);
+std::optional<SaveOptions> ResolveSaving(const OrtSessionOptions& options);
 
 }  // namespace ortolan::capi

@@ -7,7 +7,7 @@ namespace ortolan::capi {
 namespace {
 
 std::span<const Text> Texts(const OrtValue& value) {
-  const Tensor& tensor = TensorOf(value);
+  const Tensor& tensor = value.sparse ? value.sparse->values : TensorOf(value);
   if (tensor.type() != ElementType::kString)
     Fail("expected a tensor of strings, and found ", tensor);
   return tensor.elements<Text>();

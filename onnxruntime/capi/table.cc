@@ -2,39 +2,59 @@
 
 #include <cstdio>
 
+#include "capi/boundary.h"
+
 namespace ortolan::capi {
 namespace {
 
-// The release of ONNX Runtime whose ABI this is. Clients parse it.
-constexpr const char* kCompatibleRelease = "1.31.1";
+// The newest release of ONNX Runtime whose clients we serve, and its version of the table.
+constexpr const char* kCompatibleRelease = "1.32.0";
+constexpr uint32_t kNewestVersion = 32;
+
+// That version has one slot more than our header names.
+struct Table {
+  OrtApi named;
+  OrtStatus* (*unnamed)();
+};
+
+OrtStatus* RefuseUnnamed() {
+  return MakeStatus(ORT_NOT_IMPLEMENTED, {"slot 428 of OrtApi: Ortolan does not implement it"});
+}
 
 const char* GetVersionString() { return kCompatibleRelease; }
 
 const char* GetBuildInfoString() { return "Ortolan " ORTOLAN_VERSION; }
 
 const OrtApi* GetApi(uint32_t version) {
-  if (version >= 1 && version <= ORT_API_VERSION) return &Api();
+  if (version >= 1 && version <= kNewestVersion) return &Api();
 
   // There is no status to carry this, and most clients go on to use the null pointer.
-  std::fprintf(stderr, "%s serves versions 1 to %d of the ONNX Runtime API, and not version %u.\n",
-               GetBuildInfoString(), ORT_API_VERSION, version);
+  std::fprintf(stderr, "%s serves versions 1 to %u of the ONNX Runtime API, and not version %u.\n",
+               GetBuildInfoString(), kNewestVersion, version);
   return nullptr;
 }
 
 OrtApi MakeApi() {
   OrtApi api{};
   api.GetBuildInfoString = GetBuildInfoString;
-  ServeRefusals(api);
+  ServeAdapters(api);
   ServeBindings(api);
+  ServeBuiltinCalls(api);
   ServeContainers(api);
+  ServeCustomOperators(api);
+  ServeDevices(api);
   ServeEnvironment(api);
+  ServeKernelContext(api);
+  ServeKernelInfo(api);
   ServeMemory(api);
   ServeMetadata(api);
   ServePairs(api);
+  ServeRefusals(api);
   ServeRun(api);
   ServeRunOptions(api);
   ServeSession(api);
   ServeSessionOptions(api);
+  ServeSparse(api);
   ServeStatus(api);
   ServeStrings(api);
   ServeTensors(api);
@@ -50,8 +70,8 @@ const OrtApiBase& ApiBase() {
 }
 
 const OrtApi& Api() {
-  static const OrtApi api = MakeApi();
-  return api;
+  static const Table table = {MakeApi(), RefuseUnnamed};
+  return table.named;
 }
 
 }  // namespace ortolan::capi

@@ -11,9 +11,15 @@ const OrtApi& Api();
 const OrtolanApi& ExtensionApi();
 
 // Each of these is defined in the file of that name, and fills the slots that the file implements.
+void ServeAdapters(OrtApi& api);
 void ServeBindings(OrtApi& api);
+void ServeBuiltinCalls(OrtApi& api);
 void ServeContainers(OrtApi& api);
+void ServeCustomOperators(OrtApi& api);
+void ServeDevices(OrtApi& api);
 void ServeEnvironment(OrtApi& api);
+void ServeKernelContext(OrtApi& api);
+void ServeKernelInfo(OrtApi& api);
 void ServeMemory(OrtApi& api);
 void ServeMetadata(OrtApi& api);
 void ServePairs(OrtApi& api);
@@ -22,6 +28,7 @@ void ServeRun(OrtApi& api);
 void ServeRunOptions(OrtApi& api);
 void ServeSession(OrtApi& api);
 void ServeSessionOptions(OrtApi& api);
+void ServeSparse(OrtApi& api);
 void ServeStatus(OrtApi& api);
 void ServeStrings(OrtApi& api);
 void ServeTensors(OrtApi& api);

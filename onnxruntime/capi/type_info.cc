@@ -25,6 +25,11 @@ ValueType TypeOf(const Value& value) {
   return {};
 }
 
+TensorInfo DescribeTensor(const OrtValue& value) {
+  if (value.sparse) return {ToAbi(value.sparse->type), value.sparse->dense_shape};
+  return Describe(TensorOf(value));
+}
+
 void GetValueType(const OrtValue& value, ONNXType& out) {
   constexpr ONNXType kByKind[] = {ONNX_TYPE_UNKNOWN, ONNX_TYPE_TENSOR, ONNX_TYPE_SEQUENCE,
                                   ONNX_TYPE_MAP};
@@ -32,14 +37,14 @@ void GetValueType(const OrtValue& value, ONNXType& out) {
 }
 
 void GetTensorTypeAndShape(const OrtValue& value, TensorInfo*& out) {
-  out = new TensorInfo(Describe(TensorOf(value)));
+  out = new TensorInfo(DescribeTensor(value));
 }
 
 void GetTypeInfo(const OrtValue& value, OrtTypeInfo*& out) {
   OrtTypeInfo info;
   GetValueType(value, info.kind);
-  if (info.kind == ONNX_TYPE_TENSOR) {
-    info.tensor = Describe(TensorOf(value));
+  if (info.kind == ONNX_TYPE_TENSOR || value.sparse) {
+    info.tensor = DescribeTensor(value);
   } else if (info.kind == ONNX_TYPE_SEQUENCE && value.content.items().empty() && value.item_type) {
     info = Describe(ValueType::SequenceOf(*value.item_type));
   } else if (info.kind != ONNX_TYPE_UNKNOWN) {

@@ -139,7 +139,9 @@ Value CopyValue(const Value& value, OrtAllocator& allocator) {
   });
 }
 
-Value ToEngine(const OrtValue& value) { return Transform(value.content, Unpacked); }
+Value ToEngine(const OrtValue& value) {
+  return value.sparse ? value.sparse->ToDense() : Transform(value.content, Unpacked);
+}
 
 Value ToCaller(Value value) {
   if (value.is_tensor() && !IsNarrow(value.tensor().type())) return value;

@@ -6,6 +6,7 @@
 
 #include "base/value.h"
 #include "capi/memory.h"
+#include "capi/sparse.h"
 
 struct OrtValue {
   ortolan::Value content;
@@ -15,7 +16,7 @@ struct OrtValue {
   std::shared_ptr<const ortolan::ValueType> item_type;
 
   // Of a sparse tensor, whose `content` is nothing.
-  std::shared_ptr<struct OrtSparseTensor> sparse;
+  std::shared_ptr<ortolan::capi::SparseTensor> sparse;
 };
 
 namespace ortolan::capi {

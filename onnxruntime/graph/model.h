@@ -16,7 +16,8 @@ struct Port {
   ValueType type;
   std::vector<std::string> dimension_names;  // Of the innermost tensor; empty where there is none.
   std::string denotation;
-  Tensor default_value;  // Of an input that has an initializer, which the caller may override.
+  Tensor default_value;    // Of an input that has an initializer, which the caller may override.
+  bool is_sparse = false;  // As declared. The engine works on the dense tensor.
 };
 
 struct Metadata {

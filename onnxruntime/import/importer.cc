@@ -130,11 +130,12 @@ Model ImportFile(const std::string& path, const ImportOptions& options) {
   const auto file = std::make_shared<const MappedFile>(path);
   const size_t slash = path.rfind('/');
   const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
-  return Import({file->bytes(), file, path, folder}, options);
+  return Import({file->bytes(), file, path, folder, options.external_files}, options);
 }
 
 Model ImportBytes(std::span<const std::byte> bytes, const ImportOptions& options) {
-  return Import({bytes, nullptr, "", options.external_data_folder}, options);
+  return Import({bytes, nullptr, "", options.external_data_folder, options.external_files},
+                options);
 }
 
 }  // namespace ortolan

@@ -15,6 +15,7 @@ struct ImportOptions {
   std::span<const std::pair<std::string, int64_t>> dimensions_by_denotation;
   std::span<const std::pair<std::string, Tensor>> initializers;
   std::string external_data_folder;  // For a model in memory.
+  std::span<const std::pair<std::string, std::span<const std::byte>>> external_files;
 };
 
 // The graph has its nodes in running order, the model's functions inlined, old forms of operators

@@ -99,6 +99,10 @@ std::string RealPath(const std::string& path) {
   return resolved ? resolved.get() : "";
 }
 
+std::string_view WithoutDot(std::string_view path) {
+  return path.substr(path.starts_with("./") ? 2 : 0);
+}
+
 bool IsInside(const std::string& path, const std::string& folder) {
   return !folder.empty() && path.starts_with(folder.ends_with('/') ? folder : folder + '/');
 }
@@ -187,8 +191,12 @@ TensorReader::Payload TensorReader::FindExternalPayload(const TensorProto& proto
   if (length == 0) length = expected_bytes;
 
   try {
-    std::shared_ptr<const MappedFile> file = OpenExternal(location);
-    const std::span<const std::byte> bytes = file->bytes();
+    const auto given = std::ranges::find_if(source_.external_files, [&](const auto& entry) {
+      return WithoutDot(entry.first) == WithoutDot(location);
+    });
+    const bool is_given = given != source_.external_files.end();
+    std::shared_ptr<const MappedFile> file = is_given ? nullptr : OpenExternal(location);
+    const std::span<const std::byte> bytes = is_given ? given->second : file->bytes();
     if (offset > bytes.size() || length > bytes.size() - offset) {
       Fail(ErrorCode::kInvalidGraph, "the file is too short: it has ", bytes.size(),
            " bytes, and the tensor takes ", length, " from offset ", offset);

@@ -22,6 +22,9 @@ struct ModelSource {
   std::shared_ptr<const MappedFile> file;  // Null for a caller's buffer.
   std::string path;                        // Likewise empty.
   std::string external_data_folder;        // Empty if external data cannot be found.
+
+  // By name: the caller's buffers that stand in for external data files.
+  std::span<const std::pair<std::string, std::span<const std::byte>>> external_files;
 };
 
 class TensorReader {

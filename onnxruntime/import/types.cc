@@ -78,6 +78,7 @@ ValueType ReadType(const TypeProto& proto, const ImportOptions& options) {
 
 Port ReadPort(const onnx::ValueInfoProto& proto, const ImportOptions& options) try {
   Port port{proto.name(), ReadType(proto.type(), options), {}, proto.type().denotation()};
+  port.is_sparse = proto.type().has_sparse_tensor_type();
   for (const auto& dimension : InnermostShape(proto.type()).dim()) {
     const bool is_fixed = ReadDimension(dimension, options).known();
     port.dimension_names.push_back(is_fixed ? "" : dimension.dim_param());

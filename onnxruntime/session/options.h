@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -40,6 +41,9 @@ struct SessionOptions {
 
   // Where a model that is loaded from memory finds its external data.
   std::string external_data_folder;
+
+  // Contents that stand in for the external data files of these names, while the model loads.
+  std::vector<std::pair<std::string, std::span<const std::byte>>> external_files;
 
   // Offered each node in this order, before the CPU provider.
   std::vector<std::shared_ptr<const Provider>> providers;

@@ -67,7 +67,7 @@ void ReconcileOutput(Port& port, const ValueType& inferred) {
 
 ImportOptions ImportOptionsOf(const SessionOptions& options) {
   return {options.dimensions_by_name, options.dimensions_by_denotation, options.initializers,
-          options.external_data_folder};
+          options.external_data_folder, options.external_files};
 }
 
 Providers ProvidersOf(const SessionOptions& options) {

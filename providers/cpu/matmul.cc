@@ -45,6 +45,7 @@ OperatorRows MatMulOperators() {
       {"MatMul", Make<MatMul>},
       {"com.microsoft.FusedGemm", Make<Gemm>},
       {"com.microsoft.FusedMatMul", Make<MatMul>},
+      {"com.microsoft.SparseToDenseMatMul", Make<MatMul>},  // Sparse inputs arrive dense.
       {"com.microsoft.TransposeMatMul", Make<MatMul>},
       {"ortolan.Linear", Make<MatMul>},
   };
