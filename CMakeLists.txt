@@ -30,3 +30,5 @@ if(ORTOLAN_BUILD_TESTS)
     add_subdirectory(tools/bench/kernels EXCLUDE_FROM_ALL)
   endif()
 endif()
+
+include(cmake/install.cmake)

@@ -11,6 +11,9 @@ set(ORTOLAN_CACHE ${default_cache} CACHE PATH "Downloads and tools shared by all
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  # The project around us chose no build type, and unoptimized kernels are of no use to it.
+  add_compile_options(-O2 -DNDEBUG)
 endif()
 
 # Toolchain files often leave CMAKE_SYSTEM_PROCESSOR out, so the compiler is asked instead.
