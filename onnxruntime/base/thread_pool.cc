@@ -20,6 +20,10 @@ constexpr auto kSpinTime = std::chrono::milliseconds(1);
 // Polls between two offers of the core to other threads: a few microseconds.
 constexpr int kPollsPerYield = 128;
 
+// On a busy machine a yield costs a whole time slice, so the caller first gives the last task about a
+// hundred microseconds to finish.
+constexpr int kPollsBeforeCallerYields = 4096;
+
 void Pause() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
@@ -91,9 +95,12 @@ void ThreadPool::Run(size_t tasks, Task body) {
   StartRound();
 
   Work(0);
-  for (int polls = 1; unfinished_.load(std::memory_order_acquire) != 0; ++polls) {
-    Pause();
-    if (polls % kPollsPerYield == 0) sched_yield();
+  for (int64_t polls = 0; unfinished_.load(std::memory_order_acquire) != 0; ++polls) {
+    if (polls < kPollsBeforeCallerYields) {
+      Pause();
+    } else {
+      sched_yield();
+    }
   }
 
   const std::exception_ptr failure = std::exchange(failure_, nullptr);

@@ -1,0 +1,1 @@
+ortolan_add_test(base LIBRARIES test_support)

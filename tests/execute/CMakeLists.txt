@@ -1,0 +1,1 @@
+ortolan_add_test(execute LIBRARIES test_support)

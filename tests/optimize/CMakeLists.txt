@@ -1,0 +1,1 @@
+ortolan_add_test(optimize LIBRARIES test_support ortolan_optimize)

@@ -1,0 +1,1 @@
+ortolan_add_test(session LIBRARIES test_support)

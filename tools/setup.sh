@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Installs what the build and the checks need. Source it.
+
+export ORTOLAN_CACHE=${ORTOLAN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ortolan}
+export ORT_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_TELEMETRY=1 DO_NOT_TRACK=1
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+install_packages() {
+  command -v apt-get >/dev/null || fail "please install the equivalents of Debian's $*"
+  local as_root=()
+  if ((EUID != 0)); then as_root=(sudo); fi
+
+  echo "Installing with apt: $*" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends ca-certificates "$@" >/dev/null
+}
+
+# Each argument is COMMAND, or COMMAND:PACKAGE where Debian's package has another name.
+require_commands() {
+  local missing=() entry
+  for entry in "$@"; do
+    command -v "${entry%%:*}" >/dev/null || missing+=("${entry##*:}")
+  done
+  if ((${#missing[@]} > 0)); then install_packages "${missing[@]}"; fi
+
+  # The sources come from apt's mirror, which apt names only once it has fetched its lists.
+  if command -v apt-get >/dev/null && [[ ! -d $ORTOLAN_CACHE/sources ]] &&
+    [[ -z $(apt-get indextargets) ]]; then
+    install_packages ca-certificates
+  fi
+}
+
+# Prints the path of a Python that has the packages of a requirements file.
+python_with() {
+  local folder
+  folder=$ORTOLAN_CACHE/environments/$(sha256sum <"$1" | cut -c1-16)
+  if [[ ! -f $folder/complete ]]; then
+    echo "Installing the Python packages of $1 into $folder" >&2
+    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+    python3 -m venv --clear "$folder" >&2 || return
+    "$folder/bin/python" -m pip install --quiet --requirement "$1" >&2 || return
+    touch "$folder/complete"
+  fi
+  echo "$folder/bin/python"
+}
