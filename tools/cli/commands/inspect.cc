@@ -195,8 +195,8 @@ std::string FormatOperands(const std::vector<Operand>& operands, const FileGraph
                         : is_among(graph.inputs)                ? "input"
                                                                 : "heap";
     if (is_among(graph.outputs)) place = place == "heap" ? "output" : place + " output";
-    texts.push_back(
-        absl::StrCat(operand.name, " ", Paint(Colour::kFaint, operand.type + " " + place)));
+    texts.push_back(absl::StrCat(operand.name, " ",
+                                 Paint(Colour::kFaint, absl::StrCat(operand.type, " ", place))));
   }
   return absl::StrJoin(texts, ", ");
 }
