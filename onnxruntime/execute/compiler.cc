@@ -5,6 +5,26 @@
 #include "execute/scheduler.h"
 
 namespace ortolan {
+namespace {
+
+// A constant is in memory twice while it is packed. That does not raise the peak if the few huge
+// ones, such as a language model's last layer, go first. The rest keep the order of a run.
+std::vector<size_t> PreparationOrder(const std::vector<std::unique_ptr<Step>>& steps) {
+  constexpr size_t kHugeBytes = size_t{16} << 20;
+  const auto is_huge = [](const Operand& input) {
+    return input.constant && input.constant.bytes() >= kHugeBytes;
+  };
+
+  std::vector<size_t> order;
+  for (const bool takes_huge : {true, false}) {
+    for (size_t index = 0; index < steps.size(); ++index) {
+      if (std::ranges::any_of(steps[index]->inputs, is_huge) == takes_huge) order.push_back(index);
+    }
+  }
+  return order;
+}
+
+}  // namespace
 
 class Compiler::StepPreparation final : public Preparation {
  public:
@@ -53,7 +73,9 @@ std::shared_ptr<const Program> Compiler::Compile(Graph& graph) {
   }
 
   // A node with bodies is prepared on its own, so that those in its bodies can use the workers.
-  workers_.Run(nodes.size(), [&](size_t index, int) {
+  const std::vector<size_t> order = PreparationOrder(steps);
+  workers_.Run(nodes.size(), [&](size_t turn, int) {
+    const size_t index = order[turn];
     if (nodes[index]->bodies().empty()) Prepare(*nodes[index], *steps[index]);
   });
   for (size_t index = 0; index < nodes.size(); ++index) {

@@ -23,11 +23,12 @@ namespace {
 
 class BorrowedRange final : public Storage {
  public:
-  BorrowedRange(std::shared_ptr<const MappedFile> file, std::span<const std::byte> range)
-      : file_(std::move(file)), range_(range) {}
+  BorrowedRange(std::shared_ptr<const MappedFile> file, std::span<const std::byte> range,
+                bool may_keep)
+      : file_(std::move(file)), range_(range), may_keep_(may_keep) {}
   ~BorrowedRange() override { Evict(range_.data(), range_.size()); }
 
-  bool is_borrowed() const override { return true; }
+  bool is_borrowed() const override { return !may_keep_; }
 
   // The kernel maps a few pages around each one that is touched, so the range is widened. A
   // neighbour that loses a page gets it back on its next read.
@@ -45,6 +46,7 @@ class BorrowedRange final : public Storage {
  private:
   std::shared_ptr<const MappedFile> file_;
   std::span<const std::byte> range_;
+  bool may_keep_;
 };
 
 }  // namespace
@@ -71,8 +73,8 @@ MappedFile::~MappedFile() {
 }
 
 std::shared_ptr<Storage> Borrow(std::shared_ptr<const MappedFile> file,
-                                std::span<const std::byte> range) {
-  return std::make_shared<BorrowedRange>(std::move(file), range);
+                                std::span<const std::byte> range, bool may_keep) {
+  return std::make_shared<BorrowedRange>(std::move(file), range, may_keep);
 }
 
 }  // namespace ortolan

@@ -25,8 +25,9 @@ class MappedFile {
 };
 
 // Storage for a tensor that lies in `range`: of `file`, or of the caller's buffer if that is null.
-// Once the tensor is dropped, the file's pages no longer count against the process.
+// Once the tensor is dropped, the file's pages no longer count against the process. With
+// `may_keep`, a loaded model reads the range where it is.
 std::shared_ptr<Storage> Borrow(std::shared_ptr<const MappedFile> file,
-                                std::span<const std::byte> range);
+                                std::span<const std::byte> range, bool may_keep);
 
 }  // namespace ortolan

@@ -126,7 +126,12 @@ Tensor TensorReader::Read(const TensorProto& proto) try {
       is_external ? FindExternalPayload(proto, stored_bytes) : FindPayload(proto);
   RequireCount(std::ssize(payload.bytes), static_cast<int64_t>(stored_bytes), "bytes");
 
-  const Tensor stored(type, shape, payload.bytes.data(), Borrow(payload.file, payload.bytes));
+  // Large external data that no operator packs is most often a table of embeddings. If it stays
+  // mapped, only the rows that are looked up take memory.
+  constexpr size_t kFewestBytesKeptMapped = size_t{4} << 20;
+  const bool may_keep = is_external && bytes >= kFewestBytesKeptMapped;
+  const Tensor stored(type, shape, payload.bytes.data(),
+                      Borrow(payload.file, payload.bytes, may_keep));
   if (is_packed) {
     Tensor unpacked(type, shape);
     UnpackElements(type, stored.data(), unpacked.mutable_data(), bytes);
