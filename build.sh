@@ -7,12 +7,13 @@ source tools/setup.sh
 
 usage() {
   cat <<'TEXT'
-Usage: ./build.sh [--demo] [--test] [--arch ARCH] [--sanitize LIST] [-- CMAKE_OPTION...]
+Usage: ./build.sh [--demo] [--test [--quick]] [--arch ARCH] [--sanitize LIST] [-- CMAKE_OPTION...]
 
 Builds build/host/lib/libonnxruntime.so and build/host/bin/ortolan.
 
   --demo           then classify the bundled picture with the bundled model
   --test           then run the tests (under QEMU if built for another machine)
+  --quick          only the tests in C++, without those that Python drives
   --arch ARCH      build for x86_64 or aarch64, into build/ARCH
   --sanitize LIST  build with sanitizers, such as address,undefined, into build/sanitized
 
@@ -22,12 +23,14 @@ TEXT
 
 demo=false
 test=false
+quick=false
 arch=
 sanitize=
 while (($# > 0)); do
   case $1 in
     --demo) demo=true ;;
     --test) test=true ;;
+    --quick) quick=true ;;
     --arch) arch=${2:?--arch needs a value} && shift ;;
     --sanitize) sanitize=${2:?--sanitize needs a value} && shift ;;
     -h | --help) usage && exit ;;
@@ -69,7 +72,9 @@ fi
 
 if $test; then
   ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure
+fi
 
+if $test && ! $quick; then
   # Only the conformance tests know how to reach a build for another machine.
   folders=(tests/conformance)
   if ((${#emulator[@]} == 0)); then folders+=(tests/cli); fi

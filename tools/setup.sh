@@ -48,3 +48,22 @@ python_with() {
   fi
   echo "$folder/bin/python"
 }
+
+# Prints the path of a Python that has tools/requirements.txt. PyTorch comes from conda-forge where
+# micromamba is installed, since that build needs no CUDA libraries.
+python_with_pytorch() {
+  if ! command -v micromamba >/dev/null; then
+    python_with tools/requirements.txt
+    return
+  fi
+
+  local folder=$ORTOLAN_CACHE/python builds
+  if [[ ! -x $folder/bin/python ]]; then
+    mapfile -t builds < <(sed -En 's/^torch==(.*)/pytorch=\1=cpu*/p; s/^(torchvision)==(.*)/\1=\2=cpu*/p' \
+      tools/requirements.txt)
+    micromamba create --yes --quiet --prefix "$folder" --channel conda-forge \
+      python=3.11 pip "${builds[@]}" >&2 || return
+  fi
+  "$folder/bin/python" -m pip install --quiet --requirement tools/requirements.txt >&2 || return
+  echo "$folder/bin/python"
+}

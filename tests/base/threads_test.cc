@@ -60,7 +60,10 @@ TEST(ThreadPool, ServesSeveralCallersAndNestedCalls) {
 
 TEST(DefaultThreadCount, CountsHardwareThreadsOfOneCoreOnce) {
   const TemporaryFolder root;
-  for (int cpu = 0; cpu < 1024; ++cpu) {
+  cpu_set_t mask;
+  ASSERT_EQ(sched_getaffinity(0, sizeof(mask), &mask), 0);
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &mask)) continue;
     root.Write(Message("sys/devices/system/cpu/cpu", cpu, "/topology/thread_siblings_list"),
                "0-1023\n");
   }
