@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -65,7 +66,10 @@ std::string ShowNode(const FileGraph& graph, size_t index) {
 
   const std::string& source = graph.nodes[index].source;
   if (!source.empty()) lines.emplace_back("exported from:");
-  for (const std::string& frame : InnermostFrames(source)) lines.push_back("  " + frame);
+  for (const std::string& frame : InnermostFrames(source)) {
+    const bool is_place = absl::StrContains(frame, ".py");
+    lines.push_back(absl::StrCat(is_place ? "  " : "    ", absl::StripAsciiWhitespace(frame)));
+  }
   return absl::StrJoin(lines, "\n");
 }
 

@@ -4,6 +4,8 @@
 #include <map>
 #include <span>
 
+#include "absl/strings/strip.h"
+
 namespace ortolan::cli {
 namespace {
 
@@ -133,7 +135,9 @@ const OrtolanApi& RequireExtensions(const Library& library, std::string_view fea
 }
 
 std::string Step::Kernel() const {
-  return method.empty() ? operation : absl::StrCat(operation, " (", method, ")");
+  // The engine's fused operators are in a domain of its own, which tells the reader nothing.
+  const std::string name(absl::StripPrefix(operation, "ortolan."));
+  return method.empty() ? name : absl::StrCat(name, " (", method, ")");
 }
 
 Json Step::ToJson() const {
