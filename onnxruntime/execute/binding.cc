@@ -116,6 +116,16 @@ int64_t Binding::WriteChannelsLast(int output) {
   return output_shape(output)[1];
 }
 
+int64_t Binding::WriteChannelsSpaced() {
+  if (requests_.offered_pixel_stride == 0) return WriteChannelsLast();
+
+  Extents whole = output_shape();
+  whole[1] = requests_.offered_pixel_stride;
+  output_request(0).strides = PackedStrides(whole, ChannelsLastOrder(whole.size()));
+  requests_.takes_offer = true;
+  return whole[1];
+}
+
 void Binding::Ignore(int input) {
   if (has_input(input)) requests_.inputs[input].is_read = false;
 }

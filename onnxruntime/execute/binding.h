@@ -79,6 +79,8 @@ struct Requests {
 
   std::vector<Input> inputs;
   std::vector<Output> outputs;
+  int64_t offered_pixel_stride = 0;  // See WriteChannelsSpaced.
+  bool takes_offer = false;
   size_t scratch_bytes = 0;
   std::string method;
   double operations = 0;
@@ -121,6 +123,10 @@ class Binding : public Operands {
   // are evenly spaced. Returns that spacing, which for an output is the number of channels.
   int64_t ReadChannelsLast(int input);
   int64_t WriteChannelsLast(int output = 0);
+
+  // The same for output 0, but the spacing may be wider, with other tensors' channels in the gaps.
+  // This is what makes a later Concat free.
+  int64_t WriteChannelsSpaced();
 
   // The call does not read this input's elements. Absent inputs are ignored.
   void Ignore(int input);

@@ -30,6 +30,10 @@ struct Traits {
 
   // Equal inputs may give different outputs, so the node is never folded or merged with another.
   bool is_random = false;
+
+  // Output 0 is the inputs side by side along axis 1. The engine may then have them made in their
+  // places, and the call must leave an input alone that is already there.
+  bool joins_channels = false;
 };
 
 // The constructor takes a `const Node&` and reads attributes. It runs more than once per node, so

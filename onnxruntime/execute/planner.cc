@@ -35,6 +35,7 @@ struct LocalValue {
   absl::InlinedVector<Location, 1> locations;  // As it was made, then any copies.
   Tensor known;
   const Step* producer = nullptr;
+  Location parts;  // Where some of its channels were made ahead of it, if any were.
 };
 
 Reference ReferenceTo(const Tensor& tensor) {
@@ -191,6 +192,15 @@ class Planner {
       return {viewed.buffer, viewed.offset + output.view_offset * SizeOf(output.type)};
     }
 
+    if (&output == requests.outputs.data()) {
+      if (requests.takes_offer) return PlaceAsPart(output);
+
+      const Location& parts = values_[step_->targets[0]].parts;
+      if (parts.placement.shape == output.shape && Satisfies(parts.placement, output)) {
+        return parts.reference;
+      }
+    }
+
     const Reference memory = NewBuffer(ByteSize(output.type, output.shape));
     for (size_t input = 0; input < std::min<size_t>(requests.inputs.size(), 32); ++input) {
       if ((output.may_overwrite >> input & 1) && MayOverwrite(requests, output, operands, input)) {
@@ -198,6 +208,19 @@ class Planner {
       }
     }
     return memory;
+  }
+
+  // The first part to be made provides the memory of the whole. Parts that disagree about its shape
+  // are an error, which the joining step reports before anything runs.
+  Reference PlaceAsPart(const Placement& output) {
+    const Step::Part& part = step_->part;
+    Placement whole = output;
+    whole.shape[1] = part.whole_channels;
+
+    Location& parts = values_[part.whole].parts;
+    if (parts.placement != whole) parts = {whole, NewBuffer(ByteSize(whole.type, whole.shape))};
+    return {parts.reference.buffer,
+            static_cast<uintptr_t>(part.first_channel * SizeOf(whole.type))};
   }
 
   // Every input in that buffer must be the whole buffer, lie as the output will, and be offered.

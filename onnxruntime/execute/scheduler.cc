@@ -33,6 +33,8 @@ std::shared_ptr<Program> Scheduler::Schedule(const Graph& graph,
     scheduler.AddKernelStep(position);
   }
 
+  for (size_t position = order.size(); position-- > 0;) scheduler.OfferParts(position);
+
   for (size_t index = 0; index < graph.outputs().size(); ++index) {
     Facts* facts = scheduler.Find(graph.outputs()[index]);
     program.results_.push_back({facts ? scheduler.CellOf(*facts) : -1, constant_outputs[index]});
@@ -166,6 +168,34 @@ void Scheduler::AddKernelStep(size_t position) {
     output->segment_action = output->last_action = action;
     output->value = step.targets[index] = segment.value_count++;
     output->operand = &step.outputs[index];
+    output->producer = &step;
+  }
+}
+
+// Later joins come first, so the parts of a join that is itself a part lie in the outermost one.
+void Scheduler::OfferParts(size_t position) {
+  const Node& node = *nodes_[position];
+  const Step& step = *program_->steps_[position];
+  const auto has_known_channels = [](const Edge* edge) {
+    return edge && edge->element() == ElementType::kFloat32 && edge->rank() > 2 &&
+           (*edge->shape())[1].known();
+  };
+  if (!step.traits.joins_channels || step.runs_at_bind || !has_known_channels(node.output()) ||
+      !std::ranges::all_of(node.inputs(), has_known_channels)) {
+    return;
+  }
+
+  Step::Part part = step.part;
+  if (part.whole == Step::kNowhere) part = {step.targets[0], (*node.output()->shape())[1].value()};
+
+  for (const Edge* input : node.inputs()) {
+    const Facts* facts = Find(input);
+    const bool is_made_here = facts && facts->segment_action == Find(node.output())->segment_action;
+    if (is_made_here && input == input->producer()->output() && !input->is_graph_output() &&
+        facts->producer->part.whole == Step::kNowhere) {
+      facts->producer->part = part;
+    }
+    part.first_channel += (*input->shape())[1].value();
   }
 }
 

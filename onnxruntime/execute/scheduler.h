@@ -35,6 +35,7 @@ class Scheduler {
     int segment_action = -1;
     int value = -1;
     const Operand* operand = nullptr;
+    Step* producer = nullptr;
 
     bool helps_decide = false;
     bool is_from_shapes = false;
@@ -48,6 +49,7 @@ class Scheduler {
   int AssignTime(size_t position);
   void AddDynamicStep(size_t position);
   void AddKernelStep(size_t position);
+  void OfferParts(size_t position);
   int CellOf(Facts& facts);
   void FinishActions();
 

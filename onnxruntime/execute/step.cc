@@ -73,6 +73,7 @@ BoundStep BindStep(const Step& step, BindInputs inputs, int worker_count) {
   step.op->InferShapes(rule);
 
   BoundStep bound;
+  bound.requests.offered_pixel_stride = step.part.whole_channels;
   Binding binding(operands, placements, outputs, worker_count, bound.requests);
   const auto has_elements = [](const Placement& output) {
     return output.type != ElementType::kUndefined && ElementCount(output.shape) > 0;

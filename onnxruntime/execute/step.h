@@ -38,6 +38,14 @@ struct Step {
 
   // The step computes on shapes alone and helps to decide other shapes, so it runs while binding.
   bool runs_at_bind = false;
+
+  // Output 0 becomes some of the channels of a later value, and may be made in that one's memory.
+  struct Part {
+    int whole = kNowhere;
+    int64_t whole_channels = 0;
+    int64_t first_channel = 0;
+  };
+  Part part;
 };
 
 // What a rule is told about an edge. The name points into the edge.

@@ -2,6 +2,7 @@
 // ORTOLAN_REWRITE(name, function).
 
 ORTOLAN_REWRITE("unflatten-softmax", UnflattenSoftmax)
+ORTOLAN_REWRITE("concat-parts", MergeConcatParts)
 ORTOLAN_REWRITE("drop-identities", DropIdentities)
 ORTOLAN_REWRITE("constant-reshape", UseConstantReshape)
 ORTOLAN_REWRITE("merge-transposes", MergeTransposes)

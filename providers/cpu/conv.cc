@@ -174,7 +174,7 @@ class Conv final : public Convolution {
 
   Call BindFast(Binding& binding, const mlas::ConvShape& shape) const override {
     Plan plan = MakePlan(binding, shape);
-    plan.conv.output_stride = binding.WriteChannelsLast();
+    plan.conv.output_stride = binding.WriteChannelsSpaced();
     if (binding.has_input(kResidual)) {
       plan.conv.epilogue.residual_stride = binding.ReadChannelsLast(kResidual);
       binding.AllowInPlace(0, kResidual);
@@ -232,7 +232,7 @@ class ConvTranspose final : public Convolution {
     const Scratch weights = reserve(packed_.memory ? 0 : transposed.phase_weight_count());
     const Scratch bias = reserve(phases.output_channels());
     const Scratch phase_output = reserve(phases.output_pixels() * phases.output_channels());
-    const size_t output_stride = binding.WriteChannelsLast();
+    const size_t output_stride = binding.WriteChannelsSpaced();
 
     return [=](const Frame& frame) {
       if (plan.conv.filter == nullptr) {

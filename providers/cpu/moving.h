@@ -59,6 +59,12 @@ class BoxCopy {
           static_cast<std::byte*>(to) + to_bytes_, workers);
   }
 
+  // Whether the box would be copied onto itself.
+  bool IsInPlace(const void* from, const void* to) const {
+    return static_cast<const std::byte*>(from) + from_bytes_ ==
+           static_cast<const std::byte*>(to) + to_bytes_;
+  }
+
  private:
   Copier copy_;
   int64_t from_bytes_;

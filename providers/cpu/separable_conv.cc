@@ -142,7 +142,7 @@ class SeparableConv final : public Kernel {
         .filter = depthwise.filter.data(),
         .epilogue = {.activation = depthwise.activation},
         .project = DescribePointwise(binding, kProject),
-        .output_stride = static_cast<size_t>(binding.WriteChannelsLast())};
+        .output_stride = static_cast<size_t>(binding.WriteChannelsSpaced())};
 
     const auto filtered = static_cast<double>(conv.shape.output_pixels() * conv.shape.groups);
     const auto expanded = static_cast<double>(ElementCount(wide));

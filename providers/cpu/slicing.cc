@@ -218,6 +218,8 @@ class Concat final : public Kernel {
  public:
   explicit Concat(const Node& node) : axis_(node.Int("axis", 1)) {}
 
+  Traits traits() const override { return {.joins_channels = axis_ == 1}; }
+
   void InferShapes(ShapeRule& rule) const override {
     const int axis = rule.Axis(axis_);
     Shape shape = rule.shape(0);
@@ -252,6 +254,12 @@ class Concat final : public Kernel {
 
     const int axis = binding.Axis(axis_);
     BoxCopy::Place to{binding.WriteInOrder(0, binding.order(largest))};
+    if (Extents whole = binding.output_shape();
+        whole.size() > 2 && binding.order(largest) == ChannelsLastOrder(whole.size())) {
+      whole[1] = binding.WriteChannelsSpaced();
+      to.strides = PackedStrides(whole, binding.order(largest));
+    }
+
     std::vector<std::pair<int, BoxCopy>> copies;
     for (int input = 0; input < binding.input_count(); ++input) {
       if (binding.size(input) == 0) continue;
@@ -263,6 +271,7 @@ class Concat final : public Kernel {
 
     return [copies = std::move(copies)](const Frame& frame) {
       for (const auto& [input, copy] : copies) {
+        if (copy.IsInPlace(frame.input(input), frame.output())) continue;
         copy(frame.input(input), frame.output(), frame.workers());
       }
     };

@@ -1,0 +1,66 @@
+// A Concat takes as one piece what already exists as one. Its pieces can then be made in their
+// places, and nothing is copied.
+//
+//   Concat(Split(x)..., c)                becomes   Concat(x, c)
+//   y = Concat(a, b), Concat(a, b, c)     becomes   Concat(y, c)
+#include <algorithm>
+
+#include "optimize/pattern.h"
+#include "optimize/rewrite.h"
+
+namespace ortolan {
+namespace {
+
+bool StartsWith(std::span<Edge* const> edges, std::span<Edge* const> start) {
+  return start.size() > 1 && start.size() <= edges.size() &&
+         std::ranges::equal(start, edges.first(start.size()));
+}
+
+bool RunsBefore(const Graph& graph, const Node* first, const Node* second) {
+  const std::vector<Node*> nodes = graph.Nodes();
+  return std::ranges::find(nodes, first) < std::ranges::find(nodes, second);
+}
+
+// Replaces the pieces from `first` on by their whole, if there is one.
+bool MergeAt(const Graph& graph, const Node& node, std::vector<Edge*>& pieces, size_t first) {
+  const std::span<Edge* const> rest = std::span(pieces).subspan(first);
+  const auto merge = [&](size_t count, Edge* whole) {
+    pieces.erase(pieces.begin() + first + 1, pieces.begin() + first + count);
+    pieces[first] = whole;
+    return true;
+  };
+
+  const int64_t axis = node.Int("axis", 1);
+  const Node* split = ProducerIf(rest[0], "Split");
+  if (split && split->Int("axis", 0) == axis && StartsWith(rest, split->outputs())) {
+    return merge(split->outputs().size(), split->input(0));
+  }
+
+  // Other joins are of sizes, which many nodes share, or too rare to look for.
+  if (first > 0 || rest[0]->rank() < 3) return false;
+  for (const Node* other : rest[0]->consumers()) {
+    if (other->op == "Concat" && other->Int("axis", 1) == axis && other->output() &&
+        other->inputs().size() < rest.size() && StartsWith(rest, other->inputs()) &&
+        RunsBefore(graph, other, &node)) {
+      return merge(other->inputs().size(), other->output());
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool MergeConcatParts(Editor& editor, Node& node) {
+  if (node.op != "Concat" || !node.output() || std::ranges::count(node.inputs(), nullptr) > 0) {
+    return false;
+  }
+
+  std::vector<Edge*> pieces = node.inputs();
+  for (size_t first = 0; first < pieces.size();) {
+    if (!MergeAt(editor.graph(), node, pieces, first)) ++first;
+  }
+  if (pieces.size() == node.inputs().size()) return false;
+  return editor.Replace(node.output(), editor.Add("Concat", pieces, node));
+}
+
+}  // namespace ortolan
