@@ -22,6 +22,7 @@ def _export_detections(network: nn.Module, path: Path, size: int, parts: list[st
 
     all_feeds = [{"image": samples.photographs(1, size, seed=seed)[0]} for seed in (0, 1)]
     free = {part: {0: "detections"} for part in parts}
+    free["image"] = {1: "height", 2: "width"}
     trace(Call(network, detect), path, all_feeds[0], parts, free)
     return all_feeds
 
