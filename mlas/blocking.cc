@@ -13,6 +13,13 @@ constexpr size_t kLeastTaskWork = size_t{1} << 18;
 // Enough for stealing to even out a worker that starts late.
 constexpr size_t kTasksPerWorker = 4;
 
+// With this many rows, prefetching hides the time that weights take to come from memory.
+constexpr size_t kLeastRowsOfAWorker = 24;
+
+// Weights are prefetched, and values from another core's cache are not. Between two distant cores,
+// one such value measured as costly as this many weights.
+constexpr size_t kWeightsPerSharedValue = 6;
+
 // With this many pieces for each worker, one more for some of them hardly matters.
 constexpr size_t kPiecesThatHideImbalance = 16;
 
@@ -117,41 +124,47 @@ BlockGrid::BlockGrid(const GemmKernels& kernels, size_t rows, size_t depth, size
     : rows_(rows),
       columns_(columns),
       row_unit_(kernels.tile_rows),
-      column_unit_(kernels.panel_width) {
+      column_unit_(kernels.panel_width),
+      workers_(workers) {
   // A slice of the rows stays in L2 while the panels pass through it.
   const size_t slice_bytes = std::clamp<size_t>(depth, 1, kernels.depth_block) * sizeof(float);
   const size_t most_rows = std::min(Level2CacheBytes() * 2 / 5 / slice_bytes, kMostRows);
   const size_t tiles = DivideUp(rows, row_unit_);
   row_parts_ = DivideUp(tiles, most_rows / row_unit_);
 
-  // Cut the longer side first, so that workers share the smaller operand.
+  // A worker that keeps the same rows from layer to layer finds its input in its own cache. Only
+  // for few rows or many weights is it cheaper to share the rows, and divide the weights.
   const size_t panels = DivideUp(columns, column_unit_);
-  if (rows >= columns) {
-    row_parts_ = std::max(row_parts_, std::min(tasks, rows / kLeastRows));
+  by_rows_ =
+      rows >= columns || (rows / workers_ >= kLeastRowsOfAWorker &&
+                          depth * columns <= kWeightsPerSharedValue * rows * (depth + columns));
+  if (by_rows_) {
+    const size_t wanted =
+        std::max(row_parts_, std::min(tasks, rows / kLeastRows / workers_ * workers_));
+    row_parts_ = std::min(RoundUp(wanted, std::min(tasks, workers_)), tiles);
   }
   column_parts_ = std::min(DivideUp(tasks, row_parts_), panels);
   row_parts_ = std::max(row_parts_, std::min(tasks / column_parts_, tiles));
 
   // Five panels do not divide between two workers, but ten halves do.
-  const auto count = static_cast<size_t>(workers);
   const auto is_uneven = [&] {
     const size_t pieces = row_parts_ * (column_parts_ == 1 ? 1 : panels);
-    return pieces % count != 0 && pieces < kPiecesThatHideImbalance * count;
+    return pieces % workers_ != 0 && pieces < kPiecesThatHideImbalance * workers_;
   };
-  while (tasks >= count && row_parts_ < tiles && is_uneven()) ++row_parts_;
+  while (tasks >= workers_ && row_parts_ < tiles && is_uneven()) ++row_parts_;
 }
 
 BlockGrid::Block BlockGrid::operator[](size_t task) const {
-  // Neighbouring tasks share a worker, and with it a part of the larger operand.
-  const bool by_rows = rows_ >= columns_;
+  // Neighbouring tasks share a worker.
   const auto columns_of = [&](size_t index) {
-    const size_t part = by_rows ? index % column_parts_ : index / row_parts_;
+    const size_t part = by_rows_ ? index % column_parts_ : index / row_parts_;
     return EvenPart(columns_, column_parts_, part, column_unit_);
   };
 
-  const size_t row_part = by_rows ? task / column_parts_ : task % row_parts_;
+  const bool ends_share = (task + 1) * workers_ % size() == 0;
+  const size_t row_part = by_rows_ ? task / column_parts_ : task % row_parts_;
   return {EvenPart(rows_, row_parts_, row_part, row_unit_), columns_of(task),
-          task + 1 < size() ? columns_of(task + 1).begin : columns_};
+          ends_share ? columns_ : columns_of(task + 1).begin};
 }
 
 size_t MostPieceFloats(const GemmKernels& kernels) {

@@ -58,6 +58,8 @@ class BlockGrid {
   size_t columns_;
   size_t row_unit_;
   size_t column_unit_;
+  size_t workers_;
+  bool by_rows_;
   size_t row_parts_;
   size_t column_parts_;
 };

@@ -11,9 +11,12 @@ namespace {
 // Every band streams the pointwise filters again, so it has at least this many pixels.
 constexpr size_t kLeastBandPixels = 96;
 
-// A worker expands again the lines that its part shares with the one above. With fewer output lines
-// than this in a part, it is better that all workers share each stage of one part.
-constexpr size_t kLeastPartLines = 6;
+// With fewer output lines than this for each worker, it is better that all of them share each
+// stage.
+constexpr size_t kLeastPartLines = 3;
+
+// Parts this long can be cut again, so that stealing evens out the workers' speeds.
+constexpr size_t kLongPartLines = 24;
 
 void MultiplyPixels(const PointwiseStage& stage, const Gemm& pixels, size_t first_pixel,
                     Workers& team) {
@@ -66,10 +69,13 @@ class Bands {
     const size_t channels = conv_.expand.filter.depth + conv_.project.filter.columns;
     const size_t work =
         conv_.shape.output_pixels() * wide_stride_ * (conv_.shape.taps() + channels);
-    if (lines_each < kLeastPartLines || TaskCount(work, workers) < count) return 1;
+    if (count == 1 || TaskCount(work, workers) < count) return 1;
 
-    // More parts even out the workers' speeds, where they are long enough for that to be cheap.
-    return count == 1 ? 1 : count * std::clamp<size_t>(lines_each / (4 * kLeastPartLines), 1, 4);
+    // Both neighbours expand the lines that they share.
+    const size_t repeated = conv_.expand.present() ? (InputLines(1) - 1) * (count - 1) / count : 0;
+    if (lines_each < kLeastPartLines || 2 * lines_each * y_.stride < 3 * repeated) return 1;
+
+    return count * std::clamp<size_t>(lines_each / kLongPartLines, 1, 4);
   }
 
   size_t CachedLines() const {
