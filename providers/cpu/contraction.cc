@@ -6,6 +6,7 @@
 
 #include "base/copy.h"
 #include "base/walk.h"
+#include "cpu/einsum_equation.h"
 #include "cpu/plain_product.h"
 #include "mlas/blocking.h"
 #include "mlas/gemm.h"
@@ -15,12 +16,6 @@ namespace {
 
 // Below this many multiply-adds for each matrix, packing it costs more than a plain loop does.
 constexpr int64_t kLeastMatrixWork = 256;
-
-AxisOrder Joined(std::initializer_list<AxisOrder> parts) {
-  AxisOrder all;
-  for (const AxisOrder& part : parts) all.insert(all.end(), part.begin(), part.end());
-  return all;
-}
 
 Extents Pick(const Extents& values, const AxisOrder& labels) {
   Extents picked;

@@ -55,6 +55,26 @@ TEST(Einsum, KeepsEveryBitOfIntegers) {
       Same(Einsum("i,i", {Int64s({kLarge, 1}), Int64s({3, 1})}), Int64s({}, {3 * kLarge + 1})));
 }
 
+TEST(Einsum, BecomesALinearLayerOrAttentionWhereItIsOne) {
+  const std::string linear =
+      R"(g (float[B,L,4] x) => (y) { y = Einsum<equation="...i,oi->...o">(x, w) })";
+  EXPECT_EQ(CheckRewrite(linear, {Random({2, 3, 4}, 1)}, {.constants = {{"w", Random({5, 4}, 2)}}}),
+            "ortolan.Linear");
+
+  const std::string attention = R"(g (float[B,L,2,4] x) => (y) {
+        s = Einsum<equation="bqhd,bkhd->bhqk">(x, x) p = Softmax(s)
+        y = Einsum<equation="bhqk,bkhd->bqhd">(p, x) })";
+  EXPECT_EQ(CheckRewrite(attention, {Random({2, 9, 2, 4}, 1)}), "ortolan.Attention");
+}
+
+TEST(Einsum, StaysWhereAMatMulWouldDiffer) {
+  for (const std::string equation : {"ij,jk->ik", "ii,jk->ik", "ji,jk->k"}) {
+    const std::string text =
+        "g (float[3,3] a, float[1,2] b) => (y) { y = Einsum<equation=\"" + equation + "\">(a, b) }";
+    EXPECT_TRUE(CheckRewrite(text, {Iota({3, 3}), Iota({1, 2})}).starts_with("Einsum"));
+  }
+}
+
 TEST(Einsum, RefusesWhatItCannotRead) {
   const Tensor x = Iota({2, 3});
   EXPECT_TRUE(FailsWith("from character 1", [&] { Einsum("i..j", {x}); }));

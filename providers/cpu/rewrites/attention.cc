@@ -181,9 +181,9 @@ double ExtractFactor(Editor& editor, const Node& product, int input) {
   return factor;
 }
 
-// Gives the mask the shape of the scores. A corner of the query, repeated along the keys, has that
-// shape and costs nothing.
-Edge* ReshapeMask(Editor& editor, const Mask& mask, Edge* query, Edge* key) {
+// Gives the mask the shape of the scores of `inputs`. A corner of the query, repeated along the
+// keys, has that shape and costs nothing.
+Edge* ReshapeMask(Editor& editor, const Mask& mask, const std::vector<Edge*>& inputs) {
   const auto first_along = [&](Edge* edge, int64_t axis) {
     return editor.Add("Slice",
                       {edge, editor.Integers({0}), editor.Integers({1}), editor.Integers({axis})});
@@ -195,7 +195,10 @@ Edge* ReshapeMask(Editor& editor, const Mask& mask, Edge* query, Edge* key) {
     return editor.Add("Reshape", {edge, reshape.input(1)}, reshape);
   };
 
-  Edge* stand_in = expand_like(first_along(query, -1), first_along(key, -2));
+  Edge* stand_in = expand_like(first_along(inputs[0], -1), first_along(inputs[1], -2));
+  for (size_t earlier = 3; earlier < inputs.size(); ++earlier) {
+    stand_in = expand_like(stand_in, inputs[earlier]);
+  }
   return reshape_as(expand_like(mask.values, reshape_as(stand_in, *mask.spread)), *mask.gather);
 }
 
@@ -290,7 +293,7 @@ bool FuseAttention(Editor& editor, Node& node) {
                            {"nan_to_zero", int64_t{has_guard}}};
   for (size_t index = 0; index < scores->masks.size(); ++index) {
     const Mask& mask = scores->masks[index];
-    inputs.push_back(mask.spread ? ReshapeMask(editor, mask, inputs[0], inputs[1]) : mask.values);
+    inputs.push_back(mask.spread ? ReshapeMask(editor, mask, inputs) : mask.values);
     attributes.Set(Message("mask", index), mask.kind);
     attributes.Set(Message("fill", index), mask.fill);
   }

@@ -17,6 +17,7 @@ ORTOLAN_REWRITE("recognize-layer-normalization", RecognizeLayerNormalization)
 ORTOLAN_REWRITE("recognize-group-normalization", RecognizeGroupNormalization)
 
 // Attention.
+ORTOLAN_REWRITE("einsum-as-matmul", EinsumAsMatMul)
 ORTOLAN_REWRITE("transpose-without-reshapes", TransposeWithoutReshapes)
 ORTOLAN_REWRITE("attention", FuseAttention)
 
