@@ -1,5 +1,5 @@
-// Matrix products and convolutions. `peak` is the rate of the direct method's arithmetic as a share
-// of the core's multiply-add peak, measured between iterations; Winograd can exceed 1.
+// Matrix products, convolutions and attention. `peak` is the rate of the direct method's arithmetic
+// as a share of the core's multiply-add peak, measured between iterations; Winograd can exceed 1.
 
 #include <benchmark/benchmark.h>
 #include <sys/mman.h>
@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "mlas/attention.h"
 #include "mlas/blocking.h"
 #include "mlas/conv.h"
 #include "mlas/gemm.h"
@@ -137,6 +138,41 @@ void Convolution(benchmark::State& state) {
     Convolve(conv, scratch.get(), workers);
   });
 }
+
+// Operands lie [position][head][size], as a linear layer leaves them.
+void MultiHeadAttention(benchmark::State& state) {
+  const size_t heads = state.range(0);
+  const size_t queries = state.range(1);
+  const size_t keys = state.range(2);
+  const size_t size = state.range(3);
+  const auto view = [&]<typename T>(T* data) {
+    return Heads<T>{data, 0, state.range(3), state.range(0) * state.range(3)};
+  };
+  const Buffer inputs = Allocate((queries + 2 * keys) * heads * size);
+  const Buffer output = Allocate(queries * heads * size);
+  const float* first = inputs.get();
+
+  Attention attention = {1, heads, heads, queries, keys, size, size};
+  attention.key = view(first);
+  attention.value = view(first + keys * heads * size);
+  attention.query = view(first + 2 * keys * heads * size);
+  attention.output = view(output.get());
+  attention.span.key_count = state.range(2);
+  attention.scale = 0.125F;
+  const Buffer scratch = Allocate(AttentionScratchFloats(attention));
+  Workers workers;
+
+  Measure(state, 2 * heads * queries * keys * size,
+          [&] { Attend(attention, scratch.get(), workers); });
+}
+
+BENCHMARK(MultiHeadAttention)
+    ->ArgNames({"heads", "queries", "keys", "size"})
+    ->Args({12, 128, 128, 32})
+    ->Args({12, 197, 197, 64})
+    ->Args({6, 1500, 1500, 64})
+    ->Args({12, 1, 512, 64})
+    ->UseManualTime();
 
 BENCHMARK(MatrixProduct)
     ->ArgNames({"m", "k", "n"})
