@@ -154,6 +154,12 @@ void UpgradeCast(Old& old) {
   Fail(ErrorCode::kInvalidGraph, Quoted(name), " is not a known element type");
 }
 
+// The function body mixes the shape with int64 sizes, though it may be int32.
+void WidenShape(Old& old) {
+  old.SetInput(
+      1, old.Add("Cast", {old.Input(1)}, {{"to", static_cast<int64_t>(ElementType::kInt64)}}));
+}
+
 void UpgradeGridSample(Old& old) {
   const std::string mode = old.node.String("mode", "bilinear");
   old.node.Set("mode", mode.starts_with("bi") ? mode.substr(2) : mode);
@@ -189,6 +195,7 @@ constexpr Change kChanges[] = {
     {"And", 7, UpgradeBroadcast},
     {"BatchNormalization", 14, UpgradeBatchNormalization},
     {"Cast", 6, UpgradeCast},
+    {"CenterCropPad", kNewestOpset, WidenShape},
     {"Concat", 4, [](Old& old) { old.Default("axis", 1); }},
     {"DFT", 20, UpgradeDft},
     {"Div", 7, UpgradeBroadcast},

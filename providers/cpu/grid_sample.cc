@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/parallel.h"
+#include "cpu/moving.h"
 #include "cpu/resize_axis.h"
 #include "cpu/sampling.h"
 #include "execute/operator.h"
@@ -35,18 +36,25 @@ class GridSample final : public Kernel {
     if (binding.size(0) == 0) Fail(binding.Describe(0), " is empty, but the output is not");
 
     const bool copies = interpolation_ == Interpolation::kNearest;
-    const ElementType type = InterpolationType(binding.type(copies ? 1 : 0));
+    const ElementType part = PartType(binding.type(0));
+    const bool is_complex = part != binding.type(0);
+    const ElementType type = InterpolationType(copies ? binding.type(1) : part);
     binding.ReadAs(1, type);
-    if (!copies) {
+    if (!copies && !is_complex) {
       binding.ReadAs(0, type);
       binding.WriteAs(0, type);
     }
 
-    const Extents& shape = binding.shape(0);
+    // The two parts of a complex number count as two channels.
+    Extents shape = binding.shape(0);
+    const AxisOrder order = ChannelsLastOrder(shape.size());
+    const int64_t points = binding.output_size() / (shape[0] * shape[1]);
+    shape[1] *= is_complex ? 2 : 1;
     const Image image = {.shape = shape,
-                         .strides = binding.ReadInOrder(0, ChannelsLastOrder(shape.size())),
-                         .element_bytes = SizeOf(copies ? binding.type(0) : type),
-                         .points = binding.output_size() / (shape[0] * shape[1])};
+                         .strides = PackedStrides(shape, order),
+                         .element_bytes = SizeOf(copies ? part : type),
+                         .points = points};
+    binding.ReadInOrder(0, order);
     binding.WriteChannelsLast();
 
     return Dispatch<float, double>(type, [&]<typename T>() -> Call {

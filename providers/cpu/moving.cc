@@ -101,11 +101,14 @@ void GatherRows(ElementType type, const AroundAxis& source, std::span<const int6
   ParallelRanges(workers, source.outer * count, source.inner + kCostPerRow, copy_range);
 }
 
-Tensor RealParts(const Tensor& tensor) {
-  const bool is_narrow = tensor.type() == ElementType::kComplex64;
-  if (!is_narrow && tensor.type() != ElementType::kComplex128) return tensor;
+ElementType PartType(ElementType type) {
+  if (type == ElementType::kComplex64) return ElementType::kFloat32;
+  return type == ElementType::kComplex128 ? ElementType::kFloat64 : type;
+}
 
-  const ElementType part = is_narrow ? ElementType::kFloat32 : ElementType::kFloat64;
+Tensor RealParts(const Tensor& tensor) {
+  const ElementType part = PartType(tensor.type());
+  if (part == tensor.type()) return tensor;
   return {part, {2 * tensor.size()}, tensor.data(), tensor.storage()};
 }
 

@@ -79,6 +79,9 @@ void FillElements(ElementType type, const void* element, void* to, int64_t count
 void GatherRows(ElementType type, const AroundAxis& source, std::span<const int64_t> positions,
                 const void* from, void* to, mlas::Workers& workers);
 
+// The type of the two parts of a complex type, and any other type itself.
+ElementType PartType(ElementType type);
+
 // A complex tensor as a list of real and imaginary parts, and any other tensor as it is.
 Tensor RealParts(const Tensor& tensor);
 

@@ -1,5 +1,6 @@
 // Operators that put the contents of windows back into an image.
 #include <algorithm>
+#include <complex>
 #include <cstring>
 
 #include "base/parallel.h"
@@ -130,8 +131,8 @@ class Col2Im final : public Kernel {
 
   Call Bind(Binding& binding) const override {
     if (binding.type(0) == ElementType::kString) FailOnElementType(binding.type(0));
-    const ElementType type =
-        IsFloat(binding.type(0)) ? binding.ComputeInFloat() : ElementType::kUint64;
+    ElementType type = ArithmeticType(binding.type(0));
+    if (IsInteger(type) || type == ElementType::kBool) type = ElementType::kUint64;
     binding.ReadAs(0, type);
     binding.WriteAs(0, type);
 
@@ -142,7 +143,7 @@ class Col2Im final : public Kernel {
     const int64_t windows = binding.shape(0)[2];
     const int64_t taps = binding.shape(0)[1] / shape[1];
 
-    return Dispatch<float, double, uint64_t>(type, [&]<typename T>() -> Call {
+    const auto sum_as = [&]<typename T>() -> Call {
       return [=](const Frame& frame) {
         ParallelRanges(frame.workers(), planes, taps * windows,
                        [&](int64_t begin, int64_t end, int) {
@@ -154,7 +155,10 @@ class Col2Im final : public Kernel {
                          }
                        });
       };
-    });
+    };
+    if (type == ElementType::kComplex64) return sum_as.operator()<std::complex<float>>();
+    if (type == ElementType::kComplex128) return sum_as.operator()<std::complex<double>>();
+    return Dispatch<float, double, uint64_t>(type, sum_as);
   }
 
  private:

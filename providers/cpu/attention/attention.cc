@@ -61,7 +61,13 @@ class Attention final : public Kernel {
   }
 
   Call Bind(Binding& binding) const override {
-    binding.ComputeInFloat();
+    for (int input = kQuery; input < kKeyCounts; ++input) {
+      if (binding.has_input(input) && IsFloat(binding.type(input))) {
+        binding.ReadAs(input, ElementType::kFloat32);
+      }
+    }
+    for (const int output : {kOutput, kScores}) binding.WriteAs(output, ElementType::kFloat32);
+
     const int64_t past = binding.has_input(kPastKey) ? binding.shape(kPastKey)[2] : 0;
     const int64_t added = binding.shape(kKey).end()[-2];
     const mlas::Attention bound = Describe(binding, past, added);
@@ -166,11 +172,12 @@ class Attention final : public Kernel {
   mlas::ScoreStage score_stage_;
 };
 
-// The function body computes float64.
+// The function body computes float64, but cannot mix it with another type.
 std::unique_ptr<Operator> MakeAttention(const Node& node) {
-  for (const Edge* input : {node.input(0), node.input(2)}) {
-    if (input && input->element() == ElementType::kFloat64) return nullptr;
-  }
+  const auto is_wide = [&](int input) {
+    return node.input(input) && node.input(input)->element() == ElementType::kFloat64;
+  };
+  if (is_wide(0) && is_wide(2)) return nullptr;
   return Make<Attention>(node);
 }
 
