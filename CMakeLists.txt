@@ -15,20 +15,19 @@ target_include_directories(ortolan_headers INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
 add_subdirectory(mlas)
-if(EXISTS ${PROJECT_SOURCE_DIR}/onnxruntime/CMakeLists.txt)
-  add_subdirectory(onnxruntime)
+add_subdirectory(onnxruntime)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(providers/xnnpack)
 endif()
 
-if(ORTOLAN_BUILD_CLI AND EXISTS ${PROJECT_SOURCE_DIR}/tools/cli/CMakeLists.txt)
+if(ORTOLAN_BUILD_CLI)
   add_subdirectory(tools/cli)
 endif()
 
 if(ORTOLAN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/tools/bench/kernels/CMakeLists.txt)
-    add_subdirectory(tools/bench/kernels EXCLUDE_FROM_ALL)
-  endif()
+  add_subdirectory(tools/bench/kernels EXCLUDE_FROM_ALL)
 endif()
 
 include(cmake/install.cmake)

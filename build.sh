@@ -53,6 +53,8 @@ if [[ -n $arch && $arch != "$(uname -m)" ]]; then
   if $test || $demo; then require_commands "qemu-$arch:qemu-user"; fi
   options+=(--toolchain "$PWD/$toolchain")
   read -ra emulator < <(sed -n 's/^set(CMAKE_CROSSCOMPILING_EMULATOR \(.*\))$/\1/p' "$toolchain")
+elif $test && [[ ! -f /usr/include/xnnpack.h ]]; then
+  install_packages libxnnpack-dev libpthreadpool-dev
 fi
 if [[ -n $sanitize ]]; then
   build=build/sanitized

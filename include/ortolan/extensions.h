@@ -84,6 +84,15 @@ typedef struct OrtolanMachine {
   char thread_count_reason[256];
 } OrtolanMachine;
 
+/** What one plug-in provider did with one node. The strings last as long as the session. */
+typedef struct OrtolanVerdict {
+  const char* provider;
+  const char* node;
+  const char* op;
+  int group; /**< Numbered through the session, or -1 if the node was declined, for `reason`. */
+  const char* reason;
+} OrtolanVerdict;
+
 typedef struct OrtolanApi {
   /** Ortolan's own version, such as "0.1.0". */
   const char* (*GetVersion)(void);
@@ -104,6 +113,10 @@ typedef struct OrtolanApi {
   /** Inside an observer: copies a tensor operand into a new row-major value of its declared type.
    *  Gives null for any other operand, and for one without data. */
   OrtStatus* (*CopyOperand)(const OrtolanOperand* operand, OrtValue** out);
+
+  /** How a session's graph was partitioned. */
+  OrtStatus* (*GetVerdictCount)(const OrtSession* session, size_t* out);
+  OrtStatus* (*GetVerdict)(const OrtSession* session, size_t index, OrtolanVerdict* out);
 } OrtolanApi;
 
 /** Returns null if the library is older than `version`. */

@@ -269,6 +269,11 @@ class SessionOptions {
     return Set(api_->AddFreeDimensionOverrideByName, name.c_str(), size);
   }
 
+  // Offers nodes to a plug-in provider: "XNNPACK", or the path of a library. Order is priority.
+  SessionOptions& Provider(const std::string& name) {
+    return Set(api_->SessionOptionsAppendExecutionProvider, name.c_str(), nullptr, nullptr, size_t{0});
+  }
+
   SessionOptions& Config(const std::string& key, const std::string& value) {
     return Set(api_->AddSessionConfigEntry, key.c_str(), value.c_str());
   }

@@ -1,4 +1,4 @@
-// Choosing among providers and devices. There is one of each: the CPU.
+// Choosing among providers and devices. The CPU is built in; any other provider is a plug-in.
 
 #include <cpuinfo.h>
 
@@ -9,6 +9,7 @@
 #include "capi/memory.h"
 #include "capi/pairs.h"
 #include "capi/session.h"
+#include "capi/session_options.h"
 
 struct OrtHardwareDevice {
   const char* vendor = "";
@@ -22,12 +23,6 @@ struct OrtEpDevice {
 
 namespace ortolan::capi {
 namespace {
-
-// The other names that SessionOptionsAppendExecutionProvider takes in ONNX Runtime.
-constexpr std::string_view kOtherProviders[] = {
-    "AZURE",    "Azure",         "CoreML",        "DML",      "Dml",     "JS",     "Js",
-    "MIGraphX", "NvTensorRtRtx", "NvTensorRTRTX", "OpenVINO", "QNN",     "SNPE",   "VitisAI",
-    "WEBNN",    "WebNN",         "WebGPU",        "WebGpu",   "XNNPACK", "Xnnpack"};
 
 const OrtEpDevice* DetectCpu() {
   auto* device = new OrtEpDevice();
@@ -64,14 +59,19 @@ void ReleaseAvailableProviders(char** names, int count) {
   allocator.Free(&allocator, names);
 }
 
-void SessionOptionsAppendExecutionProvider(OrtSessionOptions&, std::string_view name,
-                                           const char* const*, const char* const*, size_t) {
-  const std::string_view short_name = name.substr(0, name.find("ExecutionProvider"));
-  if (short_name == "CPU") return;
+void SessionOptionsAppendExecutionProvider(OrtSessionOptions& options, std::string_view name,
+                                           const char* const* keys, const char* const* values,
+                                           size_t count) {
+  constexpr std::string_view kSuffix = "ExecutionProvider";
+  if (name.ends_with(kSuffix)) name.remove_suffix(kSuffix.size());
+  if (name == "CPU") return;
 
-  const bool is_known = std::ranges::count(kOtherProviders, short_name) > 0;
-  Fail(is_known ? ErrorCode::kNotImplemented : ErrorCode::kInvalidArgument,
-       "Ortolan has no provider ", Quoted(name), "; without one, a session runs on the CPU");
+  PluginChoice choice{&LoadPlugin(std::string(name))};
+  for (size_t index = 0; index < count; ++index) {
+    choice.options.emplace_back(Required(Array(keys, count, "keys")[index], "a key"),
+                                Required(Array(values, count, "values")[index], "a value"));
+  }
+  options.engine.partition.plugins.push_back(std::move(choice));
 }
 
 void SessionOptionsAppendExecutionProvider_V2(OrtSessionOptions&, OrtEnv&,

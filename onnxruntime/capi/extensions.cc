@@ -10,6 +10,7 @@
 #include "base/thread_count.h"
 #include "capi/boundary.h"
 #include "capi/run.h"
+#include "capi/session.h"
 #include "capi/session_options.h"
 #include "capi/type_info.h"
 #include "capi/value.h"
@@ -143,6 +144,19 @@ void MeasurePeak(double seconds, double& out) {
   } while (Seconds(Clock::now() - begin).count() < seconds);
 }
 
+void GetVerdictCount(const OrtSession& session, size_t& count) {
+  count = session.engine->verdicts().size();
+}
+
+void GetVerdict(const OrtSession& session, size_t index, OrtolanVerdict& out) {
+  const std::vector<Verdict>& verdicts = session.engine->verdicts();
+  if (index >= verdicts.size())
+    Fail("there is no verdict ", index, ": the session has ", verdicts.size());
+
+  const auto& [provider, node, op, group, reason] = verdicts[index];
+  out = {provider.c_str(), node.c_str(), op.c_str(), group, reason.c_str()};
+}
+
 OrtolanApi MakeExtensionApi() {
   OrtolanApi api{};
   ORTOLAN_SERVE(GetVersion);
@@ -151,6 +165,8 @@ OrtolanApi MakeExtensionApi() {
   ORTOLAN_SERVE(DisableRewrite);
   ORTOLAN_SERVE(SetObserver);
   ORTOLAN_SERVE(CopyOperand);
+  ORTOLAN_SERVE(GetVerdictCount);
+  ORTOLAN_SERVE(GetVerdict);
   return api;
 }
 

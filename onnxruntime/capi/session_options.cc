@@ -22,7 +22,6 @@ struct RefusedEntry {
 constexpr RefusedEntry kRefusedEntries[] = {
     {"session.load_model_format", "ORT", "Ortolan reads only the ONNX format"},
     {"session.save_model_format", "ORT", "Ortolan writes only the ONNX format"},
-    {"session.disable_cpu_ep_fallback", "1", "Ortolan runs every node on the CPU"},
     {"ep.context_enable", "1", "Ortolan compiles no models for other hardware"},
 };
 
@@ -39,6 +38,8 @@ void ApplyConfig(const Entries& config, SessionOptions& engine) {
       engine.allow_spinning = value != "0";
     } else if (key == "session.model_external_initializers_file_folder_path") {
       engine.external_data_folder = value;
+    } else if (key == "session.disable_cpu_ep_fallback") {
+      engine.partition.allows_fallback = value != "1";
     } else if (key == "ortolan.disabled_rewrites") {
       for (const std::string_view name : absl::StrSplit(value, ',', absl::SkipEmpty())) {
         engine.disabled_rewrites.emplace_back(name);
@@ -196,6 +197,9 @@ OrtLogger ResolveLogger(const OrtEnv& env, const OrtSessionOptions& options) {
 SessionOptions ResolveOptions(const OrtEnv& env, const OrtSessionOptions& options) {
   SessionOptions engine = options.engine;
   ApplyConfig(options.config, engine);
+  engine.partition.warn = [logger = ResolveLogger(env, options)](const std::string& message) {
+    logger.Log(ORT_LOGGING_LEVEL_WARNING, message);
+  };
 
   if (options.uses_global_threads) {
     if (!env.thread_pool) {

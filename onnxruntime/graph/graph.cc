@@ -65,11 +65,7 @@ Node& Graph::AddNode(std::string op, std::vector<Edge*> inputs, Attributes attri
   static_cast<Attributes&>(node) = std::move(attributes);
   node.op = std::move(op);
   SetInputs(node, std::move(inputs));
-
-  node.next_ = position;
-  node.previous_ = Before(position);
-  (node.previous_ ? node.previous_->next_ : first_) = &node;
-  (node.next_ ? node.next_->previous_ : last_) = &node;
+  Link(node, position);
   return node;
 }
 
@@ -79,6 +75,11 @@ Edge* Graph::AddNodeOutput(Node& node, std::string name) {
   edge.producer_ = &node;
   node.outputs_.push_back(&edge);
   return &edge;
+}
+
+void Graph::MoveToEnd(Node& node) {
+  Unlink(node);
+  Link(node, nullptr);
 }
 
 void Graph::SetInputs(Node& node, std::vector<Edge*> inputs) {
@@ -146,6 +147,14 @@ void Graph::Disconnect(Node& node) {
     *std::find(consumers.begin(), consumers.end(), &node) = consumers.back();
     consumers.pop_back();
   }
+}
+
+void Graph::Link(Node& node, Node* position) {
+  node.next_ = position;
+  node.previous_ = Before(position);
+  (node.previous_ ? node.previous_->next_ : first_) = &node;
+  (node.next_ ? node.next_->previous_ : last_) = &node;
+  node.removed_ = false;
 }
 
 void Graph::Unlink(Node& node) {

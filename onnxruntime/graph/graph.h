@@ -42,6 +42,9 @@ class Graph {
   Edge* AddNodeOutput(Node& node, std::string name);
   void SkipNodeOutput(Node& node) { node.outputs_.push_back(nullptr); }
 
+  // The caller must leave the nodes in an order in which they can run.
+  void MoveToEnd(Node& node);
+
   void SetInputs(Node& node, std::vector<Edge*> inputs);
 
   // Makes every reader of `edge`, graph outputs included, read `replacement`, which must be defined
@@ -58,6 +61,7 @@ class Graph {
 
  private:
   static void Disconnect(Node& node);
+  void Link(Node& node, Node* position);
   void Unlink(Node& node);
 
   std::deque<Node> nodes_;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/tensor.h"
+#include "partition/choices.h"
 
 namespace ortolan {
 
@@ -47,6 +48,9 @@ struct SessionOptions {
 
   // Offered each node in this order, before the CPU provider.
   std::vector<std::shared_ptr<const Provider>> providers;
+
+  // Plug-ins, which take whole groups of nodes.
+  PartitionOptions partition;
 
   // If set, packed weights are shared with the other sessions that use it.
   std::shared_ptr<WeightCache> weight_cache;

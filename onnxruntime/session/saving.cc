@@ -1,15 +1,12 @@
 #include "session/saving.h"
 
-#include <algorithm>
-
 #include "export/opsets.h"
 #include "session/stages.h"
 
 namespace ortolan {
 namespace {
 
-void Save(Model model, SessionOptions options, const SaveOptions& saving) try {
-  options.optimization = std::min(options.optimization, OptimizationLevel::kStandard);
+void Save(Model model, const SessionOptions& options, const SaveOptions& saving) try {
   mlas::Workers caller;
   Optimize(model, ProvidersOf(options), caller, options);
 

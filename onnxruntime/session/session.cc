@@ -7,6 +7,7 @@
 #include "base/thread_pool.h"
 #include "execute/compiler.h"
 #include "execute/program.h"
+#include "partition/partitioner.h"
 #include "session/stages.h"
 
 namespace ortolan {
@@ -115,6 +116,8 @@ std::unique_ptr<Session> Session::FromBytes(std::span<const std::byte> bytes,
 Session::Session(Model model, const SessionOptions& options)
     : providers_(ProvidersOf(options)), thread_pool_(ThreadPoolOf(options)) {
   Optimize(model, providers_, *thread_pool_, options);
+  verdicts_ = Partition(*model.graph, providers_, options.partition);
+  FuseForCpu(*model.graph, providers_, *thread_pool_, options);
 
   aliasing_ = Aliasing(*model.graph);
 

@@ -28,6 +28,9 @@ class Session {
   const std::vector<Port>& outputs() const { return outputs_; }
   const Metadata& metadata() const { return metadata_; }
 
+  // What each plug-in provider did with each node that it was offered.
+  const std::vector<Verdict>& verdicts() const { return verdicts_; }
+
   // These fail with a message that lists the names the model has.
   size_t FindInput(std::string_view name) const;
   size_t FindOutput(std::string_view name) const;
@@ -45,6 +48,7 @@ class Session {
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   Metadata metadata_;
+  std::vector<Verdict> verdicts_;
   Aliasing aliasing_;
 
   Providers providers_;

@@ -63,6 +63,20 @@ void ReconcileOutput(Port& port, const ValueType& inferred) {
   }
 }
 
+bool IsOn(std::string_view rewrite, OptimizationLevel level, const SessionOptions& options) {
+  return options.optimization >= level &&
+         std::ranges::count(options.disabled_rewrites, rewrite) == 0;
+}
+
+void ApplyAll(std::span<const Rewrite> rewrites, OptimizationLevel level, Graph& graph,
+              const Providers& providers, mlas::Workers& workers, const SessionOptions& options) {
+  // Rewrites do their arithmetic on weights by folding, whatever was asked for the model's nodes.
+  const Analyzer analyzer(providers, workers, /*folds_constants=*/true);
+  for (const Rewrite& rewrite : rewrites) {
+    if (IsOn(rewrite.name, level, options)) ApplyRewrite(rewrite, graph, analyzer);
+  }
+}
+
 }  // namespace
 
 ImportOptions ImportOptionsOf(const SessionOptions& options) {
@@ -79,33 +93,22 @@ Providers ProvidersOf(const SessionOptions& options) {
 
 void Optimize(Model& model, const Providers& providers, mlas::Workers& workers,
               const SessionOptions& options) {
-  const auto is_on = [&](std::string_view name, OptimizationLevel level) {
-    return options.optimization >= level &&
-           std::ranges::count(options.disabled_rewrites, name) == 0;
-  };
+  constexpr OptimizationLevel kLevel = OptimizationLevel::kStandard;
   Graph& graph = *model.graph;
   RequireKnownOperators(graph, providers);
 
-  const Analyzer analyzer(providers, workers,
-                          is_on("fold-constants", OptimizationLevel::kStandard));
-  analyzer.Analyze(graph);
+  Analyzer(providers, workers, IsOn("fold-constants", kLevel, options)).Analyze(graph);
   for (size_t index = 0; index < model.outputs.size(); ++index) {
     ReconcileOutput(model.outputs[index], graph.outputs()[index]->type);
   }
 
-  if (is_on("merge-duplicates", OptimizationLevel::kStandard)) MergeDuplicates(graph, providers);
+  if (IsOn("merge-duplicates", kLevel, options)) MergeDuplicates(graph, providers);
+  ApplyAll(StandardRewrites(), kLevel, graph, providers, workers, options);
+}
 
-  // Rewrites do their arithmetic on weights by folding, whatever was asked for the model's own
-  // nodes.
-  const Analyzer folding_analyzer(providers, workers, true);
-  for (const Rewrite& rewrite : StandardRewrites()) {
-    if (is_on(rewrite.name, OptimizationLevel::kStandard))
-      ApplyRewrite(rewrite, graph, folding_analyzer);
-  }
-  for (const Rewrite& rewrite : cpu::Rewrites()) {
-    if (is_on(rewrite.name, OptimizationLevel::kAll))
-      ApplyRewrite(rewrite, graph, folding_analyzer);
-  }
+void FuseForCpu(Graph& graph, const Providers& providers, mlas::Workers& workers,
+                const SessionOptions& options) {
+  ApplyAll(cpu::Rewrites(), OptimizationLevel::kAll, graph, providers, workers, options);
 }
 
 }  // namespace ortolan

@@ -14,9 +14,13 @@ ImportOptions ImportOptionsOf(const SessionOptions& options);
 // The caller's providers, then the CPU's.
 Providers ProvidersOf(const SessionOptions& options);
 
-// Checks the model, infers its types and shapes, and rewrites its graph as far as the options
-// allow.
+// Checks the model, infers its types and shapes, and applies the rewrites that leave it standard
+// ONNX.
 void Optimize(Model& model, const Providers& providers, mlas::Workers& workers,
               const SessionOptions& options);
+
+// Applies the CPU provider's fusions to whatever no plug-in has taken.
+void FuseForCpu(Graph& graph, const Providers& providers, mlas::Workers& workers,
+                const SessionOptions& options);
 
 }  // namespace ortolan

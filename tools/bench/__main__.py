@@ -22,6 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--changing-length", action="store_true", help="give each call another sequence length")
     add("--seconds", type=float, default=1.0, help="timing of each engine on each model (1)")
     add("--no-openvino", action="store_true", help="compare with ONNX Runtime only")
+    add("--xnnpack", action="store_true", help="also time the XNNPACK provider, on one thread")
     add("--cli", type=Path, default=check.default_cli(), help="the ortolan tool")
     add("--page", type=Path, help="also put the table in this page, such as docs/performance.md")
     add("--section", default="headline", help="the part of the page to replace (headline)")
@@ -30,6 +31,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.chart and not arguments.page:
         parser.error("--chart needs --page")
+    if arguments.xnnpack and arguments.threads != 1:
+        parser.error("--xnnpack is for one thread")
     if not arguments.cli.exists():
         parser.error(f"{arguments.cli} does not exist: run ./build.sh, or pass --cli")
     return arguments
@@ -47,7 +50,15 @@ def measure_all(arguments: argparse.Namespace, conditions: Conditions) -> tuple[
                 continue
             try:
                 openvino = not arguments.no_openvino
-                results.append(measure.measure(arguments.cli, work, conditions, openvino=openvino))
+                results.append(
+                    measure.measure(
+                        arguments.cli,
+                        work,
+                        conditions,
+                        openvino=openvino,
+                        xnnpack=arguments.xnnpack,
+                    )
+                )
                 problem = results[-1].problem
             except RuntimeError as error:
                 problem = str(error)

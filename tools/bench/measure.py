@@ -16,7 +16,7 @@ from ..models.cache import Feeds
 from .workload import Conditions, Workload
 
 COLD_STARTS = 3
-OPENVINO_ROUNDS = 3
+ROUNDS = 3
 
 # OpenVINO's workers spin for a moment after a run.
 SETTLING_SECONDS = 0.02
@@ -41,6 +41,7 @@ class Result:
     problem: str
     openvino_ratio: float | None
     openvino_note: str
+    xnnpack_ratio: float | None
 
 
 def official_library() -> Path:
@@ -136,14 +137,27 @@ def _race_openvino(
         return None, "wrong outputs"
 
     ratios = []
-    seconds = conditions.seconds / OPENVINO_ROUNDS
-    for _ in range(OPENVINO_ROUNDS):
+    seconds = conditions.seconds / ROUNDS
+    for _ in range(ROUNDS):
         ours = _bench(cli, workload, conditions.threads, "--seconds", seconds, "--cold-starts", 0)
         ratios.append(_burst(request, seconds) / _typical_seconds(ours["engines"][0], workload))
     return statistics.median(ratios), ""
 
 
-def measure(cli: Path, workload: Workload, conditions: Conditions, *, openvino: bool) -> Result:
+def _race_xnnpack(cli: Path, workload: Workload, conditions: Conditions) -> float:
+    """Returns Ortolan's time with the XNNPACK provider over its time without."""
+
+    def seconds(*options: object) -> float:
+        burst = ["--seconds", conditions.seconds / ROUNDS, "--cold-starts", 0]
+        report = _bench(cli, workload, conditions.threads, *burst, *options)
+        return _typical_seconds(report["engines"][0], workload)
+
+    return statistics.median(seconds("--provider", "xnnpack") / seconds() for _ in range(ROUNDS))
+
+
+def measure(
+    cli: Path, workload: Workload, conditions: Conditions, *, openvino: bool, xnnpack: bool
+) -> Result:
     """Raises RuntimeError if Ortolan or ONNX Runtime cannot run the model."""
     options = ["--vs", official_library(), "--seconds", conditions.seconds]
     report = _bench(cli, workload, conditions.threads, *options, "--cold-starts", COLD_STARTS)
@@ -155,7 +169,8 @@ def measure(cli: Path, workload: Workload, conditions: Conditions, *, openvino: 
         problem = check.check(workload.model, cli).problem
 
     ratio, note = _race_openvino(cli, workload, conditions) if openvino else (None, "")
+    xnnpack_ratio = _race_xnnpack(cli, workload, conditions) if xnnpack else None
 
     # A title's second part gives the usual length.
     title = workload.model.title.split(",")[0] if workload.feeds is None else workload.model.title
-    return Result(title, ours, official, report["ratio"], problem, ratio, note)
+    return Result(title, ours, official, report["ratio"], problem, ratio, note, xnnpack_ratio)

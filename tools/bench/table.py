@@ -62,6 +62,10 @@ def markdown(results: list[Result]) -> str:
     matching = [result for result in results if not result.problem]
     if len(matching) > 1:
         rows.append(_means(matching))
+    if any(result.xnnpack_ratio for result in results):
+        ratios = [f"{each.xnnpack_ratio:.2f}" if each.xnnpack_ratio else "" for each in results]
+        for row, cell in zip(rows, ["XNNPACK ratio", "---:", *ratios, ""], strict=False):
+            row.append(cell)
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

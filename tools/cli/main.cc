@@ -196,6 +196,11 @@ class CommandLine {
         .add_option("--config", common_.engine.config, "Set a configuration entry of the session")
         ->allow_extra_args(false)
         ->option_text("KEY=VALUE");
+    command
+        .add_option("--provider", common_.engine.providers,
+                    "Offer nodes to a plug-in first: xnnpack, or a path")
+        ->allow_extra_args(false)
+        ->option_text("NAME");
   }
 
   void AddInputs(CLI::App& command) {
@@ -308,7 +313,12 @@ class CommandLine {
     AddInputs(command);
     CLI::Option* plan =
         command.add_flag("--plan", inspect_.plan, "List the steps of a run instead");
-    command.add_flag("--dot", inspect_.dot, "Draw the graph for Graphviz instead")->excludes(plan);
+    CLI::Option* dot =
+        command.add_flag("--dot", inspect_.dot, "Draw the graph for Graphviz instead")
+            ->excludes(plan);
+    command
+        .add_flag("--partitions", inspect_.partitions, "Show what each --provider takes instead")
+        ->excludes(plan, dot);
   }
 
   void AddProfile() {

@@ -18,6 +18,7 @@ struct EngineOptions {
   int threads = 0;
   GraphOptimizationLevel optimization = ORT_ENABLE_ALL;
   std::vector<std::string> config;
+  std::vector<std::string> providers;
 };
 
 struct PictureOptions {
@@ -88,6 +89,7 @@ struct PerfTestOptions {
 struct InspectOptions {
   bool plan = false;
   bool dot = false;
+  bool partitions = false;
 };
 
 struct ProfileOptions {
@@ -107,6 +109,7 @@ Exit Test(const CommonOptions& common, const TestOptions& options);
 Exit Bench(const CommonOptions& common, const BenchOptions& options);
 Exit PerfTest(const CommonOptions& common, const PerfTestOptions& options);
 Exit Inspect(const CommonOptions& common, const InspectOptions& options);
+Exit ListPartitions(const CommonOptions& common);
 Exit Profile(const CommonOptions& common, const ProfileOptions& options);
 Exit CompareNodes(const CommonOptions& common, const CompareOptions& options);
 Exit Optimize(const CommonOptions& common, const std::string& destination);

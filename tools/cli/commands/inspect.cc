@@ -225,6 +225,8 @@ void PrintPlan(const Trial& trial, const FileGraph& graph) {
 
 Exit Inspect(const CommonOptions& given, const InspectOptions& options) {
   const CommonOptions common = ExpandTestFolder(given);
+  if (options.partitions) return ListPartitions(common);
+
   const ModelFile file(common.model);
   if (options.dot) {
     PrintLine(common.json ? Json::Object({{"dot", ToDot(file.graph)}}).Dump() : ToDot(file.graph));

@@ -87,6 +87,7 @@ SessionOptions ConfigureSession(const Library& library, const EngineOptions& opt
     SessionOptions session(library.runtime());
     session.Threads(options.threads).Optimization(options.optimization);
 
+    for (const std::string& provider : options.providers) session.Provider(provider);
     for (const std::string& entry : options.config) {
       const size_t equals = entry.find('=');
       if (equals == std::string::npos)
