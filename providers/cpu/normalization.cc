@@ -27,10 +27,14 @@ class Standardizer {
 
   Standardizer(Binding& binding, const Placement& whole, const Placement& per_line,
                const mlas::Activation& activation = {})
+      : Standardizer(binding, whole, whole, per_line, activation) {}
+
+  Standardizer(Binding& binding, const Placement& input, const Placement& whole,
+               const Placement& per_line, const mlas::Activation& activation = {})
       : count_(ElementCount(per_line.shape)),
         terms_(binding.ReserveScratch(3 * count_ * SizeOf(whole.type))),
         pass_(binding, Compose(whole.type, activation),
-              std::array{whole, per_line, per_line, per_line}, whole) {}
+              std::array{input, per_line, per_line, per_line}, whole) {}
 
   template <typename T>
   Terms<T> terms(const Frame& frame) const {
@@ -111,7 +115,13 @@ class BatchNormalization final : public Kernel {
     per_line.strides = PackedStrides(per_line.shape, order);
     FollowOrder(binding, order);
 
-    const Standardizer standardizer(binding, whole, per_line);
+    // The channels may be some of those of a wider image.
+    Placement input = whole;
+    if (!is_training_ && order.back() == 1 && binding.strides(0)[1] == 1) {
+      input.strides = binding.ReadStrided(0);
+    }
+
+    const Standardizer standardizer(binding, input, whole, per_line);
     return Dispatch<float, double>(type, [&]<typename T>() -> Call {
       return [=, this, count = binding.size(kScale)](const Frame& frame) {
         const auto terms = standardizer.terms<T>(frame);

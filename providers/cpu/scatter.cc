@@ -221,6 +221,8 @@ class ScatterElements final : public Scatter {
   }
 
   Call Bind(Binding& binding) const override {
+    if (IndexesWholeRows(binding)) return BindWholeRows(binding);
+
     const ElementIndices indices(binding, binding.Axis(axis_), RowMajorStrides(binding.shape(0)));
     const size_t count = binding.size(1);
     const Scratch scratch = binding.ReserveScratch(count * sizeof(int64_t));
@@ -233,6 +235,31 @@ class ScatterElements final : public Scatter {
   }
 
  private:
+  // Exporters write `data[list] = rows` with the list expanded to the shape of the rows.
+  bool IndexesWholeRows(const Binding& binding) const {
+    const Extents& shape = binding.shape(1);
+    for (size_t axis = 1; axis < shape.size(); ++axis) {
+      if (shape[axis] != binding.shape(0)[axis]) return false;
+      if (shape[axis] > 1 && binding.strides(1)[axis] != 0) return false;
+    }
+    return binding.Axis(axis_) == 0 && binding.type(1) == ElementType::kInt64;
+  }
+
+  Call BindWholeRows(Binding& binding) const {
+    const IndexRange range(binding, 0, 0);
+    const int64_t stride = binding.ReadStrided(1)[0];
+    const int64_t rows = binding.shape(1)[0];
+    const Scratch scratch = binding.ReserveScratch(rows * sizeof(int64_t));
+
+    return BindRows(binding, binding.size(0) / range.size(), [=](const Frame& frame) {
+      auto* positions = frame.scratch<int64_t>(scratch);
+      for (int64_t row = 0; row < rows; ++row) {
+        positions[row] = range.Position(frame.input<int64_t>(1)[row * stride]);
+      }
+      return std::span<const int64_t>(positions, rows);
+    });
+  }
+
   int64_t axis_;
 };
 

@@ -24,10 +24,12 @@ uint64_t RankKey(float score, uint32_t index) {
   return uint64_t{ordered} << 32 | ~index;
 }
 
-class KeptBoxes {
+size_t IndexIn(uint64_t key) { return ~static_cast<uint32_t>(key); }
+
+class BoxList {
  public:
   bool Overlap(const mlas::Box& box, float threshold) const {
-    return kernels_.overlaps_any(box, blocks_.data(), blocks_.size(), threshold);
+    return mlas::ActiveBoxKernels().overlaps_any(box, blocks_.data(), blocks_.size(), threshold);
   }
 
   void Add(const mlas::Box& box) {
@@ -41,9 +43,44 @@ class KeptBoxes {
   }
 
  private:
-  const mlas::BoxKernels& kernels_ = mlas::ActiveBoxKernels();
   std::vector<mlas::BoxBlock> blocks_;
   size_t count_ = 0;
+};
+
+// The plane is cut into upright strips, and a box is listed in each one that it touches. Two boxes
+// that overlap share a strip. This pays most where a model has moved each class's boxes far from
+// the others', to suppress all classes in one call.
+class KeptBoxes {
+ public:
+  KeptBoxes() : strips_(1) {}
+
+  // Strips are about twice as wide as the mean box, so that most boxes touch one or two.
+  KeptBoxes(float left, float right, float mean_width) : left_(left) {
+    constexpr float kMostStrips = 128;
+    const float count = (right - left) / (2 * mean_width);
+    strips_.resize(count > 1 ? static_cast<size_t>(std::min(count, kMostStrips)) : 1);
+    scale_ = strips_.size() / (right - left);
+  }
+
+  bool AddUnlessOverlapping(const mlas::Box& box, float threshold) {
+    const size_t first = StripOf(box.left);
+    const size_t last = StripOf(box.right);
+    for (size_t strip = first; strip <= last; ++strip) {
+      if (strips_[strip].Overlap(box, threshold)) return false;
+    }
+    for (size_t strip = first; strip <= last; ++strip) strips_[strip].Add(box);
+    return true;
+  }
+
+ private:
+  size_t StripOf(float x) const {
+    const float strip = (x - left_) * scale_;
+    return strip > 0 ? static_cast<size_t>(std::min<float>(strip, strips_.size() - 1)) : 0;
+  }
+
+  float left_ = 0;
+  float scale_ = 0;
+  std::vector<BoxList> strips_;
 };
 
 class NonMaxSuppression final : public DynamicKernel {
@@ -117,6 +154,23 @@ class NonMaxSuppression final : public DynamicKernel {
     return {top, left, bottom, right, (bottom - top) * (right - left)};
   }
 
+  KeptBoxes MakeRoom(const float* boxes, std::span<const uint64_t> keys, int64_t quota) const {
+    // A few blocks of boxes are compared sooner than the candidates are measured.
+    constexpr int64_t kFewestForStrips = 256;
+    if (std::min<int64_t>(quota, std::ssize(keys)) < kFewestForStrips) return {};
+
+    float left = std::numeric_limits<float>::max();
+    float right = -left;
+    float widths = 0;
+    for (const uint64_t key : keys) {
+      const mlas::Box box = ReadBox(boxes + IndexIn(key) * 4);
+      left = std::min(left, box.left);
+      right = std::max(right, box.right);
+      widths += box.right - box.left;
+    }
+    return {left, right, widths / keys.size()};
+  }
+
   std::vector<uint32_t> Choose(const float* boxes, std::span<const float> scores,
                                const Limits& limits) const {
     std::vector<uint64_t> heap;
@@ -127,16 +181,14 @@ class NonMaxSuppression final : public DynamicKernel {
     }
     std::ranges::make_heap(heap);
 
-    KeptBoxes kept;
+    KeptBoxes kept = MakeRoom(boxes, heap, limits.quota);
     std::vector<uint32_t> chosen;
     for (; !heap.empty() && std::ssize(chosen) < limits.quota; heap.pop_back()) {
       std::ranges::pop_heap(heap);
-      const uint32_t index = ~static_cast<uint32_t>(heap.back());
-      const mlas::Box box = ReadBox(boxes + size_t{index} * 4);
-      if (kept.Overlap(box, limits.overlap)) continue;
-
-      kept.Add(box);
-      chosen.push_back(index);
+      const size_t index = IndexIn(heap.back());
+      if (kept.AddUnlessOverlapping(ReadBox(boxes + index * 4), limits.overlap)) {
+        chosen.push_back(index);
+      }
     }
     return chosen;
   }

@@ -42,6 +42,16 @@ TEST(ConcatInPlace, APartOutlivesAChangeToTheWhole) {
   EXPECT_TRUE(Near(found[1], Apply("Add", {Conv(x), found[0]})));
 }
 
+TEST(ConcatInPlace, APartIsNormalizedWhereItLies) {
+  const Tensor x = Random({2, 5, 3, 4}, 4);
+  const Values found = RunBody("y, z", R"(
+      a = Conv(x, w)  b = Conv(a, w)  y = Concat<axis=1>(b, a)
+      p = Constant<value_floats=[1.0,2.0,3.0,4.0,5.0]>()  z = BatchNormalization(a, p, p, p, p))",
+                               x);
+  const Tensor p = Floats({5}, {1, 2, 3, 4, 5});
+  EXPECT_TRUE(Near(found[1], Apply("BatchNormalization", {Conv(x), p, p, p, p})));
+}
+
 TEST(ConcatInPlace, ReportsPartsOfDifferentSizes) {
   EXPECT_TRUE(FailsWith("must have size", [] {
     RunBody("y", "a = Conv(x, w)  b = Conv<strides=[2,2]>(x, w)  y = Concat<axis=1>(b, a)",

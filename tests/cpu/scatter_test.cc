@@ -74,5 +74,15 @@ TEST(TensorScatter, WrapsOnlyInCircularMode) {
   EXPECT_TRUE(FailsWith("do not fit", [&] { Apply("TensorScatter", inputs, {.opset = 24}); }));
 }
 
+TEST(ScatterElements, MovesWholeRowsUnderExpandedIndices) {
+  const TestModel model(R"(g (float[3,2] x, int64[2,1] list, float[2,2] rows) => (y) {
+      shape = Shape(rows)  indices = Expand(list, shape)  y = ScatterElements(x, indices, rows) })");
+  EXPECT_TRUE(
+      Same(model.Run({Iota({3, 2}), Int64s({2, 1}, {-1, 0}), Floats({2, 2}, {6, 7, 8, 9})})[0],
+           Floats({3, 2}, {8, 9, 2, 3, 6, 7})));
+  EXPECT_TRUE(FailsWith("index 3",
+                        [&] { model.Run({Iota({3, 2}), Int64s({2, 1}, {3, 0}), Iota({2, 2})}); }));
+}
+
 }  // namespace
 }  // namespace ortolan::test

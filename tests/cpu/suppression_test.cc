@@ -21,6 +21,22 @@ TEST(NonMaxSuppression, KeepsTheBestOfEachPairAmongManyBoxes) {
                    Int64s({100, 3}, expected)));
 }
 
+TEST(NonMaxSuppression, ASmallQuotaGivesTheStartOfWhatALargeOneDoes) {
+  // Only the large quota has the boxes sorted into strips.
+  std::vector<double> boxes;
+  const Tensor numbers = Random({900, 3}, 1, 0, 1);
+  for (int i = 0; i < 900; ++i) {
+    const double left = 300 * numbers.Number(3 * i);
+    const double top = 4 * numbers.Number(3 * i + 1);
+    boxes.insert(boxes.end(), {top, left, top + 2, left + 1 + 8 * numbers.Number(3 * i + 2)});
+  }
+  const Tensor scores = Random({1, 1, 900}, 2);
+  const Tensor many = Suppress(Floats({1, 900, 4}, boxes), scores, 900, 0.3);
+  ASSERT_GT(many.shape()[0], 255);
+  EXPECT_TRUE(Same(Suppress(Floats({1, 900, 4}, boxes), scores, 255, 0.3),
+                   Tensor(kInt64, {255, 3}, many.data())));
+}
+
 TEST(NonMaxSuppression, PrefersTheLowerIndexAndNeedsMoreThanTheThreshold) {
   const Tensor boxes = Floats({1, 2, 4}, {0, 0, 1, 1, 0, 0, 1, 2});
   const Tensor scores = Floats({1, 2, 2}, {1, 1, 1, 2});

@@ -16,6 +16,9 @@ ORTOLAN_REWRITE("recognize-activations", RecognizeActivations)
 ORTOLAN_REWRITE("recognize-layer-normalization", RecognizeLayerNormalization)
 ORTOLAN_REWRITE("recognize-group-normalization", RecognizeGroupNormalization)
 
+// Control flow.
+ORTOLAN_REWRITE("append-in-loop", CollectAppendedPieces)
+
 // Attention.
 ORTOLAN_REWRITE("einsum-as-matmul", EinsumAsMatMul)
 ORTOLAN_REWRITE("transpose-without-reshapes", TransposeWithoutReshapes)
