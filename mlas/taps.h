@@ -19,6 +19,7 @@ struct Taps {
   size_t pixels = 1;
   size_t channels = 0;
   ptrdiff_t input_stride = 0;
+  size_t output_gap = 0;  // Elements to leave alone after each pixel.
 
   size_t count = 0;  // For each pixel. It may be zero.
   const ptrdiff_t* offsets = nullptr;

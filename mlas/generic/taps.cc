@@ -97,7 +97,7 @@ MLAS_INLINE void CombineBlock(const Taps<T>& taps, Rule rule, size_t pixel, size
     }
   }
 
-  T* output = taps.output + pixel * taps.channels + channel;
+  T* output = taps.output + pixel * (taps.channels + taps.output_gap) + channel;
   MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
     const Vector x = rule.Finish(results[v]);
     __builtin_memcpy(output + v * kWidth, &x, sizeof(x));
@@ -129,7 +129,8 @@ void CombineInWidth(const Taps<T> taps, Rule rule) {
 template <typename T, typename Rule>
 void Combine(Taps<T> taps, Rule rule) {
   // A window that slides by one pixel over a dense line treats the line as one wide pixel.
-  if (taps.table_stride == 0 && taps.input_stride == static_cast<ptrdiff_t>(taps.channels)) {
+  if (taps.table_stride == 0 && taps.output_gap == 0 &&
+      taps.input_stride == static_cast<ptrdiff_t>(taps.channels)) {
     taps.channels *= taps.pixels;
     taps.pixels = 1;
   }

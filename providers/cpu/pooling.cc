@@ -37,7 +37,7 @@ Reach ReachOf(const WindowAxis& axis, int64_t output, bool counts_padding) {
 // of images of one channel.
 class Sweep {
  public:
-  Sweep(Binding& binding, const Window& window, bool counts_padding)
+  Sweep(Binding& binding, const Window& window, bool counts_padding, bool may_leave_gaps)
       : axes_(window.Axes(binding.shape(0))) {
     const Extents& shape = binding.shape(0);
     if (StaysPlanar(binding)) {
@@ -48,6 +48,7 @@ class Sweep {
       pixel_stride_ = binding.ReadChannelsLast(0);
       binding.WriteChannelsLast();
       if (binding.has_output(1)) binding.WriteChannelsLast(1);
+      if (may_leave_gaps) gap_ = binding.WriteChannelsSpaced() - channels_;
     }
 
     int64_t most_rows = 1;
@@ -85,17 +86,18 @@ class Sweep {
                .offsets = rows.offsets.data()},
               1);
 
-      T* output = frame.output<T>() + line * x().output * channels_;
+      T* output = frame.output<T>() + line * x().output * (channels_ + gap_);
       for (const PixelRun& run : runs_) {
         combine({.input = combined + run.reach.first * channels_,
                  .output = output,
                  .pixels = run.pixels,
                  .channels = static_cast<size_t>(channels_),
                  .input_stride = static_cast<ptrdiff_t>(x().stride * channels_),
+                 .output_gap = static_cast<size_t>(gap_),
                  .count = static_cast<size_t>(run.reach.count),
                  .offsets = taps_.data()},
                 rows.divisor * run.reach.divisor);
-        output += run.pixels * channels_;
+        output += run.pixels * (channels_ + gap_);
       }
     });
   }
@@ -234,6 +236,7 @@ class Sweep {
   int64_t images_ = 0;
   int64_t channels_ = 1;
   int64_t pixel_stride_ = 1;
+  int64_t gap_ = 0;  // After each output pixel.
   int64_t lines_ = 0;
   int64_t cost_ = 0;
   std::vector<std::vector<Reach>> reaches_;  // [axis][output]
@@ -271,7 +274,9 @@ class MaxPool final : public Pool {
     const ElementType type = IsFloat(binding.type(0)) ? binding.ComputeInFloat() : binding.type(0);
 
     return Dispatch<float, double, int8_t, uint8_t>(type, [&]<typename T>() -> Call {
-      return [this, sweep = Sweep(binding, window_, false)](const Frame& frame) {
+      const Sweep sweep(binding, window_, /*counts_padding=*/false,
+                        /*may_leave_gaps=*/!binding.has_output(1));
+      return [this, sweep](const Frame& frame) {
         if (frame.output(1) != nullptr) return sweep.FindMaxima<T>(frame, column_major_);
 
         const auto maximum = mlas::TapsOf<T>().maximum;
@@ -291,7 +296,8 @@ class AveragePool final : public Pool {
 
   Call Bind(Binding& binding) const override {
     return Dispatch<float, double>(binding.ComputeInFloat(), [&]<typename T>() -> Call {
-      return [sweep = Sweep(binding, window_, counts_padding_)](const Frame& frame) {
+      const Sweep sweep(binding, window_, counts_padding_, /*may_leave_gaps=*/true);
+      return [sweep](const Frame& frame) {
         const auto scaled_sum = mlas::TapsOf<T>().scaled_sum;
         sweep.Run<T>(frame, frame.input<T>(0), [&](const auto& taps, double divisor) {
           scaled_sum(taps, static_cast<T>(1 / std::max(divisor, 1.0)));
@@ -313,7 +319,7 @@ class LpPool final : public Pool {
 
   Call Bind(Binding& binding) const override {
     return Dispatch<float, double>(binding.ComputeInFloat(), [&]<typename T>() -> Call {
-      const Sweep sweep(binding, window_, false);
+      const Sweep sweep(binding, window_, /*counts_padding=*/false, /*may_leave_gaps=*/false);
       const int64_t gaps = sweep.pixel_stride() - sweep.channels();
       const int64_t pixels = binding.size(0) / sweep.channels();
       const int64_t input_span = pixels > 0 ? pixels * sweep.pixel_stride() - gaps : 0;

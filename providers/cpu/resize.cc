@@ -27,9 +27,12 @@ struct Plan {
   std::vector<Level> outer;
   Level line;
   int64_t pixel = 1;
+  int64_t gap = 0;  // After each output pixel.
 
   int64_t input_line() const { return line.input * pixel; }
   int64_t output_line() const { return line.output * pixel; }
+
+  int64_t line_stride() const { return line.output * (pixel + gap); }
 
   int64_t lines() const {
     int64_t count = 1;
@@ -93,21 +96,23 @@ void CopyNearest(const Plan& plan, const T* input, T* output, int64_t begin, int
   Extents position = plan.PositionOf(begin);
   int64_t previous = -1;
 
-  for (T* target = output + begin * width; target < output + end * width; target += width) {
+  for (int64_t row = begin; row < end; ++row) {
+    T* target = output + row * plan.line_stride();
     int64_t index = 0;
     for (size_t axis = 0; axis < position.size(); ++axis) {
       index = index * plan.outer[axis].input + plan.outer[axis].first(position[axis]);
     }
     const T* line = input + index * plan.input_line();
 
-    if (index == previous) {
+    if (plan.gap == 0 && index == previous) {
       std::copy_n(target - width, width, target);
-    } else if (plan.pixel == 1) {
+    } else if (plan.gap == 0 && plan.pixel == 1) {
 #pragma GCC unroll 4
       for (int64_t x = 0; x < width; ++x) target[x] = line[sources[x]];
     } else {
       for (size_t x = 0; x < sources.size(); ++x) {
-        std::copy_n(line + sources[x] * plan.pixel, plan.pixel, target + x * plan.pixel);
+        std::copy_n(line + sources[x] * plan.pixel, plan.pixel,
+                    target + x * (plan.pixel + plan.gap));
       }
     }
     previous = index;
@@ -185,10 +190,13 @@ class Interpolator {
       Blend blend = start;
       Collect(position, 0, 0, 0, 1, blend);
 
-      T* output = frame.output<T>() + line * width;
+      T* output = frame.output<T>() + line * plan_.line_stride();
       kernels_->weighted_sum({.input = start.cache,
                               .output = output,
-                              .channels = static_cast<size_t>(width),
+                              .pixels = static_cast<size_t>(plan_.line.output),
+                              .channels = static_cast<size_t>(plan_.pixel),
+                              .input_stride = static_cast<ptrdiff_t>(plan_.pixel),
+                              .output_gap = static_cast<size_t>(plan_.gap),
                               .count = static_cast<size_t>(slots_),
                               .offsets = start.offsets,
                               .weights = start.weights});
@@ -294,6 +302,11 @@ class Resize final : public Kernel {
 
     binding.ReadInOrder(0, order);
     binding.WriteInOrder(0, order);
+    if (order.size() > 2 && order == ChannelsLastOrder(order.size()) && !filter_.crops() &&
+        plan.pixel > 1 && plan.pixel == binding.output_shape()[1]) {
+      plan.gap = binding.WriteChannelsSpaced() - plan.pixel;
+    }
+
     if (filter_.is_nearest()) return BindNearest(binding, std::move(plan), outside_);
 
     const ElementType type = InterpolationType(binding.type(0));

@@ -52,6 +52,26 @@ TEST(ConcatInPlace, APartIsNormalizedWhereItLies) {
   EXPECT_TRUE(Near(found[1], Apply("BatchNormalization", {Conv(x), p, p, p, p})));
 }
 
+TEST(ConcatInPlace, PoolsAndResizesLeaveTheOtherPartsAlone) {
+  const Tensor x = Random({2, 5, 3, 4}, 5);
+  const Tensor a = Conv(x);
+  const Tensor scales = Floats({4}, {1, 1, 1.3, 1.2});
+  const std::string window = "<kernel_shape=[3,3], pads=[1,1,1,1]>";
+
+  const Values found = RunBody("y",
+                               R"(
+      a = Conv(x, w)  s = Constant<value_floats=[1.0,1.0,1.3,1.2]>()
+      b = Resize(a, , s)  c = Resize<mode="linear">(a, , s)
+      d = MaxPool)" + window + "(a)  e = AveragePool" +
+                                   window + R"((a)
+      y = Concat<axis=1>(e, d, c, b, a))",
+                               x);
+  EXPECT_TRUE(
+      Near(found[0], Join({Apply("AveragePool" + window, {a}), Apply("MaxPool" + window, {a}),
+                           Apply(R"(Resize<mode="linear">)", {a, {}, scales}),
+                           Apply("Resize", {a, {}, scales}), a})));
+}
+
 TEST(ConcatInPlace, ReportsPartsOfDifferentSizes) {
   EXPECT_TRUE(FailsWith("must have size", [] {
     RunBody("y", "a = Conv(x, w)  b = Conv<strides=[2,2]>(x, w)  y = Concat<axis=1>(b, a)",
