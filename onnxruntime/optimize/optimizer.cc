@@ -16,15 +16,16 @@ std::span<const Rewrite> StandardRewrites() {
 }
 
 void ApplyRewrite(const Rewrite& rewrite, Graph& graph, const Analyzer& analyzer) {
+  bool changed = false;
   for (Node* node : graph.Nodes()) {
     if (!graph.Contains(*node)) continue;
     for (Graph* body : node->bodies()) ApplyRewrite(rewrite, *body, analyzer);
 
     Editor editor(graph, analyzer, *node);
-    rewrite.apply(editor, *node);
+    changed |= rewrite.apply(editor, *node);
     editor.Finish();
   }
-  graph.RemoveUnused();
+  if (changed) graph.RemoveUnused();
 }
 
 }  // namespace ortolan
