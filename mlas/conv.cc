@@ -116,11 +116,14 @@ class Staging {
       return;
     }
 
-    for (size_t channel = 0; channel < source_.shape.input_channels(); ++channel) {
-      for (size_t repeat = 0; repeat < repeats_; ++repeat, ++target) {
-        for (ptrdiff_t x = 0; x < pixels; ++x) target[x * channels] = source[x * pixel_stride];
+    const auto source_channels = static_cast<ptrdiff_t>(source_.shape.input_channels());
+    const auto repeats = static_cast<ptrdiff_t>(repeats_);
+    for (; pixels != 0; --pixels, source += pixel_stride, target += channels) {
+      for (ptrdiff_t repeat = 0; repeat < repeats; ++repeat) {
+        for (ptrdiff_t channel = 0; channel < source_channels; ++channel) {
+          target[channel * repeats + repeat] = source[channel * channel_stride];
+        }
       }
-      source += channel_stride;
     }
   }
 

@@ -190,9 +190,9 @@ struct Tile {
 MLAS_INLINE bool AllAre(const float* const* pointers, size_t count, const float* value) {
   if (__builtin_expect(pointers[0] != value, 1)) return false;
 
-  while (--count != 0 && pointers[count] == value) {
-  }
-  return count == 0;
+  size_t matches = 1;
+  while (matches < count && pointers[matches] == value) ++matches;
+  return matches == count;
 }
 
 // Computes rows `row` to `end`, which are a whole number of tiles.

@@ -64,7 +64,10 @@ Extents ConvGeometry::LikelyImage(const Shape* image, const Extents& filter) con
 
   Shape likely = {1, transposed_ ? filter[0] : Dim(filter[1]) * groups_};
   for (size_t axis = 2; axis < filter.size(); ++axis) {
-    likely.push_back(Max(side, Dim(filter[axis] - 1) * window_.dilation(axis - 2) + 1));
+    // The guess must leave an output, whatever the window.
+    const Dim least = transposed_ ? Dim(window_.padding(axis - 2, filter.size() - 2))
+                                  : Dim(filter[axis] - 1) * window_.dilation(axis - 2);
+    likely.push_back(Max(side, least + 1));
   }
   if (image != nullptr) {
     for (size_t axis = 0; axis < std::min(image->size(), likely.size()); ++axis) {
@@ -118,7 +121,8 @@ PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas:
 }
 
 PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas::ConvShape& shape) {
-  return PackConstantFilter(preparation, input, shape, "", [](Tensor weights) { return weights; });
+  return PackConstantFilter(preparation, input, shape, "",
+                            [](const Tensor& weights) { return weights; });
 }
 
 }  // namespace ortolan::cpu

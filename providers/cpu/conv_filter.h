@@ -43,7 +43,7 @@ struct PackedFilter {
   std::shared_ptr<const void> memory;
 };
 
-using ArrangeWeights = mlas::FunctionRef<Tensor(Tensor weights)>;
+using ArrangeWeights = mlas::FunctionRef<Tensor(const Tensor& weights)>;
 
 // Packs and releases a constant filter. `arrange` turns its float32 weights into those of `shape`,
 // and `arrangement` names everything that this depends on.

@@ -325,11 +325,13 @@ Call MatrixProduct::BindStack(Binding& binding) const {
   const Scratch packing = shares_stack ? binding.ReserveWorkerScratch(floats * sizeof(float))
                                        : binding.ReserveScratch(floats * sizeof(float));
 
-  const auto multiply = [=](const Frame& frame, mlas::Range part, int worker, mlas::Workers& team) {
+  const auto multiply = [=, this](const Frame& frame, mlas::Range part, int worker,
+                                  mlas::Workers& team) {
     mlas::RightMatrix source = right;
     mlas::Gemm gemm = {.rows = static_cast<size_t>(stacks.size.rows),
                        .left_stride = static_cast<size_t>(stacks.left_stride),
-                       .output_stride = right.columns};
+                       .output_stride = right.columns,
+                       .epilogue = {.activation = settings_.activation}};
 
     for (size_t index = part.begin; index < part.end; ++index) {
       const float* data = frame.input<float>(kRight) + stacks.right_offset(index);

@@ -78,7 +78,7 @@ Dim Window::SlidingSize(size_t axis, size_t axes, Dim input, Dim kernel) const {
   const int64_t step = stride(axis);
   if (pads_to_same()) return step == 1 ? input : CeilDivide(input, step);
 
-  const Dim room = input + pad(axis) + pad(axes + axis) - Extent(axis, kernel);
+  const Dim room = input + padding(axis, axes) - Extent(axis, kernel);
   if (!ceil_mode_) return (step == 1 ? room : FloorDivide(room, step)) + 1;
 
   // A last window that would start beyond the input is dropped.
@@ -95,7 +95,7 @@ Dim Window::TransposedSize(size_t axis, size_t axes, Dim input, Dim kernel) cons
   if (!output_shape_.empty()) return output_shape_[output_shape_.size() - axes + axis];
   // Like ONNX's shape inference, this crops but never extends, if the stride exceeds the filter.
   if (pads_to_same()) return Min(input * stride(axis), UncroppedSize(axis, input, kernel));
-  return UncroppedSize(axis, input, kernel) - pad(axis) - pad(axes + axis);
+  return UncroppedSize(axis, input, kernel) - padding(axis, axes);
 }
 
 Shape Window::OutputShape(const Shape& image, const Shape& kernel) const {

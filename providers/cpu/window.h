@@ -41,6 +41,9 @@ class Window {
   int64_t stride(size_t axis) const { return axis < strides_.size() ? strides_[axis] : 1; }
   int64_t dilation(size_t axis) const { return axis < dilations_.size() ? dilations_[axis] : 1; }
 
+  // How much the attribute pads adds to both ends of one of `axes` axes.
+  int64_t padding(size_t axis, size_t axes) const { return pad(axis) + pad(axes + axis); }
+
  private:
   enum class AutoPad { kNotSet, kValid, kSameUpper, kSameLower };
 

@@ -99,6 +99,12 @@ TEST(ConvTranspose, SamePaddingNeverExtendsTheOutput) {
                    Floats({1, 1, 4}, {1, 0, 0, 1})));
 }
 
+TEST(ConvTranspose, LoadsWithLargePadsAndAnUnknownSize) {
+  const TestModel model("g (float[1,1,L] x) => (y) { y = ConvTranspose<pads=[3000,3000]>(x, w) }",
+                        {.constants = {{"w", Ones({1, 1, 1})}}});
+  EXPECT_TRUE(Same(model.Run({Iota({1, 1, 6001})})[0], Floats({1, 1, 1}, {3000})));
+}
+
 TEST(ConvTranspose, AgreesWithThePlainMethod) {
   ExpectBothPathsAgree("ConvTranspose<strides=[2,2], pads=[1,1,1,1]>",
                        {{2, 9, 3, 4}, {9, 5, 4, 4}, {5}});
