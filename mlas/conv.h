@@ -48,6 +48,7 @@ struct ConvShape {
   size_t input_channels() const { return groups * group_inputs; }
   size_t output_channels() const { return groups * group_outputs; }
   size_t taps() const { return z.kernel * y.kernel * x.kernel; }
+  size_t weight_count() const { return output_channels() * group_inputs * taps(); }
   size_t output_lines() const { return batch * z.output * y.output; }
   size_t output_pixels() const { return output_lines() * x.output; }
 };

@@ -50,6 +50,27 @@ ConvAxis PhasedAxis(const ConvAxis& axis) {
   return phased;
 }
 
+// The same axis for one phase alone, without the leading taps that it lacks.
+ConvAxis AxisOfPhase(const ConvAxis& axis, size_t phase) {
+  ConvAxis phased = PhasedAxis(axis);
+  if (axis.stride == 1) return phased;
+
+  const size_t taps = DivideUp(Extent(axis) - phase, axis.stride);
+  phased.pad -= static_cast<ptrdiff_t>(phased.kernel - taps);
+  phased.kernel = taps;
+  return phased;
+}
+
+bool IsBetterInParts(const ConvShape& shape, const ConvShape& phases) {
+  // Narrower phases need one another to fill a matrix tile.
+  constexpr size_t kLeastOutputs = 32;
+
+  const auto has_every_phase = [](const ConvAxis& axis) { return axis.stride <= Extent(axis); };
+  return shape.groups == 1 && shape.group_outputs >= kLeastOutputs && has_every_phase(shape.z) &&
+         has_every_phase(shape.y) && has_every_phase(shape.x) &&
+         phases.weight_count() > shape.weight_count() / 4 * 5;
+}
+
 // A call to memcpy costs more than copying a few values.
 void CopyChannels(const float* source, size_t count, float* target) {
   if (count > 3) {
@@ -68,32 +89,41 @@ TransposedConv::TransposedConv(const ConvShape& shape) : shape_(shape), phases_(
   phases_.y = PhasedAxis(shape.y);
   phases_.x = PhasedAxis(shape.x);
   phases_.group_outputs *= PhaseCount(shape.z) * PhaseCount(shape.y) * PhaseCount(shape.x);
+  if (IsBetterInParts(shape, phases_)) part_count_ = phases_.group_outputs / shape.group_outputs;
 }
 
-size_t TransposedConv::phase_weight_count() const {
-  return phases_.output_channels() * phases_.group_inputs * phases_.taps();
+ConvShape TransposedConv::Part(size_t part) const {
+  if (part_count_ == 1) return phases_;
+
+  ConvShape shape = shape_;
+  shape.z = AxisOfPhase(shape_.z, part / shape_.x.stride / shape_.y.stride);
+  shape.y = AxisOfPhase(shape_.y, part / shape_.x.stride % shape_.y.stride);
+  shape.x = AxisOfPhase(shape_.x, part % shape_.x.stride);
+  return shape;
 }
 
-void TransposedConv::ArrangeWeights(const float* weights, float* phase_weights) const {
-  std::fill_n(phase_weights, phase_weight_count(), 0.0F);
+void TransposedConv::ArrangeWeights(size_t part, const float* weights, float* part_weights) const {
+  const ConvShape phased = Part(part);
+  std::fill_n(part_weights, phased.weight_count(), 0.0F);
   const size_t inputs = shape_.group_inputs;
   const size_t outputs = shape_.group_outputs;
 
   for (size_t tap = 0; tap < shape_.taps(); ++tap) {
-    const Phased z = PhasedTap(shape_.z, phases_.z, tap / shape_.x.kernel / shape_.y.kernel);
-    const Phased y = PhasedTap(shape_.y, phases_.y, tap / shape_.x.kernel % shape_.y.kernel);
-    const Phased x = PhasedTap(shape_.x, phases_.x, tap % shape_.x.kernel);
+    const Phased z = PhasedTap(shape_.z, phased.z, tap / shape_.x.kernel / shape_.y.kernel);
+    const Phased y = PhasedTap(shape_.y, phased.y, tap / shape_.x.kernel % shape_.y.kernel);
+    const Phased x = PhasedTap(shape_.x, phased.x, tap % shape_.x.kernel);
     const size_t phase =
         (z.phase * PhaseCount(shape_.y) + y.phase) * PhaseCount(shape_.x) + x.phase;
-    const size_t phase_tap = (z.index * phases_.y.kernel + y.index) * phases_.x.kernel + x.index;
+    if (part_count_ > 1 && phase != part) continue;
+
+    const size_t phase_tap = (z.index * phased.y.kernel + y.index) * phased.x.kernel + x.index;
 
     for (size_t input = 0; input < shape_.input_channels(); ++input) {
-      const size_t first = input / inputs * phases_.group_outputs + phase * outputs;
+      const size_t first = input / inputs * phased.group_outputs + (phase - part) * outputs;
       const float* source = weights + input * outputs * shape_.taps() + tap;
-      float* target =
-          phase_weights + (first * inputs + input % inputs) * phases_.taps() + phase_tap;
+      float* target = part_weights + (first * inputs + input % inputs) * phased.taps() + phase_tap;
       for (size_t output = 0; output < outputs; ++output) {
-        target[output * inputs * phases_.taps()] = source[output * shape_.taps()];
+        target[output * inputs * phased.taps()] = source[output * shape_.taps()];
       }
     }
   }

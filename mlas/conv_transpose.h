@@ -2,7 +2,9 @@
 //
 // With stride s, the outputs at positions p, p + s, p + 2s, ... all use the same taps: they are one
 // phase, and an ordinary convolution of the input. So one convolution with a set of output channels
-// for each phase computes them all, on the fastest algorithm that suits it.
+// for each phase computes them all, on the fastest algorithm that suits it. Where the
+// phases differ much in their number of taps, as for 3 taps and stride 2, each is a part of its
+// own.
 
 #pragma once
 
@@ -21,10 +23,12 @@ class TransposedConv {
   // phase][channel].
   const ConvShape& phases() const { return phases_; }
 
-  // Turns `weights`, [input channel][output channel of the group][z][y][x], into that
-  // convolution's.
-  size_t phase_weight_count() const;
-  void ArrangeWeights(const float* weights, float* phase_weights) const;
+  // The parts of that convolution have equal, consecutive shares of its output channels.
+  size_t part_count() const { return part_count_; }
+  ConvShape Part(size_t part) const;
+
+  // Turns `weights`, [input channel][output channel of the group][z][y][x], into those of a part.
+  void ArrangeWeights(size_t part, const float* weights, float* part_weights) const;
   void ArrangeBias(const float* bias, float* phase_bias) const;
 
   // Moves that convolution's dense output to its place.
@@ -38,6 +42,7 @@ class TransposedConv {
 
   ConvShape shape_;
   ConvShape phases_;
+  size_t part_count_ = 1;
 };
 
 }  // namespace ortolan::mlas

@@ -18,6 +18,7 @@ struct DepthwiseLine {
   const float* const* inputs = nullptr;
   size_t filter_rows = 0;
   ptrdiff_t input_stride = 0;  // Between pixels.
+  ptrdiff_t input_offset = 0;  // Added to each line.
 
   const float* filter = nullptr;  // [vector of channels][filter row][x][lane]
 

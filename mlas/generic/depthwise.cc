@@ -80,7 +80,14 @@ class AnyRow {
 
   MLAS_INLINE void Accumulate(const float* input, ptrdiff_t stride, const float* filter,
                               size_t lanes, Floats (&sums)[kPixels]) const {
-    for (size_t tap = 0; tap < axis_.kernel; ++tap) {
+    size_t tap = 0;
+    if (axis_.stride == 1 && axis_.dilation == 1) {
+      for (; tap + kRun <= axis_.kernel; tap += kRun) {
+        AccumulateRun(input, stride, filter, tap, lanes, sums);
+      }
+    }
+
+    for (; tap < axis_.kernel; ++tap) {
       const Floats weight = Load(filter + tap * kLanes);
       const size_t offset = tap * axis_.dilation;
       const size_t first = place_.source + offset;
@@ -104,6 +111,29 @@ class AnyRow {
   }
 
  private:
+  // Neighbouring taps of a wide filter, which share their loads.
+  static constexpr size_t kRun = 4;
+
+  MLAS_INLINE void AccumulateRun(const float* input, ptrdiff_t stride, const float* filter,
+                                 size_t first_tap, size_t lanes, Floats (&sums)[kPixels]) const {
+    Floats weights[kRun];
+    MLAS_UNROLL for (size_t tap = 0; tap < kRun; ++tap) {
+      weights[tap] = Load(filter + (first_tap + tap) * kLanes);
+    }
+
+    // The sums beyond the tile's count are computed too, and dropped.
+    const size_t first = place_.source + first_tap;
+    input += static_cast<ptrdiff_t>(first_tap) * stride;
+    MLAS_UNROLL for (size_t i = 0; i < kPixels + kRun - 1; ++i, input += stride) {
+      if (__builtin_expect(first + i >= axis_.input, 0)) continue;
+
+      const Floats value = kHasLaneMasks ? LoadFirst(input, lanes) : LoadUpTo(input, lanes);
+      MLAS_UNROLL for (size_t tap = 0; tap < kRun; ++tap) {
+        if (i - tap < kPixels) AddProductTo(sums[i - tap], value, weights[tap]);
+      }
+    }
+  }
+
   ConvAxis axis_;
   Place place_;
 };
@@ -118,7 +148,7 @@ template <bool kPartial, typename Row>
   const size_t filter_rows = line.filter_rows;
   const size_t row_floats = line.x.kernel * kLanes;
   const ptrdiff_t input_stride = line.input_stride;
-  const ptrdiff_t input_offset = place.source * input_stride;
+  const ptrdiff_t input_offset = line.input_offset + place.source * input_stride;
   const size_t output_stride = line.output_stride;
   const size_t residual_offset = place.first * epilogue.residual_stride;
   float* output = line.output + place.first * output_stride;
@@ -161,6 +191,7 @@ using FixedTile = size_t (*)(const DepthwiseLine& line, const Place& place);
 
 FixedTile FindFixedTile(const ConvAxis& x) {
   if (x.dilation != 1) return nullptr;
+  if (x.kernel == 1 && x.stride == 1) return ConvolveFixedTile<1, 1>;
   if (x.kernel == 3 && x.stride == 1) return ConvolveFixedTile<3, 1>;
   if (x.kernel == 3 && x.stride == 2) return ConvolveFixedTile<3, 2>;
   if (x.kernel == 5 && x.stride == 1) return ConvolveFixedTile<5, 1>;
@@ -169,7 +200,7 @@ FixedTile FindFixedTile(const ConvAxis& x) {
   return nullptr;
 }
 
-void ConvolveLine(const DepthwiseLine& line) {
+void ConvolveTiles(const DepthwiseLine& line) {
   const FixedTile fixed = FindFixedTile(line.x);
 
   for (size_t first = 0; first < line.x.output;) {
@@ -188,6 +219,39 @@ void ConvolveLine(const DepthwiseLine& line) {
                    line.channels, line.output_stride);
     first += count;
   }
+}
+
+// The outputs `first`, `first + dilation`, ... and the inputs that they read, as a line of its own
+// without dilation.
+DepthwiseLine Subgrid(const DepthwiseLine& whole, size_t first) {
+  const size_t dilation = whole.x.dilation;
+  const auto step = static_cast<ptrdiff_t>(dilation);
+  const ptrdiff_t source = static_cast<ptrdiff_t>(first) - whole.x.pad;
+  const ptrdiff_t first_input = (source % step + step) % step;
+
+  DepthwiseLine line = whole;
+  line.x.input = (whole.x.input + dilation - 1 - first_input) / dilation;
+  line.x.output = (whole.x.output + dilation - 1 - first) / dilation;
+  line.x.dilation = 1;
+  line.x.pad = (first_input - source) / step;
+  line.input_offset += first_input * whole.input_stride;
+  line.input_stride *= step;
+  line.output += first * whole.output_stride;
+  line.output_stride *= dilation;
+  if (line.epilogue.residual != nullptr)
+    line.epilogue.residual += first * whole.epilogue.residual_stride;
+  line.epilogue.residual_stride *= dilation;
+  return line;
+}
+
+// Every way through adds a pixel's taps in the same order.
+void ConvolveLine(const DepthwiseLine& line) {
+  if (line.x.dilation == 1 || line.x.stride != 1 ||
+      line.x.output < kLeastPixels * line.x.dilation) {
+    ConvolveTiles(line);
+    return;
+  }
+  for (size_t first = 0; first < line.x.dilation; ++first) ConvolveTiles(Subgrid(line, first));
 }
 
 }  // namespace

@@ -49,13 +49,14 @@ class Convolution : public Kernel {
 
     const Extents image = geometry_.LikelyImage(preparation.shape(kImage), filter->shape());
     packed_ = Pack(preparation, geometry_.ShapeFor(image, filter->shape()));
+    preparation.Release(kFilter);
   }
 
   Call Bind(Binding& binding) const override {
     if (!IsFast(binding.type(kImage), binding.rank(kImage))) return BindPlain(binding);
 
     binding.ComputeInFloat();
-    if (packed_.memory) binding.Ignore(kFilter);
+    if (!packed_.empty()) binding.Ignore(kFilter);
     return BindFast(binding, geometry_.ShapeFor(binding.shape(kImage), binding.shape(kFilter)));
   }
 
@@ -64,7 +65,8 @@ class Convolution : public Kernel {
     return ArithmeticType(type) == ElementType::kFloat32 && rank >= 3 && rank <= 5;
   }
 
-  virtual PackedFilter Pack(Preparation& preparation, const mlas::ConvShape& shape) const = 0;
+  virtual std::vector<PackedFilter> Pack(Preparation& preparation,
+                                         const mlas::ConvShape& shape) const = 0;
   virtual Call BindFast(Binding& binding, const mlas::ConvShape& shape) const = 0;
 
   // A convolution with all but its addresses filled in, and the scratch that it needs.
@@ -90,17 +92,17 @@ class Convolution : public Kernel {
     Scratch work;
   };
 
-  Plan MakePlan(Binding& binding, const mlas::ConvShape& shape) const {
+  Plan MakePlan(Binding& binding, const mlas::ConvShape& shape, size_t part = 0) const {
+    const PackedFilter packed = packed_.empty() ? PackedFilter() : packed_[part];
     Plan plan;
     plan.conv = {.shape = shape,
-                 .algorithm = packed_.algorithm,
+                 .algorithm = packed.algorithm,
                  .strides = ReadImage(binding, kImage),
-                 .filter = packed_.data(),
-                 .output_stride = shape.output_channels(),
+                 .filter = packed.data(),
                  .epilogue = {.activation = activation_}};
 
     // Transforming a filter on every run would cost more than Winograd's method gains.
-    if (!packed_.memory) {
+    if (packed_.empty()) {
       plan.conv.algorithm = mlas::ChooseConvAlgorithm(shape, /*allow_winograd=*/false);
       plan.filter = binding.ReserveScratch(mlas::PackedFilterFloats(shape, plan.conv.algorithm) *
                                            sizeof(float));
@@ -112,7 +114,7 @@ class Convolution : public Kernel {
   }
 
   ConvGeometry geometry_;
-  PackedFilter packed_;
+  std::vector<PackedFilter> packed_;  // One for each part, if the filter is constant.
 
  private:
   double Operations(const Binding& binding) const {
@@ -168,8 +170,9 @@ class Conv final : public Convolution {
   explicit Conv(const Node& node) : Convolution(node, /*transposed=*/false) {}
 
  private:
-  PackedFilter Pack(Preparation& preparation, const mlas::ConvShape& shape) const override {
-    return PackConstantFilter(preparation, kFilter, shape);
+  std::vector<PackedFilter> Pack(Preparation& preparation,
+                                 const mlas::ConvShape& shape) const override {
+    return {PackConstantFilter(preparation, kFilter, shape)};
   }
 
   Call BindFast(Binding& binding, const mlas::ConvShape& shape) const override {
@@ -206,19 +209,25 @@ class ConvTranspose final : public Convolution {
     return Convolution::IsFast(type, rank);
   }
 
-  PackedFilter Pack(Preparation& preparation, const mlas::ConvShape& shape) const override {
+  std::vector<PackedFilter> Pack(Preparation& preparation,
+                                 const mlas::ConvShape& shape) const override {
     const mlas::TransposedConv transposed(shape);
-    const std::string arrangement =
-        Message("transposed ", std::array{shape.z.stride, shape.y.stride, shape.x.stride,
-                                          shape.z.dilation, shape.y.dilation, shape.x.dilation});
+    const std::array steps = {shape.z.stride,   shape.y.stride,   shape.x.stride,
+                              shape.z.dilation, shape.y.dilation, shape.x.dilation};
 
-    return PackConstantFilter(
-        preparation, kFilter, transposed.phases(), arrangement, [&](const Tensor& weights) {
-          Tensor arranged(weights.type(), {static_cast<int64_t>(transposed.phase_weight_count())});
-          transposed.ArrangeWeights(weights.Aligned().data<float>(),
-                                    arranged.mutable_data<float>());
-          return arranged;
-        });
+    std::vector<PackedFilter> filters;
+    for (size_t index = 0; index < transposed.part_count(); ++index) {
+      const mlas::ConvShape part = transposed.Part(index);
+      const auto arrange = [&](const Tensor& weights) {
+        Tensor arranged(weights.type(), {static_cast<int64_t>(part.weight_count())});
+        transposed.ArrangeWeights(index, weights.Aligned().data<float>(),
+                                  arranged.mutable_data<float>());
+        return arranged;
+      };
+      filters.push_back(PackConstantFilter(
+          preparation, kFilter, part, Message("transposed ", steps, " part ", index), arrange));
+    }
+    return filters;
   }
 
   Call BindFast(Binding& binding, const mlas::ConvShape& shape) const override {
@@ -228,21 +237,32 @@ class ConvTranspose final : public Convolution {
       return binding.ReserveScratch(floats * sizeof(float));
     };
 
-    const Plan plan = MakePlan(binding, phases);
-    const Scratch weights = reserve(packed_.memory ? 0 : transposed.phase_weight_count());
+    std::vector<Plan> plans;
+    for (size_t part = 0; part < transposed.part_count(); ++part) {
+      plans.push_back(MakePlan(binding, transposed.Part(part), part));
+      plans.back().conv.output_stride = phases.output_channels();
+    }
+
+    // The first part has the most taps.
+    const Scratch weights = reserve(packed_.empty() ? transposed.Part(0).weight_count() : 0);
     const Scratch bias = reserve(phases.output_channels());
     const Scratch phase_output = reserve(phases.output_pixels() * phases.output_channels());
     const size_t output_stride = binding.WriteChannelsSpaced();
 
     return [=](const Frame& frame) {
-      if (plan.conv.filter == nullptr) {
-        transposed.ArrangeWeights(frame.input<float>(kFilter), frame.scratch<float>(weights));
-      }
       float* phase_bias = frame.input(kBias) ? frame.scratch<float>(bias) : nullptr;
       if (phase_bias) transposed.ArrangeBias(frame.input<float>(kBias), phase_bias);
 
-      plan.Run(frame, frame.scratch<float>(weights), frame.scratch<float>(phase_output),
-               phase_bias);
+      for (size_t part = 0; part < plans.size(); ++part) {
+        const Plan& plan = plans[part];
+        if (plan.conv.filter == nullptr) {
+          transposed.ArrangeWeights(part, frame.input<float>(kFilter),
+                                    frame.scratch<float>(weights));
+        }
+        const size_t channel = part * plan.conv.shape.output_channels();
+        plan.Run(frame, frame.scratch<float>(weights), frame.scratch<float>(phase_output) + channel,
+                 phase_bias ? phase_bias + channel : nullptr);
+      }
       transposed.Interleave(frame.scratch<float>(phase_output), frame.output<float>(),
                             output_stride, frame.workers());
     };

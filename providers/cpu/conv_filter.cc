@@ -116,7 +116,6 @@ PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas:
     mlas::PackFilter(shape, algorithm, weights.data<float>(), static_cast<float*>(packed),
                      this_thread);
   });
-  preparation.Release(input);
   return filter;
 }
 

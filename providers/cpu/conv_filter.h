@@ -45,7 +45,7 @@ struct PackedFilter {
 
 using ArrangeWeights = mlas::FunctionRef<Tensor(const Tensor& weights)>;
 
-// Packs and releases a constant filter. `arrange` turns its float32 weights into those of `shape`,
+// Packs a constant filter. `arrange` turns its float32 weights into those of `shape`,
 // and `arrangement` names everything that this depends on.
 PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas::ConvShape& shape,
                                 std::string_view arrangement, ArrangeWeights arrange);

@@ -8,6 +8,7 @@
 #include "cpu/weights.h"
 #include "mlas/blocking.h"
 #include "mlas/gemm.h"
+#include "mlas/gemv.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -242,7 +243,7 @@ Call MatrixProduct::Bind(Binding& binding) const {
   const double operations = 2 * static_cast<double>(binding.output_size()) * depth;
 
   if (IsFloat(type) && binding.ComputeInFloat() == ElementType::kFloat32) {
-    binding.Report(packed_ ? "packed at load" : "packed on each run", operations);
+    binding.Report(packed_ ? "packed at load" : "read on each run", operations);
     const Extents right = AsMatrices(binding.shape(kRight), settings_.right, kRight);
     return ElementCount(StackOf(right)) == 1 ? BindSingle(binding) : BindStack(binding);
   }
@@ -270,9 +271,11 @@ Call MatrixProduct::BindSingle(Binding& binding) const {
   // Scratch holds either a right operand that is packed on each run, or widened float16 weights.
   mlas::RightMatrix right;
   size_t scratch_floats = 0;
+  bool unpacked = false;
   if (!packed_) {
     right = DescribeRight(ReadAsItLies(binding, kRight, settings_.right), settings_.alpha);
-    scratch_floats = mlas::PackedFloats(depth, columns);
+    unpacked = mlas::IsBetterUnpacked(gemm, right);
+    scratch_floats = unpacked ? 0 : mlas::PackedFloats(depth, columns);
   } else if (keeps_halves_) {
     gemm.right.halves = static_cast<const uint16_t*>(packed_.get());
     scratch_floats = mlas::WideningFloats(binding.worker_count());
@@ -301,12 +304,14 @@ Call MatrixProduct::BindSingle(Binding& binding) const {
     call.widening = frame.scratch<float>(scratch);
     if (has_bias) call.epilogue.bias = frame.input<float>(kAddend);
 
+    if (spreads) SpreadAddend(frame.input<float>(kAddend), addend_offset, settings_.beta, call);
+
     if (!packed_) {
       mlas::RightMatrix source = right;
       source.data = frame.input<float>(kRight);
+      if (unpacked) return mlas::MultiplyUnpacked(call, source, frame.workers());
       call.right = mlas::PackMatrix(source, frame.scratch<float>(scratch), frame.workers());
     }
-    if (spreads) SpreadAddend(frame.input<float>(kAddend), addend_offset, settings_.beta, call);
     mlas::Multiply(call, frame.workers());
   };
 }
@@ -316,31 +321,37 @@ Call MatrixProduct::BindStack(Binding& binding) const {
   const Matrices rights = ReadAsItLies(binding, kRight, settings_.right);
   const Stacks stacks(ReadContiguousRows(binding, kLeft, settings_.left), rights);
   const mlas::RightMatrix right = DescribeRight(rights, settings_.alpha);
+  const mlas::Gemm each = {.rows = static_cast<size_t>(stacks.size.rows),
+                           .left_stride = static_cast<size_t>(stacks.left_stride),
+                           .output_stride = right.columns,
+                           .epilogue = {.activation = settings_.activation}};
+  const bool unpacked = mlas::IsBetterUnpacked(each, right);
   const size_t floats = mlas::PackedFloats(right.depth, right.columns);
+  const size_t bytes = unpacked ? 0 : floats * sizeof(float);
 
   const int workers = binding.worker_count();
   const bool shares_stack = stacks.count % workers == 0 || stacks.count >= 4 * workers;
   const size_t work = stacks.count * floats * (stacks.size.rows + mlas::kWorkPerValueMoved);
   const size_t tasks = std::min<size_t>(mlas::TaskCount(work, workers), stacks.count);
-  const Scratch packing = shares_stack ? binding.ReserveWorkerScratch(floats * sizeof(float))
-                                       : binding.ReserveScratch(floats * sizeof(float));
+  const Scratch packing =
+      shares_stack ? binding.ReserveWorkerScratch(bytes) : binding.ReserveScratch(bytes);
 
-  const auto multiply = [=, this](const Frame& frame, mlas::Range part, int worker,
-                                  mlas::Workers& team) {
+  const auto multiply = [=](const Frame& frame, mlas::Range part, int worker, mlas::Workers& team) {
     mlas::RightMatrix source = right;
-    mlas::Gemm gemm = {.rows = static_cast<size_t>(stacks.size.rows),
-                       .left_stride = static_cast<size_t>(stacks.left_stride),
-                       .output_stride = right.columns,
-                       .epilogue = {.activation = settings_.activation}};
-
+    mlas::Gemm gemm = each;
     for (size_t index = part.begin; index < part.end; ++index) {
-      const float* data = frame.input<float>(kRight) + stacks.right_offset(index);
-      if (index == part.begin || data != source.data) {
-        source.data = data;
-        gemm.right = mlas::PackMatrix(source, frame.scratch<float>(packing, worker), team);
-      }
+      const float* previous = source.data;
+      source.data = frame.input<float>(kRight) + stacks.right_offset(index);
       gemm.left = frame.input<float>(kLeft) + stacks.left_offset(index);
       gemm.output = frame.output<float>() + stacks.output_offset(index);
+      if (unpacked) {
+        mlas::MultiplyUnpacked(gemm, source, team);
+        continue;
+      }
+
+      if (index == part.begin || source.data != previous) {
+        gemm.right = mlas::PackMatrix(source, frame.scratch<float>(packing, worker), team);
+      }
       mlas::Multiply(gemm, team);
     }
   };

@@ -86,6 +86,7 @@ class SeparableConv final : public Kernel {
       const Extents image = geometry.LikelyImage(nullptr, weights->shape());
       stages_[stage]->filter = PackConstantFilter(preparation, FilterInput(stage),
                                                   geometry.ShapeFor(image, weights->shape()));
+      preparation.Release(FilterInput(stage));
     }
   }
 

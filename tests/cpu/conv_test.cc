@@ -110,6 +110,8 @@ TEST(ConvTranspose, AgreesWithThePlainMethod) {
                        {{2, 9, 3, 4}, {9, 5, 4, 4}, {5}});
   ExpectBothPathsAgree("ConvTranspose<strides=[3,1], group=3>", {{1, 6, 3, 4}, {6, 2, 2, 3}, {6}});
   ExpectBothPathsAgree("ConvTranspose<strides=[7], pads=[3,2]>", {{1, 2, 601}, {2, 17, 4}, {17}});
+  ExpectBothPathsAgree("ConvTranspose<strides=[2,3], pads=[1,1,0,0]>",
+                       {{1, 3, 4, 3}, {3, 35, 3, 4}, {35}});
   ExpectBothPathsAgree("ConvTranspose<strides=[2,2,2]>", {{1, 2, 2, 3, 2}, {2, 3, 3, 2, 1}});
 }
 

@@ -46,7 +46,7 @@ class Problem {
         output_stride_(shape.output_channels() + kGap),
         input_(
             RandomFloats(shape.batch * strides_.batch - (layout == Layout::kSliced ? kGap : 0), 1)),
-        weights_(RandomFloats(shape.output_channels() * shape.group_inputs * shape.taps(), 2)),
+        weights_(RandomFloats(shape.weight_count(), 2)),
         bias_(RandomFloats(shape.output_channels(), 3)),
         residual_(RandomFloats(shape.output_pixels() * output_stride_ - kGap, 4)) {}
 
@@ -64,18 +64,22 @@ class Problem {
   std::vector<float> RunTransposed(Workers&& workers) const {
     const TransposedConv transposed(shape_);
     const ConvShape& phases = transposed.phases();
-    const Guarded<float> weights(transposed.phase_weight_count());
     const Guarded<float> bias(phases.output_channels());
-    transposed.ArrangeWeights(weights_.data(), weights.data());
     transposed.ArrangeBias(bias_.data(), bias.data());
 
     const Guarded<float> phase_output(phases.output_pixels() * phases.output_channels());
-    RunConv({.shape = phases,
-             .algorithm = ChooseConvAlgorithm(phases, true),
-             .output = phase_output.data(),
-             .output_stride = phases.output_channels(),
-             .epilogue = {.bias = bias.data(), .activation = kClamp}},
-            weights.data(), workers);
+    for (size_t index = 0; index < transposed.part_count(); ++index) {
+      const ConvShape part = transposed.Part(index);
+      const size_t channel = index * part.output_channels();
+      const Guarded<float> weights(part.weight_count());
+      transposed.ArrangeWeights(index, weights_.data(), weights.data());
+      RunConv({.shape = part,
+               .algorithm = ChooseConvAlgorithm(part, true),
+               .output = phase_output.data() + channel,
+               .output_stride = phases.output_channels(),
+               .epilogue = {.bias = bias.data() + channel, .activation = kClamp}},
+              weights.data(), workers);
+    }
 
     const Guarded<float> output(std::vector<float>(residual_.size(), 99));
     transposed.Interleave(phase_output.data(), output.data(), output_stride_, workers);
@@ -210,7 +214,7 @@ TEST_P(ConvTest, Grouped) {
 }
 
 TEST_P(ConvTest, DepthwiseOfEveryWidthAndStride) {
-  for (const size_t kernel : {2, 3, 5, 7}) {
+  for (const size_t kernel : {1, 2, 3, 5, 7, 9}) {
     for (const size_t stride : {1, 2}) {
       const auto pad = static_cast<ptrdiff_t>(kernel / 2);
       for (const size_t outputs : {2, 9, 13, 24}) {
@@ -224,6 +228,7 @@ TEST_P(ConvTest, DepthwiseOfEveryWidthAndStride) {
 TEST_P(ConvTest, DepthwiseWithMultiplierDilationAndDepth) {
   ExpectMatchesReference(kDepthwise, {2, 7, 1, 3, {}, Axis(4, 3, 1, 1), Axis(5, 3, 1, 1)});
   ExpectMatchesReference(kDepthwise, {1, 5, 1, 1, {}, Axis(5, 3, 1, 2, 2), Axis(11, 3, 1, 2, 2)});
+  ExpectMatchesReference(kDepthwise, {1, 18, 1, 1, {}, Axis(2, 1), Axis(26, 5, 1, 4, 3)});
   ExpectMatchesReference(kDepthwise, {1, 3, 1, 1, Axis(3, 2), Axis(3, 3, 1, 1), Axis(2, 3, 1, 12)});
 }
 
@@ -269,6 +274,7 @@ TEST_P(ConvTest, Transposed) {
   for (size_t i = 0; i + 1 < std::size(axes); ++i) {
     for (const ConvShape& shape : {ConvShape{2, 1, 3, 5, {}, axes[i], axes[i + 1]},
                                    ConvShape{1, 3, 1, 1, {}, axes[i + 1], axes[i]},
+                                   ConvShape{1, 1, 2, 33, {}, axes[i], axes[i + 1]},
                                    ConvShape{1, 2, 2, 2, axes[i], {}, axes[i + 1]}}) {
       const Problem problem(shape, Layout::kSliced, /*transposed=*/true);
       EXPECT_TRUE(AllClose(problem.RunTransposed(Workers()), problem.Expected(), 2e-5F)) << i;

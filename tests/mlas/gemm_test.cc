@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "mlas/gemv.h"
 #include "mlas/half.h"
 #include "mlas/harness.h"
 
@@ -18,6 +19,7 @@ struct Case {
   Layout layout = Layout::kRowMajor;
   bool with_epilogue = false;
   bool in_place = false;
+  bool unpacked = false;
 };
 
 // The operands of one product. Rows have gaps between them, and the last ends at a guard page.
@@ -26,11 +28,11 @@ class Product {
   explicit Product(const Case& c)
       : case_(c),
         left_stride_(c.depth + kGap),
-        output_stride_(c.columns + kGap),
+        output_stride_(c.columns == 1 ? 1 : c.columns + kGap),
         left_(RandomFloats(c.rows * left_stride_ - kGap, 1)),
         right_(RandomFloats(c.depth * c.columns * (c.layout == Layout::kScattered ? 2 : 1), 2)),
         bias_(RandomFloats(c.columns, 3)),
-        residual_(RandomFloats(c.rows * output_stride_ - kGap, 4)) {}
+        residual_(RandomFloats((c.rows - 1) * output_stride_ + c.columns, 4)) {}
 
   float& left(size_t row, size_t k) { return left_[row * left_stride_ + k]; }
 
@@ -48,7 +50,12 @@ class Product {
       const float* residual = case_.in_place ? output.data() : residual_.data();
       gemm.epilogue = {bias_.data(), residual, output_stride_, kClamp};
     }
-    Multiply(gemm, workers);
+    if (case_.unpacked) {
+      EXPECT_TRUE(IsBetterUnpacked(gemm, Right()));
+      MultiplyUnpacked(gemm, Right(), workers);
+    } else {
+      Multiply(gemm, workers);
+    }
     return {output.data(), output.data() + output.size()};
   }
 
@@ -149,6 +156,20 @@ TEST_P(GemmTest, ClampKeepsNaN) {
   Product product({3, 5, 20, Layout::kRowMajor, true});
   product.left(1, 2) = std::nanf("");
   EXPECT_TRUE(AllClose(product.Run(Workers()), product.Expected(), 2e-5F));
+}
+
+TEST_P(GemmTest, FewRowsOrOneColumnNeedNoPacking) {
+  for (const Layout layout : {Layout::kRowMajor, Layout::kColumnMajor}) {
+    for (const Case& c :
+         {Case{1, 3, 2, layout, false, false, true}, Case{1, 0, 5, layout, true, false, true},
+          Case{1, 301, 243, layout, true, true, true}, Case{3, 150, 171, layout, true, false, true},
+          Case{1003, 70, 1, layout, true, false, true},
+          Case{9, 5, 1, layout, false, false, true}}) {
+      ExpectMatchesReference(c);
+      const Product product(c);
+      EXPECT_TRUE(product.Run(ShuffledWorkers(3)) == product.Run(Workers()));
+    }
+  }
 }
 
 TEST_P(GemmTest, HalfWeightsGiveTheSameBitsAsTheirFloats) {
