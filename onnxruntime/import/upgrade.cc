@@ -103,7 +103,7 @@ void UpgradeSoftmax(Old& old) {
   old.outputs = {old.Add("Reshape", {old.node.output(), shape}, {{"allowzero", 1}})};
 }
 
-// Upsample, and the first Resize. Nearest neighbours were rounded down, or up when shrinking.
+// Upsample, and the first Resize. The latter has a rounding of its own, which no name stands for.
 void UpgradeResize(Old& old) {
   Node& node = old.node;
   if (node.Has("height_scale")) {
@@ -113,17 +113,12 @@ void UpgradeResize(Old& old) {
     node.Erase("width_scale");
   }
 
-  const Tensor& scales = old.Input(1)->constant;
-  const bool shrinks =
-      scales && scales.type() == ElementType::kFloat32 && scales.size() <= kMaxRank &&
-      std::ranges::all_of(scales.elements<float>(), [](float scale) { return scale <= 1; });
-
+  node.Set("nearest_mode", node.op == "Upsample" ? "floor" : "");
   node.op = "Resize";
   node.version = kNewestOpset;
   node.definition = nullptr;
   if (node.String("mode", "") == "bilinear") node.Set("mode", "linear");
   node.Set("coordinate_transformation_mode", "asymmetric");
-  node.Set("nearest_mode", shrinks ? "ceil" : "floor");
   old.SetInputs({old.Input(0), nullptr, old.Input(1)});
 }
 

@@ -12,7 +12,7 @@ ResizeFilter::ResizeFilter(const Node& node)
           {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
            "asymmetric", "tf_crop_and_resize", "tf_half_pixel_for_nn"})),
       rounding_(node.Choice<Rounding>(
-          "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
+          "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", ""})),
       cubic_a_(node.Float("cubic_coeff_a", -0.75F)),
       antialias_(node.Flag("antialias")),
       exclude_outside_(node.Flag("exclude_outside")) {}
@@ -50,7 +50,7 @@ double ResizeFilter::Source(const ResizeAxis& axis, int64_t output) const {
   return std::lerp(axis.crop_start, axis.crop_end, fraction) * input_span;
 }
 
-double ResizeFilter::Round(double source) const {
+double ResizeFilter::Round(const ResizeAxis& axis, double source) const {
   switch (rounding_) {
     case Rounding::kHalfDown:
       return std::ceil(source - 0.5);
@@ -58,6 +58,8 @@ double ResizeFilter::Round(double source) const {
       return std::floor(source + 0.5);
     case Rounding::kFloor:
       return std::floor(source);
+    case Rounding::kByScale:
+      return axis.scale_numerator < axis.scale_denominator ? std::ceil(source) : std::floor(source);
     default:
       return std::ceil(source);
   }
@@ -90,7 +92,7 @@ ResizeTable ResizeFilter::Tabulate(const ResizeAxis& axis) const {
       continue;
     }
     if (is_nearest()) {
-      table.first[output] = std::clamp(static_cast<int64_t>(Round(source)), int64_t{0}, last);
+      table.first[output] = std::clamp(static_cast<int64_t>(Round(axis, source)), int64_t{0}, last);
       continue;
     }
 

@@ -68,10 +68,13 @@ class ResizeFilter {
     kCrop,
     kTensorflowNearest,
   };
-  enum class Rounding { kHalfDown, kHalfUp, kFloor, kCeil };
+
+  // The last is that of opset 10: up along an axis that shrinks, else down. Import spells it "", as
+  // ONNX Runtime does.
+  enum class Rounding { kHalfDown, kHalfUp, kFloor, kCeil, kByScale };
 
   double Source(const ResizeAxis& axis, int64_t output) const;
-  double Round(double source) const;
+  double Round(const ResizeAxis& axis, double source) const;
   double Weight(double distance) const;
 
   Interpolation interpolation_;

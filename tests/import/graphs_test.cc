@@ -126,6 +126,11 @@ TEST(OldOpsets, GiveAsAttributesWhatAreNowInputs) {
   EXPECT_TRUE(Same(Apply(R"(Cast<to="INT32">)", {list}, {.opset = 1}), Iota({4}, kInt32)));
 }
 
+TEST(OldOpsets, RoundNearestNeighboursUpOnlyAlongAxesThatShrink) {
+  EXPECT_TRUE(Same(Apply("Resize", {Iota({2, 4}), Floats({2}, {1.5, 0.6})}, {.opset = 10}),
+                   Floats({3, 2}, {0, 2, 0, 2, 4, 6})));
+}
+
 TEST(OldOpsets, TileOneAxisAndUpsample) {
   EXPECT_TRUE(Same(Apply("Tile", {Iota({2, 1}), Floats({}, {2}), Floats({}, {1})}, {.opset = 1}),
                    Floats({2, 2}, {0, 0, 1, 1})));
