@@ -11,7 +11,7 @@ struct OrtIoBinding {
   // The value shares its memory with the caller's, which may be released.
   struct Entry {
     std::string name;
-    size_t port = 0;
+    std::optional<size_t> port;  // As in ONNX Runtime, an output's name is checked only by a run.
     OrtValue value;
     bool is_preallocated = false;
   };
@@ -28,7 +28,7 @@ using Entry = OrtIoBinding::Entry;
 
 // A name that is bound again keeps its place.
 void Bind(std::vector<Entry>& entries, Entry entry) {
-  const auto known = std::ranges::find(entries, entry.port, &Entry::port);
+  const auto known = std::ranges::find(entries, entry.name, &Entry::name);
   if (known == entries.end()) {
     entries.push_back(std::move(entry));
   } else {
@@ -43,13 +43,12 @@ void BindInput(OrtIoBinding& binding, std::string_view name, const OrtValue& val
 }
 
 void BindOutput(OrtIoBinding& binding, std::string_view name, const OrtValue& value) {
-  Bind(binding.outputs,
-       {std::string(name), binding.session->engine->FindOutput(name), value, true});
+  Bind(binding.outputs, {std::string(name), {}, value, true});
 }
 
 void BindOutputToDevice(OrtIoBinding& binding, std::string_view name, const OrtMemoryInfo& info) {
   LastingCpuMemory(info);
-  Bind(binding.outputs, {std::string(name), binding.session->engine->FindOutput(name)});
+  Bind(binding.outputs, {std::string(name)});
 }
 
 void ClearBoundInputs(OrtIoBinding& binding) { binding.inputs.clear(); }
@@ -62,9 +61,10 @@ void RunWithBinding(OrtSession& session, const OrtRunOptions* options,
   if (binding.outputs.empty()) Fail("a run must ask for at least one output, and none is bound");
 
   Invocation invocation(session);
-  for (const Entry& input : binding.inputs) invocation.Feed(input.port, input.value);
-  for (const Entry& output : binding.outputs) {
-    if (output.is_preallocated) invocation.Offer(output.port, output.value);
+  for (const Entry& input : binding.inputs) invocation.Feed(*input.port, input.value);
+  for (Entry& output : binding.outputs) {
+    if (!output.port) output.port = session.engine->FindOutput(output.name);
+    if (output.is_preallocated) invocation.Offer(*output.port, output.value);
   }
 
   invocation.Execute(options);
@@ -72,7 +72,7 @@ void RunWithBinding(OrtSession& session, const OrtRunOptions* options,
   // The caller may still hold an earlier result, so that is never written over.
   for (Entry& output : binding.outputs) {
     if (!output.is_preallocated) output.value.content = {};
-    invocation.Take(output.port, output.value);
+    invocation.Take(*output.port, output.value);
   }
 }
 

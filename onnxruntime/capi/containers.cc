@@ -63,7 +63,9 @@ Value MakeSequence(std::span<const OrtValue* const> parts) {
   std::vector<Value> items;
   for (const OrtValue* part : parts) {
     const Value& item = Required(part, "an item of the sequence")->content;
-    if (item.is_none()) Fail(ErrorCode::kFail, "a sequence cannot hold an empty or sparse value");
+    if (!item.is_tensor() && item.kind() != Value::Kind::kMap) {
+      Fail(ErrorCode::kFail, "a sequence holds dense tensors or maps, and not ", item);
+    }
     if (!items.empty() && !SameType(items[0], item)) {
       Fail(ErrorCode::kFail, "a sequence cannot hold both ", items[0], " and ", item);
     }

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "capi/boundary.h"
 #include "capi/pairs.h"
+#include "capi/session.h"
 
 // The engine plans its own arena for each set of shapes, so these settings have nothing to tune.
 struct OrtArenaCfg {};
@@ -25,6 +26,27 @@ constinit OrtAllocator default_allocator = {
     .Info = [](const OrtAllocator*) { return &kCpuMemory; },
     .Reserve = AllocateAligned,
 };
+
+// Allocates as the default one does, and reports on the arenas of a session, which it may outlive.
+struct SessionAllocator : OrtAllocator {
+  const OrtMemoryInfo& memory;
+  std::shared_ptr<const ArenaStatistics> statistics;
+};
+
+void ReportArenas(const OrtAllocator& allocator, OrtKeyValuePairs*& out) {
+  const ArenaStatistics& arenas = *static_cast<const SessionAllocator&>(allocator).statistics;
+  const std::string bytes = Message(arenas.bytes.load());
+  const std::string allocations = Message(arenas.allocations.load());
+  out = new OrtKeyValuePairs({{"Limit", "-1"},
+                              {"InUse", bytes},
+                              {"MaxInUse", bytes},
+                              {"TotalAllocated", bytes},
+                              {"MaxAllocSize", Message(arenas.largest_bytes.load())},
+                              {"NumAllocs", allocations},
+                              {"NumArenaExtensions", allocations},
+                              {"NumArenaShrinkages", "0"},
+                              {"NumReserves", "0"}});
+}
 
 OrtMemoryInfo NamedMemory(std::string_view name, OrtAllocatorType allocator_type, int device_id) {
   OrtMemoryInfo info = {.name = {}, .allocator_type = allocator_type, .device_id = device_id};
@@ -80,9 +102,19 @@ uint32_t MemoryInfoGetVendorId(const OrtMemoryInfo& info) { return info.vendor_i
 
 void GetAllocatorWithDefaultOptions(OrtAllocator*& out) { out = &default_allocator; }
 
-void CreateAllocator(const OrtSession&, const OrtMemoryInfo& info, OrtAllocator*& out) {
-  LastingCpuMemory(info);
-  out = &default_allocator;
+void CreateAllocator(const OrtSession& session, const OrtMemoryInfo& info, OrtAllocator*& out) {
+  out = new SessionAllocator{default_allocator, LastingCpuMemory(info),
+                             session.engine->arena_statistics()};
+  out->Info = [](const OrtAllocator* self) {
+    return &static_cast<const SessionAllocator*>(self)->memory;
+  };
+  Serve<"GetStats", ReportArenas>(out->GetStats);
+}
+
+void ReleaseAllocator(OrtAllocator& allocator) {
+  if (IsOwnAllocator(allocator) && &allocator != &default_allocator) {
+    delete static_cast<SessionAllocator*>(&allocator);
+  }
 }
 
 void AllocatorAlloc(OrtAllocator& allocator, size_t bytes, void*& out) {
@@ -149,6 +181,8 @@ const OrtMemoryInfo& LastingCpuMemory(const OrtMemoryInfo& info) {
 
 OrtAllocator& DefaultAllocator() { return default_allocator; }
 
+bool IsOwnAllocator(const OrtAllocator& allocator) { return allocator.Alloc == AllocateAligned; }
+
 void* AllocateWith(OrtAllocator& allocator, size_t bytes) {
   void* block = allocator.Alloc(&allocator, bytes);
   if (!block && bytes > 0) Fail(ErrorCode::kRuntimeException, "no memory for ", bytes, " bytes");
@@ -208,7 +242,7 @@ void ServeMemory(OrtApi& api) {
 
   ORTOLAN_SERVE(GetAllocatorWithDefaultOptions);
   ORTOLAN_SERVE(CreateAllocator);
-  api.ReleaseAllocator = [](OrtAllocator*) {};  // The one allocator that we hand out is static.
+  ORTOLAN_SERVE(ReleaseAllocator);
   ORTOLAN_SERVE(AllocatorAlloc);
   ORTOLAN_SERVE(AllocatorFree);
   ORTOLAN_SERVE(AllocatorGetInfo);

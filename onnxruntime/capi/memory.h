@@ -27,6 +27,7 @@ inline constexpr OrtMemoryInfo kCpuMemory;
 const OrtMemoryInfo& LastingCpuMemory(const OrtMemoryInfo& info);
 
 OrtAllocator& DefaultAllocator();
+bool IsOwnAllocator(const OrtAllocator& allocator);  // Rather than one that the caller wrote.
 
 // Fails if the allocator does.
 void* AllocateWith(OrtAllocator& allocator, size_t bytes);

@@ -106,7 +106,7 @@ Tensor NewTensor(ElementType type, Extents shape, OrtAllocator& allocator) {
     const auto storage = std::make_shared<StringStorage>(ElementCount(shape));
     return {type, std::move(shape), storage->handles.data(), storage};
   }
-  if (&allocator == &DefaultAllocator()) return {type, std::move(shape)};
+  if (IsOwnAllocator(allocator)) return {type, std::move(shape)};
 
   const size_t bytes = StoredBytes(Tensor(type, shape, nullptr));
   const auto storage = std::make_shared<AllocatorStorage>(allocator, bytes);

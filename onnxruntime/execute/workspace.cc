@@ -1,11 +1,14 @@
 #include "execute/workspace.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "execute/plan.h"
 
 namespace ortolan {
 
-Workspace::Workspace(mlas::Workers& threads) : workers(threads) {}
+Workspace::Workspace(mlas::Workers& threads, ArenaStatistics* statistics)
+    : workers(threads), statistics_(statistics) {}
 
 Workspace::~Workspace() = default;
 
@@ -14,11 +17,22 @@ std::byte* Workspace::Arena(size_t bytes) {
     // An arena that grows, as with a lengthening sequence, gets room to grow further.
     const size_t reserve = arena_.data ? bytes + bytes / 2 : bytes;
     arena_ = {};
-    arena_bytes_ = 0;
+    const size_t old_bytes = std::exchange(arena_bytes_, 0);
     arena_ = AllocateLasting(reserve);
     arena_bytes_ = reserve;
+    if (statistics_) CountGrowth(old_bytes);
   }
   return arena_.data;
+}
+
+void Workspace::CountGrowth(size_t old_bytes) const {
+  ++statistics_->allocations;
+  statistics_->bytes += arena_bytes_ - old_bytes;
+
+  size_t largest = statistics_->largest_bytes;
+  while (largest < arena_bytes_ &&
+         !statistics_->largest_bytes.compare_exchange_weak(largest, arena_bytes_)) {
+  }
 }
 
 PlanCache& Workspace::PlansOf(size_t segment_number) {
@@ -40,7 +54,7 @@ WorkspacePool::Lease::Lease(WorkspacePool& pool, mlas::Workers& workers)
   if (pool.idle_.empty()) {
     // With room for every workspace, returning one cannot fail.
     pool.idle_.reserve(pool.all_.size() + 1);
-    pool.all_.push_back(std::make_unique<Workspace>(workers));
+    pool.all_.push_back(std::make_unique<Workspace>(workers, pool.statistics_.get()));
     workspace_ = pool.all_.back().get();
   } else {
     workspace_ = pool.idle_.back();

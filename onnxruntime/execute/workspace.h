@@ -15,9 +15,16 @@ namespace ortolan {
 class Observer;
 struct PlanCache;
 
+// What the arenas of a session's runs have taken from the system.
+struct ArenaStatistics {
+  std::atomic<size_t> allocations{0};
+  std::atomic<size_t> bytes{0};  // Held now. An arena only grows.
+  std::atomic<size_t> largest_bytes{0};
+};
+
 class Workspace {
  public:
-  explicit Workspace(mlas::Workers& threads);
+  explicit Workspace(mlas::Workers& threads, ArenaStatistics* statistics = nullptr);
   ~Workspace();
 
   // Segments never nest, since bodies run between them: so one arena serves them all.
@@ -39,7 +46,9 @@ class Workspace {
 
  private:
   [[noreturn]] static void FailAsCancelled();
+  void CountGrowth(size_t old_bytes) const;
 
+  ArenaStatistics* statistics_;
   Block arena_;
   size_t arena_bytes_ = 0;
   std::vector<std::unique_ptr<PlanCache>> plans_;
@@ -64,7 +73,10 @@ class WorkspacePool {
     Workspace* workspace_;
   };
 
+  std::shared_ptr<const ArenaStatistics> statistics() const { return statistics_; }
+
  private:
+  std::shared_ptr<ArenaStatistics> statistics_ = std::make_shared<ArenaStatistics>();
   std::atomic<Workspace*> latest_{nullptr};  // Spares a lone caller the mutex.
   std::mutex mutex_;
   std::vector<Workspace*> idle_;

@@ -49,6 +49,12 @@ Value CheckedInput(const Port& port, const Value& value) {
     return value.is_tensor() ? Value(value.tensor().Aligned()) : value;
   if (value.is_none() && port.default_value) return port.default_value;
 
+  // ONNX Runtime does not check the shapes of scalars, and programs pass lists of one for them.
+  if (value.is_tensor() && value.tensor().size() == 1) {
+    Value scalar = value.tensor().Aligned().Reshaped({});
+    if (IsOfType(scalar, port.type)) return scalar;
+  }
+
   if (value.is_none())
     Fail("input ", Quoted(port.name), " is missing: it takes ", DeclaredType(port));
   Fail("input ", Quoted(port.name), " must be ", DeclaredType(port), ", and is ", value);

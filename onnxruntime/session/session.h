@@ -27,6 +27,9 @@ class Session {
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }
   const Metadata& metadata() const { return metadata_; }
+  std::shared_ptr<const ArenaStatistics> arena_statistics() const {
+    return workspaces_.statistics();
+  }
 
   // What each plug-in provider did with each node that it was offered.
   const std::vector<Verdict>& verdicts() const { return verdicts_; }

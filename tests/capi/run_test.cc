@@ -46,6 +46,11 @@ TEST_F(Runs, WrongNamesTypesAndShapesAreInvalidArguments) {
   EXPECT_NE(code({}, {"y"}), ORT_OK);
 }
 
+TEST_F(Runs, AListOfOneServesAsAScalar) {
+  const Session session = Load("g (float[2] v, float s) => (float[2] y) { y = Mul(v, s) }");
+  EXPECT_EQ(Elements(session.Run({{"v", Tensor({1, 2})}, {"s", Tensor({3})}})[0]), Floats({3, 6}));
+}
+
 TEST_F(Runs, APreallocatedOutputIsFilledAndMustFit) {
   const Session session = Load(kSquare);
   Floats buffer(2);

@@ -188,6 +188,17 @@ TEST_F(Sessions, TheSimplifiedModelCanBeSaved) {
   EXPECT_EQ(Apply(Session(runtime, path), {3, 3}), Floats({3, 6}));
 }
 
+TEST_F(Sessions, TheirAllocatorsReportOnTheArena) {
+  const Session session = Load("g (float[N] x) => (float[N] y) { t = Softmax(x) y = Softmax(t) }");
+  const auto allocator =
+      api.Create(api->ReleaseAllocator, api->CreateAllocator, session.get(), CpuMemory().get());
+  Apply(session, Floats(1000));
+
+  const auto statistics =
+      api.Create(api->ReleaseKeyValuePairs, api->AllocatorGetStats, allocator.get());
+  EXPECT_GE(std::stoll(api->GetKeyValue(statistics.get(), "MaxInUse")), 4000);
+}
+
 TEST_F(Own, WhatWouldChangeAResultIsRefusedByName) {
   OrtCUDAProviderOptionsV2* cuda = nullptr;
   EXPECT_EQ(Code(api->CreateCUDAProviderOptions(&cuda)), ORT_NOT_IMPLEMENTED);
