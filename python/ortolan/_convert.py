@@ -51,7 +51,8 @@ def from_array(array: Array) -> Handle:
 
 def addresses(values: Sequence[Handle | None]) -> ctypes.Array[ctypes.c_void_p]:
     """Returns a C array of values, which the caller keeps alive."""
-    return (ctypes.c_void_p * len(values))(*[value and value._as_parameter_ for value in values])
+    pointers = [value._as_parameter_ if value else 0 for value in values]
+    return (ctypes.c_void_p * len(values))(*pointers)
 
 
 def _combine(kind: Kind, parts: Sequence[Handle]) -> Handle:

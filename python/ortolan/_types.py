@@ -46,7 +46,8 @@ def dtype_of(element: int) -> np.dtype[Any]:
     if name.startswith(("bfloat", "float8")):
         import ml_dtypes
 
-        return np.dtype(getattr(ml_dtypes, _numpy_name(name)))
+        narrow: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _numpy_name(name)))
+        return narrow
     return np.dtype(object if element == STRING else _numpy_name(name))
 
 

@@ -123,7 +123,7 @@ class InferenceSession:
     ) -> None:
         if not iobinding._outputs:
             raise errors.InvalidArgument("a run must ask for an output, and none is bound")
-        given = [value and value._handle for value in iobinding._outputs.values()]
+        given = [value._handle if value else None for value in iobinding._outputs.values()]
         results = self._run(list(iobinding._outputs), iobinding._inputs, run_options, given)
         iobinding._results = [OrtValue(value) for value in results]
 
@@ -220,5 +220,6 @@ class InferenceSession:
             outputs,
         )
         return [
-            value or Handle(outputs[index], api.ReleaseValue) for index, value in enumerate(given)
+            value or Handle(outputs[index] or 0, api.ReleaseValue)
+            for index, value in enumerate(given)
         ]
