@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "import/node_order.h"
 #include "import/types.h"
+#include "onnx/defs/function.h"
 #include "onnx/defs/schema.h"
 
 namespace ortolan {
@@ -44,6 +45,38 @@ int ChooseOpset(const std::vector<int>& ascending, int model_opset) {
   return later == ascending.begin() ? ascending.front() : later[-1];
 }
 
+// ONNX has no body for this operator. Ours serves 8-bit floats, which the integer kernel leaves
+// out.
+onnx::FunctionProto FloatQLinearMatMul(const onnx::OpSchema& schema, const Node& node) {
+  onnx::FunctionProto function;
+  onnx::FunctionBuilder builder(function);
+  builder.Const1D("last", int64_t{-1});
+
+  for (int index = 0; index < 8; ++index) {
+    // A list of scales or zero points has one for each row, except on the right.
+    const std::string& name = schema.inputs()[index].GetName();
+    const bool is_per_row = index != 0 && !name.starts_with('b') && node.input(index)->rank() == 1;
+    builder.Add(Message(name, "_cast = Cast <to = 1> (", name, ")").c_str());
+    builder.Add(Message("real_", name, is_per_row ? " = Unsqueeze (" : " = Identity (", name,
+                        is_per_row ? "_cast, last)" : "_cast)")
+                    .c_str());
+  }
+
+  builder.Add(R"(
+    a_steps = Sub (real_a, real_a_zero_point)
+    b_steps = Sub (real_b, real_b_zero_point)
+    left = Mul (a_steps, real_a_scale)
+    right = Mul (b_steps, real_b_scale)
+    product = MatMul (left, right)
+    steps = Div (product, real_y_scale)
+  )");
+  builder.Add(IsFloat(node.input(7)->element()) ? "rounded = Identity (steps)"
+                                                : "rounded = Round (steps)");
+  builder.Add("codes = Add (rounded, real_y_zero_point)").Add("y = CastLike (codes, y_zero_point)");
+  schema.BuildFunction(function);
+  return function;
+}
+
 }  // namespace
 
 void BindAttributes(onnx::FunctionProto& function, const onnx::NodeProto& call) {
@@ -51,13 +84,16 @@ void BindAttributes(onnx::FunctionProto& function, const onnx::NodeProto& call) 
 }
 
 bool HasStandardBody(const onnx::OpSchema& schema) {
-  return schema.HasFunction() || schema.HasContextDependentFunction();
+  return schema.HasFunction() || schema.HasContextDependentFunction() ||
+         schema.Name() == "QLinearMatMul";
 }
 
 onnx::FunctionProto StandardBody(const onnx::OpSchema& schema, const onnx::NodeProto& call,
                                  const Node& node) {
   onnx::FunctionProto function;
-  if (schema.HasFunction()) {
+  if (schema.Name() == "QLinearMatMul") {
+    function = FloatQLinearMatMul(schema, node);
+  } else if (schema.HasFunction()) {
     function = *schema.GetFunction(ChooseOpset(schema.function_opset_versions(), node.version));
   } else {
     std::vector<onnx::TypeProto> types(call.input_size());

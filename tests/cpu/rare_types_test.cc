@@ -23,6 +23,19 @@ TEST(RareTypes, CenterCropPadTakesAnInt32Shape) {
       Same(Apply("CenterCropPad", {Iota({4}), Numbers(kInt32, {1}, {2})}), Floats({2}, {1, 2})));
 }
 
+TEST(RareTypes, QLinearMatMulTakesEightBitFloats) {
+  const auto bytes = [](Extents shape, const std::vector<double>& elements) {
+    return Numbers(kFloat8E4M3FN, std::move(shape), elements);
+  };
+  Values inputs = {bytes({2, 1}, {1.5, 4}), Floats({2}, {1, 64}), bytes({2}, {0, 0}),
+                   bytes({1, 2}, {2, 8}),   Floats({}, {0.5}),    bytes({}, {0}),
+                   Floats({}, {2}),         bytes({}, {0})};
+  EXPECT_TRUE(Same(Apply("QLinearMatMul", inputs), bytes({2, 2}, {0.75, 3, 128, 448})));
+
+  inputs.back() = Numbers(kInt8, {}, {-3});
+  EXPECT_TRUE(Same(Apply("QLinearMatMul", inputs), Numbers(kInt8, {2, 2}, {-2, 0, 125, 127})));
+}
+
 TEST(RareTypes, AttentionMixesFloat64WithFloat32) {
   for (const auto& [keys, values] :
        {std::pair(kFloat64, kFloat32), std::pair(kFloat32, kFloat64)}) {

@@ -149,5 +149,18 @@ TEST(Chain, RefusesAttributesThatAreNoChain) {
   }
 }
 
+TEST(SpelledNormalization, LeavesAScaleThatMayWidenAnAxis) {
+  const TestModel model(R"(g (float[1,N] x) => (y) <float tiny={1e-9}, float[2] scale={2,3}> {
+    square = Mul(x, x)
+    mean = ReduceMean<axes=[-1]>(square)
+    spread = Add(mean, tiny)
+    root = Sqrt(spread)
+    unit = Div(x, root)
+    y = Mul(unit, scale)
+  })",
+                        {.opset = 17});
+  EXPECT_TRUE(Near(model.Run({Floats({1, 1}, {-5})})[0], Floats({1, 2}, {-2, -3})));
+}
+
 }  // namespace
 }  // namespace ortolan::test

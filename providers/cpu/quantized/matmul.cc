@@ -274,12 +274,20 @@ class IntegerMatMul final : public IntegerProduct {
   bool transposes_right_;
 };
 
+// Import has a function body for 8-bit floats.
+std::unique_ptr<Operator> MakeQLinearMatMul(const Node& node) {
+  for (const Edge* input : {node.input(0), node.input(3), node.input(7)}) {
+    if (input && IsFloat(input->element())) return nullptr;
+  }
+  return Make<IntegerMatMul, &kLinearInputs>(node);
+}
+
 }  // namespace
 
 OperatorRows IntegerMatMulOperators() {
   static constexpr OperatorRow kRows[] = {
       {"MatMulInteger", Make<IntegerMatMul, &kIntegerInputs>},
-      {"QLinearMatMul", Make<IntegerMatMul, &kLinearInputs>},
+      {"QLinearMatMul", MakeQLinearMatMul},
       {"com.microsoft.MatMulIntegerToFloat", Make<IntegerMatMul, &kToFloatInputs>},
       {"com.microsoft.QGemm", Make<IntegerMatMul, &kGemmInputs>},
       {"ortolan.QuantizedMatMul", Make<IntegerMatMul, &kLinearInputs>},

@@ -59,7 +59,8 @@ class Affine {
 
     Extents sizes;
     for (const int64_t axis : axes_) {
-      if (padded[axis] == 1 ? shape_[axis] != 1 : Differ(padded[axis], shape_[axis])) return false;
+      // An unknown size may turn out to be 1, which the constant would widen.
+      if (shape_[axis] != padded[axis]) return false;
       sizes.push_back(padded[axis]);
     }
     if (ElementCount(sizes) != edge->constant.size()) return false;
