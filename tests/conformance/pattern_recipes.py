@@ -1,0 +1,362 @@
+"""Recipes for the groups of nodes that rewrites look for.
+
+Each detail is now and then slightly wrong, and a rewrite must then leave the group alone.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from graph_builder import Builder, Rejected, Tensor
+from onnx import TensorProto, helper
+from operator_recipes import (
+    MOST,
+    activate,
+    batch_normalization,
+    binary,
+    commuted,
+    convolution,
+    image,
+    of_rank,
+    operand_for,
+    pool,
+    product,
+    recipe,
+    reduce,
+    size,
+    transpose,
+)
+
+
+def usually(g: Builder, right: Any, *wrong: Any) -> Any:
+    return g.one_of(*wrong) if g.chance(0.1) else right
+
+
+def number(g: Builder, value: float) -> Tensor:
+    return g.constant(usually(g, value, value * 1.02, -value, [[[[[value]]]]]))
+
+
+def same(g: Builder, x: Tensor) -> Tensor:
+    return usually(g, x, g.pick(lambda other: other.shape == x.shape))
+
+
+def epilogue(g: Builder, y: Tensor) -> Tensor:
+    """What may follow a product or a convolution, in any order."""
+    for _ in range(g.between(0, 3)):
+        match g.between(0, 5):
+            case 0 if y.rank > 1:
+                y = batch_normalization(g, y)
+            case 1:
+                y = commuted(g, "Add", y, g.pick(lambda other, y=y: other.shape == y.shape))
+            case 2:
+                y = spelled_activation(g, y)
+            case 3:
+                y = activate(g, y)
+            case _:
+                y = binary(g, y)
+    return y
+
+
+def zero_pad(g: Builder, x: Tensor) -> Tensor:
+    pads = [usually(g, 0, 1) if axis < 2 else g.between(0, 2) for axis in [*range(x.rank)] * 2]
+    return g.op(
+        "Pad", x, g.ints(pads), g.constant(usually(g, 0, 1)), mode=usually(g, "constant", "edge")
+    )
+
+
+@recipe(8)
+def convolution_block(g: Builder) -> Tensor:
+    x = zero_pad(g, image(g)) if g.chance(0.2) else image(g)
+    return epilogue(g, convolution(g, x))
+
+
+@recipe()
+def padded_pool(g: Builder) -> Tensor:
+    return pool(g, zero_pad(g, image(g)))
+
+
+@recipe()
+def inverted_residual(g: Builder) -> Tensor:
+    x = g.pick(lambda tensor: tensor.rank == 4 and tensor.array.size > 0)
+    channels, wide = x.shape[1], 2 * size(g)
+    y = activate(g, g.op("Conv", x, g.weight([wide, channels, 1, 1], channels**-0.5)))
+    depthwise = {"group": wide, "pads": [1] * 4, "strides": [g.one_of(1, 1, 2)] * 2}
+    y = activate(g, g.op("Conv", y, g.weight([wide, 1, 3, 3], 0.3), g.weight([wide]), **depthwise))
+    if g.chance():
+        gate = g.op("Conv", g.op("GlobalAveragePool", y), g.weight([wide, wide, 1, 1], 0.3))
+        y = commuted(g, "Mul", y, g.op(g.one_of("Sigmoid", "HardSigmoid"), gate))
+    return commuted(g, "Add", x, g.op("Conv", y, g.weight([channels, wide, 1, 1], wide**-0.5)))
+
+
+@recipe(5)
+def linear_block(g: Builder) -> Tensor:
+    x = transpose(g) if g.chance(0.2) else of_rank(g, 1)
+    y = product(g, x)
+    if g.chance(0.7):
+        y = commuted(g, "Add", y, g.weight(y.shape[-1:]))
+    return epilogue(g, y)
+
+
+def linear(g: Builder, x: Tensor, width: int, has_bias: bool = True) -> Tensor:
+    y = g.op("MatMul", x, g.weight([x.shape[-1], width], max(x.shape[-1], 1) ** -0.5))
+    return commuted(g, "Add", y, g.weight([width])) if has_bias else y
+
+
+@recipe()
+def gated_feed_forward(g: Builder) -> Tensor:
+    x, width, has_bias = of_rank(g, 2), size(g), g.chance()
+    gate = spelled_activation(g, linear(g, x, width, has_bias))
+    return linear(g, commuted(g, "Mul", gate, linear(g, same(g, x), width, has_bias)), size(g))
+
+
+@recipe(2)
+def spelled_activation(g: Builder, x: Tensor | None = None) -> Tensor:
+    x = x or g.pick()
+    match g.one_of("erf", "tanh", "swish", "hard_swish", "mish"):
+        case "swish":
+            scaled = commuted(g, "Mul", x, number(g, 1.702)) if g.chance(0.3) else x
+            return commuted(g, "Mul", same(g, x), g.op("Sigmoid", scaled))
+        case "mish":
+            return commuted(g, "Mul", same(g, x), g.op("Tanh", g.op("Softplus", x)))
+        case "hard_swish" if g.chance():
+            return commuted(
+                g, "Mul", same(g, x), g.op("HardSigmoid", x, alpha=usually(g, 1 / 6, 0.2))
+            )
+        case "hard_swish":
+            ramp = g.op(
+                "Clip", g.op("Add", x, number(g, 3)), g.constant(0), g.constant(usually(g, 6, 5))
+            )
+            return g.op("Div", commuted(g, "Mul", same(g, x), ramp), number(g, 6))
+        case "erf":
+            curve = g.op("Erf", g.op(usually(g, "Div", "Mul"), x, number(g, math.sqrt(2))))
+        case _:
+            cube = commuted(g, "Mul", g.op("Pow", x, number(g, 3)), number(g, 0.044715))
+            inner = commuted(g, "Add", same(g, x), cube)
+            curve = g.op("Tanh", commuted(g, "Mul", inner, number(g, math.sqrt(2 / math.pi))))
+
+    factors = [commuted(g, "Add", curve, number(g, 1)), same(g, x), number(g, 0.5)]
+    g.random.shuffle(factors)
+    return g.op("Mul", g.op("Mul", *factors[:2]), factors[2])
+
+
+@recipe(3)
+def spelled_normalization(g: Builder) -> Tensor:
+    x = g.pick(lambda tensor: tensor.rank > 1 and tensor.array.size > 0)
+    if g.chance(0.3):
+        x = commuted(g, "Add", x, operand_for(g, x))
+    axes = g.one_of([-1], [-1], [x.rank - 1], [-2, -1], [1])
+    if g.chance(0.6):
+        x = g.op("Sub", same(g, x), reduce(g, "ReduceMean", x, axes, usually(g, 1, 0)))
+
+    squares = g.op("Pow", x, g.constant(usually(g, 2, 4))) if g.chance() else g.op("Mul", x, x)
+    variance = reduce(g, usually(g, "ReduceMean", "ReduceSum"), squares, usually(g, axes, [0]))
+    deviation = g.op("Sqrt", commuted(g, "Add", variance, number(g, g.one_of(1e-5, 0.1))))
+    if g.chance():
+        y = g.op("Div", same(g, x), deviation)
+    else:
+        y = commuted(g, "Mul", same(g, x), g.op("Reciprocal", deviation))
+
+    for op_type in ("Mul", "Add")[: g.between(0, 2)]:
+        y = commuted(g, op_type, y, g.weight(y.shape[-1:]) if g.chance(0.7) else operand_for(g, y))
+    return y
+
+
+def dimension(g: Builder, x: Tensor, axis: int) -> Tensor:
+    """One size of x as a list, in the ways that exporters spell it."""
+    shape = g.op("Shape", x)
+    if g.chance():
+        return g.op("Unsqueeze", g.op("Gather", shape, g.ints(axis)), g.ints([0]))
+    return g.op("Slice", shape, g.ints([axis]), g.ints([axis + 1 or MOST]))
+
+
+@recipe(3)
+def shape_arithmetic(g: Builder) -> Tensor:
+    x = of_rank(g, 2)
+    first, last = dimension(g, x, 0), dimension(g, x, -1)
+    match g.between(0, 4):
+        case 0:
+            return g.op(
+                "Reshape",
+                x,
+                g.op("Concat", *g.one_of((first, g.ints([-1])), (g.ints([-1]), last)), axis=0),
+            )
+        case 1:
+            end = g.op(
+                g.one_of("Div", "Sub", "Mul", "Min", "Mod"), last, g.ints([g.one_of(1, 2, -2)])
+            )
+            return g.op("Slice", x, g.ints([0]), end, g.ints([-1]))
+        case 2:
+            limit = g.op("Squeeze", g.op("Sub", last, g.ints([usually(g, 0, 1, 7)])))
+            steps = g.op("Cast", g.op("Range", g.ints(0), limit, g.ints(1)), to=1)
+            return commuted(g, "Add", x, steps)
+        case 3:
+            return g.op("Expand", operand_for(g, x), g.op("Shape", x))
+    return commuted(g, g.one_of("Add", "Mul"), x, g.op("ConstantOfShape", g.op("Shape", x)))
+
+
+@recipe()
+def channel_shuffle(g: Builder) -> Tensor:
+    x = of_rank(g, 4, 4)
+    groups = g.op("Reshape", x, g.ints([x.shape[0], 2, -1, *x.shape[2:]]))
+    return g.op("Reshape", g.op("Transpose", groups, perm=[0, 2, 1, 3, 4]), g.op("Shape", x))
+
+
+def rotary(g: Builder, x: Tensor) -> Tensor:
+    half = x.shape[-1] // 2
+    front = g.op("Slice", x, g.ints([0]), g.ints([half]), g.ints([-1]))
+    back = g.op("Slice", x, g.ints([half]), g.ints([MOST]), g.ints([-1]))
+    turned = g.op("Concat", g.op(usually(g, "Neg", "Abs"), back), front, axis=-1)
+    angles = g.normal([1, 1, x.shape[2], half])
+    angles = np.concatenate([angles, usually(g, angles, -angles)], axis=-1)
+    cosine, sine = g.constant(np.cos(angles)), g.constant(np.sin(angles))
+    return g.op("Add", g.op("Mul", x, cosine), g.op("Mul", turned, sine))
+
+
+@recipe(4)
+def attention(g: Builder) -> Tensor:
+    x = g.pick(lambda tensor: tensor.rank == 3 and tensor.array.size > 0)
+    heads, depth, repeats = g.one_of(1, 2, 3), g.one_of(2, 8, 16), g.one_of(1, 1, 2)
+    has_bias, rotates, past = g.chance(), g.chance(0.25), g.one_of(None, None, 0, 7)
+
+    def project(count: int, turns: bool) -> Tensor:
+        rows = linear(g, same(g, x), count * depth, has_bias)
+        y = g.op(
+            "Transpose", g.op("Reshape", rows, g.ints([0, 0, count, depth])), perm=[0, 2, 1, 3]
+        )
+        return rotary(g, y) if turns else y
+
+    def cached(y: Tensor) -> Tensor:
+        if past is not None:
+            y = g.op("Concat", g.input([x.shape[0], heads, past, depth]), y, axis=2)
+        if repeats == 1:
+            return y
+        axis = usually(g, 2, 1)
+        counts = [repeats if other == axis else 1 for other in range(5)]
+        spread = g.op("Expand", g.op("Unsqueeze", y, g.ints([axis])), g.ints(counts))
+        return g.op("Reshape", spread, g.ints([0, heads * repeats, -1, depth]))
+
+    query = project(heads * repeats, rotates)
+    key, value = cached(project(heads, rotates)), cached(project(heads, False))
+    weights = g.op("Softmax", masked(g, scaled_scores(g, query, key)), axis=usually(g, -1, 2, 1))
+    mixed = g.op("Transpose", g.op("MatMul", weights, value), perm=[0, 2, 1, 3])
+    return g.op("Reshape", mixed, g.ints([0, 0, -1]))
+
+
+def scaled_scores(g: Builder, query: Tensor, key: Tensor) -> Tensor:
+    key = g.op("Transpose", key, perm=[0, 1, 3, 2])
+    scale = g.constant(query.shape[-1] ** -0.25)
+    if g.chance():
+        return g.op("MatMul", g.op("Mul", query, scale), g.op("Mul", key, scale))
+    scores = g.op("MatMul", query, key)
+    return g.op(g.one_of("Mul", "Div"), scores, usually(g, scale, g.weight(scores.shape[-1:])))
+
+
+def masked(g: Builder, scores: Tensor) -> Tensor:
+    batch, _, rows, columns = scores.shape
+    causal = np.tril(np.ones([rows, columns], bool), columns - rows + usually(g, 0, 1, -1))
+    lowest = g.one_of(-1e4, np.finfo(np.float32).min)
+    match g.between(0, 3):
+        case 0:
+            return g.op(
+                "Where", g.constant(causal, bool), scores, g.constant(usually(g, lowest, 0))
+            )
+        case 1 if causal[0, 0]:
+            return commuted(g, "Add", scores, g.constant(np.where(causal, 0, lowest)))
+        case 2:
+            return g.op("Add", scores, g.input(g.one_of([batch, 1, 1, columns], [rows, columns])))
+    return scores
+
+
+def fake_quantized(g: Builder, x: Tensor) -> tuple[Tensor, float]:
+    dtype = g.one_of(np.uint8, np.int8)
+    scale = float(np.abs(x.array).max(initial=0.1)) / g.one_of(11.3, 29.7, 150.1)
+    zero = g.constant(g.one_of(0, 3, 120), dtype)
+    codes = g.op("QuantizeLinear", x, g.constant(scale), zero)
+    return g.op("DequantizeLinear", codes, g.constant(usually(g, scale, scale * 2)), zero), scale
+
+
+@recipe(2)
+def quantized_layer(g: Builder) -> Tensor:
+    source = g.pick(lambda tensor: tensor.rank >= 2 and 0 < tensor.array.size < 600)
+    x, scale = fake_quantized(g, source)
+    filters = size(g)
+    scales = (np.abs(g.normal(g.one_of([], [filters]))) + 0.5) / 300
+
+    def weights(shape: list[int], axis: int) -> Tensor:
+        codes = g.constant(g.numbers.integers(-127, 128, shape), np.int8)
+        zeros = g.constant(np.zeros(scales.shape), np.int8)
+        return g.op("DequantizeLinear", codes, g.constant(scales), zeros, axis=axis)
+
+    match g.between(0, 3):
+        case 0 | 1 if x.rank == 4:
+            codes = g.constant(g.numbers.integers(-500, 500, filters), np.int32)
+            bias = g.op(
+                "DequantizeLinear", codes, g.constant(scales * usually(g, scale, 0.1)), axis=0
+            )
+            side = g.one_of(1, 3)
+            y = g.op(
+                "Conv", x, weights([filters, x.shape[1], side, side], 0), bias, pads=[side // 2] * 4
+            )
+        case 2:
+            y = g.op(g.one_of("Add", "Mul"), x, fake_quantized(g, operand_for(g, x))[0])
+        case 3 if x.rank == 4:
+            y = pool(g, x)
+        case _:
+            y = g.op("MatMul", x, weights([x.shape[-1], filters], 1))
+    return fake_quantized(g, activate(g, y) if g.chance(0.3) else y)[0]
+
+
+@recipe()
+def dynamically_quantized_layer(g: Builder) -> Tensor:
+    x = g.pick(lambda tensor: tensor.rank >= 2 and 0 < tensor.array.size < 300)
+    codes, scale, zero = g.outputs_of("DynamicQuantizeLinear", [x], 3)
+
+    # Full-range weights would saturate in ONNX Runtime on some processors.
+    weights = g.constant(g.numbers.integers(-63, 64, [x.shape[-1], size(g)]), np.int8)
+    sums = g.op("MatMulInteger", codes, weights, zero, g.constant(usually(g, 0, 1), np.int8))
+    return epilogue(g, g.op("Mul", g.op("Cast", sums, to=1), g.op("Mul", scale, g.constant(0.005))))
+
+
+@recipe()
+def control_flow(g: Builder) -> Tensor:
+    x = g.pick(lambda tensor: tensor.array.size > 0)
+    other = g.pick(lambda tensor: tensor.shape == x.shape)
+    prefix = f"inner{len(g.results)}"
+
+    def body(op_type: str, first: str, inputs: list[Any], outputs: list[Any]) -> Any:
+        result = helper.make_tensor_value_info(f"{prefix}{op_type}", TensorProto.FLOAT, None)
+        nodes = [helper.make_node(op_type, [first, other.name], [result.name])]
+        nodes += [helper.make_node("Identity", [inputs[1].name], [port.name]) for port in outputs]
+        return helper.make_graph(nodes, prefix, inputs, [*outputs, result])
+
+    if g.chance():
+        is_positive = g.op("Greater", g.op("ReduceMax", x, keepdims=0), g.constant(1))
+        condition = g.one_of(is_positive, g.constant(g.chance(), bool))
+        branches = {
+            "then_branch": body("Add", x.name, [], []),
+            "else_branch": body("Mul", x.name, [], []),
+        }
+        return g.outputs_of("If", [condition], 1, [x, other], **branches)[0]
+
+    kinds = {"i": TensorProto.INT64, "go": TensorProto.BOOL, "on": TensorProto.BOOL}
+    step, go, on = (
+        helper.make_tensor_value_info(prefix + name, kind, []) for name, kind in kinds.items()
+    )
+    state = helper.make_tensor_value_info(f"{prefix}state", TensorProto.FLOAT, None)
+    loop = body(g.one_of("Add", "Sub"), state.name, [step, go, state], [on])
+    return g.outputs_of(
+        "Loop", [g.ints(g.between(0, 3)), g.constant(True, bool), x], 1, [other], body=loop
+    )[0]
+
+
+@recipe()
+def through_sequence(g: Builder) -> Tensor:
+    x = g.pick(lambda tensor: tensor.rank > 0 and tensor.array.size > 0)
+    axis = g.axis(x.rank)
+    length = g.one_of(None, g.ints(2), g.ints([1, x.shape[axis] - 1]))
+    items = g.op("SplitToSequence", x, length, axis=axis, keepdims=1 if length else g.one_of(0, 1))
+    if len(items.array) > 8:
+        raise Rejected
+    if g.chance():
+        return g.op("ConcatFromSequence", items, axis=0)
+    return g.op("SequenceAt", items, g.ints(g.axis(len(items.array))))
