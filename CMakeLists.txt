@@ -28,6 +28,7 @@ if(ORTOLAN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(tools/bench/kernels EXCLUDE_FROM_ALL)
+  add_subdirectory(tools/operator_table)
 endif()
 
 include(cmake/install.cmake)
