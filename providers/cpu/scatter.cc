@@ -64,9 +64,16 @@ void Reduce(const Updates& updates, int64_t begin, int64_t end) {
   const T* from = static_cast<const T*>(updates.from);
   for (const int64_t position : updates.positions) {
     T* to = static_cast<T*>(updates.to) + position * updates.width;
-    for (int64_t column = begin; column < end; ++column) {
-      to[column] = Combine<T, kReduction>(to[column], from[column]);
+    int64_t column = begin;
+
+    // The compiler vectorizes a fixed number of elements that cannot overlap the output.
+    for (T block[8]; column + std::ssize(block) <= end; column += std::ssize(block)) {
+      std::copy_n(from + column, std::size(block), block);
+      for (int64_t lane = 0; lane < std::ssize(block); ++lane) {
+        to[column + lane] = Combine<T, kReduction>(to[column + lane], block[lane]);
+      }
     }
+    for (; column < end; ++column) to[column] = Combine<T, kReduction>(to[column], from[column]);
     from += updates.width;
   }
 }

@@ -52,38 +52,66 @@ struct Entry {
 // the bound, after which most of a long stream fails one comparison.
 class LeastEntries {
  public:
-  static int64_t BufferSize(int64_t count) { return 2 * count + 8; }
+  static int64_t BufferSize(int64_t count) { return 2 * count; }
 
   LeastEntries(int64_t count, Entry* buffer) : count_(count), buffer_(buffer) {}
 
-  // Entries with a key above this cannot be among the least.
-  uint64_t bound() const { return bound_; }
+  // The entry to beat, or null while there is none.
+  const Entry* bound() const { return has_bound_ ? &buffer_[count_ - 1] : nullptr; }
 
-  void Add(Entry entry) {
+  void Offer(Entry entry) {
+    // A later entry loses a tie.
+    if (has_bound_ && entry.key >= buffer_[count_ - 1].key) return;
+
+    if (count_ <= kMostKeptSorted) return Insert(entry);
     buffer_[size_++] = entry;
     if (size_ == BufferSize(count_)) Select();
   }
 
   const Entry* Sorted() {
     if (size_ > count_) Select();
-    std::sort(buffer_, buffer_ + count_);
+    if (count_ > kMostKeptSorted) std::sort(buffer_, buffer_ + count_);
     return buffer_;
   }
 
  private:
+  // So few entries are shifted faster than a selection starts.
+  static constexpr int64_t kMostKeptSorted = 16;
+
+  void Insert(Entry entry) {
+    int64_t place = has_bound_ ? count_ - 1 : size_++;
+    for (; place > 0 && entry.key < buffer_[place - 1].key; --place) {
+      buffer_[place] = buffer_[place - 1];
+    }
+    buffer_[place] = entry;
+    has_bound_ = size_ == count_;
+  }
+
   void Select() {
     std::nth_element(buffer_, buffer_ + count_ - 1, buffer_ + size_);
     size_ = count_;
-
-    // A later entry loses a tie.
-    bound_ = std::max<uint64_t>(buffer_[count_ - 1].key, 1) - 1;
+    has_bound_ = true;
   }
 
   int64_t count_;
   Entry* buffer_;
   int64_t size_ = 0;
-  uint64_t bound_ = kLargestKey;
+  bool has_bound_ = false;
 };
+
+constexpr int64_t kBlockSize = 16;
+
+// Whether no element of a block can beat `bound`. This vectorizes, unlike the making of keys.
+template <typename T>
+bool AllFallShort(const T* block, T bound, bool seeks_largest) {
+  int count = 0;
+  if (seeks_largest) {
+    for (int64_t index = 0; index < kBlockSize; ++index) count += block[index] <= bound;
+  } else {
+    for (int64_t index = 0; index < kBlockSize; ++index) count += block[index] >= bound;
+  }
+  return count == kBlockSize;
+}
 
 // Results are always sorted, which "sorted=0" allows. Of equal elements the first ones win.
 class TopK final : public Kernel {
@@ -152,9 +180,16 @@ class TopK final : public Kernel {
     const T* elements = frame.input<T>(0) + outer * input.size * input.inner + inner;
 
     LeastEntries least(count, buffer);
-    for (int64_t index = 0; index < input.size; ++index) {
-      const uint64_t key = KeyOf(elements[index * input.inner]) ^ flip_;
-      if (key <= least.bound()) least.Add({key, index});
+    const uint64_t flip = flip_;
+    for (int64_t start = 0; start < input.size; start += kBlockSize) {
+      const int64_t end = std::min(start + kBlockSize, input.size);
+      if (input.inner == 1 && end - start == kBlockSize && least.bound() &&
+          AllFallShort(elements + start, elements[least.bound()->index], flip != 0)) {
+        continue;
+      }
+      for (int64_t index = start; index < end; ++index) {
+        least.Offer({KeyOf(elements[index * input.inner]) ^ flip, index});
+      }
     }
 
     const Entry* best = least.Sorted();

@@ -56,6 +56,14 @@ TEST(ScatterND, WritesWholeSlices) {
   }));
 }
 
+TEST(ScatterND, DividesLongRowsAmongThreads) {
+  constexpr int64_t kWidth = 20003;
+  const Tensor rows = Apply("Expand", {Iota({kWidth}), Int64s({2, kWidth})});
+  const Tensor sum =
+      Apply("ScatterND<reduction=\"add\">", {Iota({1, kWidth}), Int64s({2, 1}, {0, 0}), rows});
+  EXPECT_TRUE(Same(sum, Apply("Mul", {Iota({1, kWidth}), Floats({}, {3})})));
+}
+
 TEST(ScatterND, ReadsUpdatesThatAreAViewOfItsData) {
   const TestModel model(R"(g (float[2] x) => (y) <int64[1] zero={0}, int64[1] three={3},
                                                  int64[3,1] later={1,2,3}> {

@@ -29,6 +29,16 @@ TEST(TopK, AgreesWithAStableSortOnLongRowsWithTies) {
   }
 }
 
+TEST(TopK, FindsNanAndWhatFollowsItFarIntoARow) {
+  std::vector<double> numbers(100, 1);
+  numbers[70] = NAN;
+  EXPECT_TRUE(Same(TopIndices("TopK", Floats({100}, numbers), 2), Int64s({70, 0})));
+
+  std::vector<double> nans(100, NAN);
+  nans[70] = INFINITY;
+  EXPECT_TRUE(Same(TopIndices("TopK<largest=0>", Floats({100}, nans), 2), Int64s({70, 0})));
+}
+
 TEST(TopK, WorksOnAnyAxisAndKeepsEveryBit) {
   constexpr int64_t kLarge = int64_t{1} << 62;
   const Tensor input = Int64s({2, 2}, {kLarge, -1, kLarge + 1, -2});
