@@ -226,9 +226,10 @@ def _require_valid(node: onnx.NodeProto, inputs: list[Any], output: Any) -> None
     """Rejects what ONNX Runtime allows beyond the standard."""
     if node.op_type == "PRelu" and output.shape != inputs[0].shape:
         raise Rejected
-    if node.op_type == "Concat":
+    if node.op_type in ("Concat", "ConcatFromSequence"):
+        parts = inputs if node.op_type == "Concat" else inputs[0]
         axis = helper.get_node_attr_value(node, "axis")
-        if len({tuple(np.delete(part.shape, axis)) for part in inputs}) > 1:
+        if len({tuple(np.delete(part.shape, axis)) for part in parts}) > 1:
             raise Rejected
 
 

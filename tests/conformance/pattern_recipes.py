@@ -112,10 +112,13 @@ def gated_feed_forward(g: Builder) -> Tensor:
 @recipe(2)
 def spelled_activation(g: Builder, x: Tensor | None = None) -> Tensor:
     x = x or g.pick()
-    match g.one_of("erf", "tanh", "swish", "hard_swish", "mish"):
+    match g.one_of("erf", "tanh", "swish", "quotient", "hard_swish", "mish"):
         case "swish":
             scaled = commuted(g, "Mul", x, number(g, 1.702)) if g.chance(0.3) else x
             return commuted(g, "Mul", same(g, x), g.op("Sigmoid", scaled))
+        case "quotient":
+            growth = g.op("Exp", g.op(usually(g, "Neg", "Abs"), x))
+            return g.op("Div", same(g, x), commuted(g, "Add", growth, number(g, 1)))
         case "mish":
             return commuted(g, "Mul", same(g, x), g.op("Tanh", g.op("Softplus", x)))
         case "hard_swish" if g.chance():
@@ -159,6 +162,39 @@ def spelled_normalization(g: Builder) -> Tensor:
     for op_type in ("Mul", "Add")[: g.between(0, 2)]:
         y = commuted(g, op_type, y, g.weight(y.shape[-1:]) if g.chance(0.7) else operand_for(g, y))
     return y
+
+
+@recipe()
+def spelled_group_normalization(g: Builder) -> Tensor:
+    x, groups = image(g), g.one_of(1, 2, 4)
+    grouped = g.op("Reshape", x, g.ints([usually(g, 0, 1), groups, -1]))
+    scale = usually(g, g.constant(np.ones(groups)), g.weight([groups]))
+    y = g.op("InstanceNormalization", grouped, scale, g.constant(np.zeros(groups)))
+    y = g.op("Reshape", y, g.op("Shape", x))
+
+    per_channel = [x.shape[1], *[1] * (x.rank - 2)]
+    for op_type in ("Mul", "Add")[: g.between(0, 2)]:
+        y = commuted(g, op_type, y, usually(g, g.weight(per_channel), operand_for(g, y)))
+    return spelled_activation(g, y) if g.chance() else y
+
+
+@recipe(3)
+def joined_branches(g: Builder) -> Tensor:
+    """Splits, computes and joins again and again, so that parts may be made in their places."""
+    x = of_rank(g, 2, 4)
+    axis = usually(g, 1, 0, -1) if x.rank == 4 else g.axis(x.rank)
+    parts = [x]
+    if g.chance():
+        cut = g.between(0, x.shape[axis])
+        parts = g.outputs_of("Split", [x, g.ints([cut, x.shape[axis] - cut])], 2, axis=axis)
+
+    for _ in range(g.between(1, 3)):
+        source = g.op("Concat", *parts, axis=axis) if g.chance() else g.one_of(*parts)
+        if source.rank == 4 and axis == 1 and source.array.size > 0 and g.chance(0.7):
+            weights = g.weight([size(g), source.shape[1], 3, 3], 0.1)
+            source = g.op("Conv", source, weights, pads=[1] * 4)
+        parts = [*parts, activate(g, source) if g.chance(0.8) else source]
+    return g.op("Concat", *usually(g, parts, parts[::-1], [*parts, parts[0]]), axis=axis)
 
 
 def dimension(g: Builder, x: Tensor, axis: int) -> Tensor:
@@ -237,7 +273,15 @@ def attention(g: Builder) -> Tensor:
 
     query = project(heads * repeats, rotates)
     key, value = cached(project(heads, rotates)), cached(project(heads, False))
-    weights = g.op("Softmax", masked(g, scaled_scores(g, query, key)), axis=usually(g, -1, 2, 1))
+    scores = scaled_scores(g, query, key)
+    if g.chance(0.15):
+        scores = commuted(g, "Mul", g.op("Tanh", scores), number(g, 5))
+    for _ in range(g.one_of(1, 1, 2)):
+        scores = masked(g, scores)
+
+    weights = g.op("Softmax", scores, axis=usually(g, -1, 2, 1))
+    if g.chance(0.2):
+        weights = g.op("Where", g.op("IsNaN", weights), g.constant(0), weights)
     mixed = g.op("Transpose", g.op("MatMul", weights, value), perm=[0, 2, 1, 3])
     return g.op("Reshape", mixed, g.ints([0, 0, -1]))
 
@@ -304,6 +348,48 @@ def quantized_layer(g: Builder) -> Tensor:
         case _:
             y = g.op("MatMul", x, weights([x.shape[-1], filters], 1))
     return fake_quantized(g, activate(g, y) if g.chance(0.3) else y)[0]
+
+
+@recipe(2)
+def quantized_glue(g: Builder) -> Tensor:
+    x, _ = fake_quantized(
+        g, g.pick(lambda tensor: tensor.rank >= 2 and 0 < tensor.array.size < 600)
+    )
+    for _ in range(g.between(1, 2)):
+        match g.between(0, 4):
+            case 0:
+                x = transpose(g, x)
+            case 1:
+                x = g.op("Concat", x, fake_quantized(g, same(g, x))[0], axis=g.axis(x.rank))
+            case 2:
+                x = spelled_activation(g, x)
+            case 3 if x.rank > 2:
+                x = zero_pad(g, x) if g.chance() else pool(g, x)
+            case _:
+                x = activate(g, x)
+    return fake_quantized(g, x)[0]
+
+
+@recipe()
+def quantized_weights(g: Builder) -> Tensor:
+    x = g.pick(lambda tensor: tensor.rank >= 1 and tensor.array.size > 0)
+    shape = [x.shape[-1], size(g)]
+    axis, block = g.one_of(0, 1), g.one_of(None, 16 if g.opset >= 21 else None)
+    scale_shape = g.one_of([], [shape[axis]])
+    if block:
+        scale_shape = [-(-n // block) if other == axis else n for other, n in enumerate(shape)]
+
+    weights = g.op(
+        "DequantizeLinear",
+        g.constant(g.numbers.integers(-127, 128, shape), np.int8),
+        g.constant(g.normal(scale_shape, 0.003)),
+        g.one_of(None, g.constant(g.numbers.integers(-9, 9, scale_shape), np.int8)),
+        axis=axis,
+        block_size=block,
+    )
+    if g.chance(0.3):
+        return g.op("Gather", weights, g.op("ArgMax", x, axis=-1), axis=0)
+    return epilogue(g, g.op("MatMul", x, weights))
 
 
 @recipe()
