@@ -49,3 +49,8 @@ elseif(ORTOLAN_TARGET_ARCH STREQUAL "aarch64")
   mlas_add_integer_kernels(ortolan_mlas neondot neon ${neon_flags} -march=armv8.2-a+dotprod)
   mlas_add_integer_kernels(ortolan_mlas neoni8mm neon ${neon_flags} -march=armv8.2-a+dotprod+i8mm)
 endif()
+
+# Elementary functions are long chains of dependent steps. GCC's first scheduling pass interleaves
+# those of neighbouring vectors, which an in-order core cannot do for itself.
+set_source_files_properties(generic/elementwise.cc generic/softmax.cc PROPERTIES COMPILE_OPTIONS
+  "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

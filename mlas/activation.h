@@ -38,6 +38,17 @@ enum class ActivationKind : uint8_t {
   kErf,
   kSin,
   kCos,
+  kTan,
+  kAsin,
+  kAcos,
+  kAtan,
+  kSinh,
+  kCosh,
+  kAsinh,
+  kAcosh,
+  kAtanh,
+
+  kLast = kAtanh,
 };
 
 struct Activation {

@@ -24,9 +24,19 @@ enum class ReductionKind : uint8_t {
 using ReductionKernel = void (*)(ReductionKind kind, const float* input, size_t stride, size_t rows,
                                  size_t columns, const float* centers, float* results);
 
+// Finds where each row or column has its minimum or maximum, as `kind` says. A NaN beats any
+// number, and of equals the first or the last wins. A column has fewer than 2^31 elements.
+using LocationKernel = void (*)(ReductionKind kind, bool takes_last, const float* input,
+                                size_t stride, size_t rows, size_t columns, int64_t* positions);
+
+// In a longer row, searching for the reduced value is quicker.
+inline constexpr size_t kLongestLocatedRow = 96;
+
 struct ReductionKernels {
   ReductionKernel each_row;
   ReductionKernel each_column;
+  LocationKernel locate_in_short_rows;
+  LocationKernel locate_in_columns;
 };
 
 MLAS_DECLARE_KERNELS(ReductionKernels);

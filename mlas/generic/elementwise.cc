@@ -3,36 +3,10 @@
 #include "mlas/generic/activation.h"
 #include "mlas/generic/map.h"
 #include "mlas/generic/math.h"
+#include "mlas/generic/trigonometry.h"
 
 namespace ortolan::mlas::MLAS_ISA {
 namespace {
-
-// sin(x + quarter_turns * pi / 2), for 0 or 1 quarter turns.
-template <int kQuarterTurns>
-MLAS_INLINE Floats Sine(Floats x) {
-  // Up to here, the products with the first three parts of pi are exact.
-  constexpr float kLargestReduced = 30000;
-  constexpr float kPartsOfPi[] = {3.140625F, 0x1.fbp-11F, 0x1.51p-21F, 1.21542013e-10F};
-  constexpr float kPhase = 0.5F * kQuarterTurns;
-
-  const Floats shifted = MultiplyAdd(x, Broadcast(0.318309886F), Broadcast(kPhase)) + 0x1.8p23F;
-  const Floats half_turns = shifted - 0x1.8p23F - kPhase;
-  Floats rest = x;
-  MLAS_UNROLL for (const float part : kPartsOfPi) {
-    rest = MultiplyAdd(half_turns, Broadcast(-part), rest);
-  }
-
-  Floats result = rest * Polynomial(rest * rest, 2.60605977e-06F, -0.000198099103F, 0.00833307329F,
-                                    -0.1666666F, 1.0F);
-  result = Clamp((Ints(shifted) & 1) != 0 ? -result : result, Broadcast(-1), Broadcast(1));
-
-  if (SumOfLanes(Abs(x) > kLargestReduced ? Broadcast(1) : Floats{})[0] == 0) return result;
-  for (size_t lane = 0; lane < kLanes; ++lane) {
-    if (__builtin_fabsf(x[lane]) <= kLargestReduced) continue;
-    result[lane] = kQuarterTurns == 0 ? __builtin_sinf(x[lane]) : __builtin_cosf(x[lane]);
-  }
-  return result;
-}
 
 MLAS_INLINE Floats Floor(Floats x) {
   const Floats nearest = RoundToEven(x);
@@ -86,6 +60,15 @@ void MapUnary(const Activation& function, const TileInput* input, const TileOutp
     case kErf:         return rare([](Floats x) { return Erf(x); });
     case kSin:         return rare([](Floats x) { return Sine<0>(x); });
     case kCos:         return rare([](Floats x) { return Sine<1>(x); });
+    case kTan:         return rare([](Floats x) { return Sine<0>(x) / Sine<1>(x); });
+    case kAsin:        return rare([](Floats x) { return Asin(x); });
+    case kAcos:        return rare([](Floats x) { return Acos(x); });
+    case kAtan:        return rare([](Floats x) { return Atan(x); });
+    case kSinh:        return rare([](Floats x) { return Sinh(x); });
+    case kCosh:        return rare([](Floats x) { return Cosh(x); });
+    case kAsinh:       return rare([](Floats x) { return Asinh(x); });
+    case kAcosh:       return rare([](Floats x) { return Acosh(x); });
+    case kAtanh:       return rare([](Floats x) { return Atanh(x); });
   }
   // clang-format on
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mlas/generic/math.h"
+#include "mlas/transpose.h"
 
 namespace ortolan::mlas::MLAS_ISA {
 
@@ -34,6 +35,24 @@ MLAS_INLINE Floats FoldRow(size_t size, float identity, Term term, Combine combi
 template <typename Term>
 MLAS_INLINE Floats SumOfRow(size_t size, Term term) {
   return FoldRow(size, 0, term, [](Floats a, Floats b) { return a + b; });
+}
+
+// A row this short would spend its time on folds across lanes, so it is turned into a column.
+inline constexpr size_t kShortRow = kLanes == 4 ? 4 : 8;
+inline constexpr size_t kTurnedRows = 64;
+
+// Calls body(turned, first, count) with `count` rows from `first` on as the columns of `turned`,
+// whose stride is kTurnedRows. No row is longer than kLongest.
+template <size_t kLongest, typename Body>
+MLAS_INLINE void WithRowsTurned(const float* input, size_t stride, size_t rows, size_t columns,
+                                Body body) {
+  alignas(Floats) float turned[kLongest * kTurnedRows];
+  for (size_t first = 0; first < rows; first += kTurnedRows) {
+    const size_t count = Smaller(kTurnedRows, rows - first);
+    kTransposeKernels.of_32_bits(input + first * stride, stride, turned, kTurnedRows, count,
+                                 columns);
+    body(turned, first, count);
+  }
 }
 
 // Calls body(i, count) for each vector of a row.

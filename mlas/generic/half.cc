@@ -40,6 +40,29 @@ void ToBfloat16(const float* input, uint16_t* output, size_t count) {
   });
 }
 
+void ToInt32(const float* input, int32_t* output, size_t count) {
+  for (size_t i = 0; i < count; i += kLanes) {
+    const Floats x = LoadUpTo(input + i, count - i);
+    const Floats inside = Floats(Ints(x) & INT32_MAX) < 0x1p31F ? x : Floats{};
+    const Ints beyond = ((x >= 0x1p31F) & INT32_MAX) | ((x <= -0x1p31F) & INT32_MIN);
+    const Ints result = __builtin_convertvector(inside, Ints) | beyond;
+    StoreUpTo(reinterpret_cast<float*>(output + i), Floats(result), count - i);
+  }
+}
+
+void ToUint8(const float* input, uint8_t* output, size_t count) {
+  constexpr size_t kBlock = 16 * kLanes;
+  alignas(Floats) int32_t whole[kBlock];
+  for (size_t first = 0; first < count; first += kBlock) {
+    const size_t size = Smaller(kBlock, count - first);
+    ToInt32(input + first, whole, size);
+    ForEachElement<4 * kLanes>(size, [&](size_t i) {
+      const int32_t positive = whole[i] > 0 ? whole[i] : 0;
+      output[first + i] = positive < UINT8_MAX ? positive : UINT8_MAX;
+    });
+  }
+}
+
 }  // namespace
 
 constinit const HalfKernels kHalfKernels = {
@@ -47,6 +70,8 @@ constinit const HalfKernels kHalfKernels = {
     .to_float16 = ToFloat16,
     .from_bfloat16 = FromBfloat16,
     .to_bfloat16 = ToBfloat16,
+    .to_uint8 = ToUint8,
+    .to_int32 = ToInt32,
 };
 
 }  // namespace ortolan::mlas::MLAS_ISA

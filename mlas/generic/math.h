@@ -112,9 +112,13 @@ MLAS_INLINE Floats Exp(Floats x) {
   const Floats growth = Polynomial(rest, 0.00138825099F, 0.00836658034F, 0.0416672018F,
                                    0.166665432F, 0.499999981F, 1.0F, 1.0F);
 
+#if defined(__AVX512F__)
+  return _mm512_scalef_ps(growth, n);
+#else
   // 2^n itself may be beyond float32.
   const Floats half = RoundToEven(n * 0.5F);
   return growth * PowerOfTwo(half + kExponentShifter) * PowerOfTwo(n - half + kExponentShifter);
+#endif
 }
 
 MLAS_INLINE Floats Expm1(Floats x) {

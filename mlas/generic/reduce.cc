@@ -94,11 +94,66 @@ void Reduce(ReductionKind kind, const float* input, size_t stride, size_t rows, 
   }
 }
 
+void EachRow(ReductionKind kind, const float* input, size_t stride, size_t rows, size_t columns,
+             const float* centers, float* results) {
+  if (columns > kShortRow)
+    return Reduce<true>(kind, input, stride, rows, columns, centers, results);
+
+  WithRowsTurned<kShortRow>(
+      input, stride, rows, columns, [=](float* turned, size_t first, size_t count) {
+        Reduce<false>(kind, turned, kTurnedRows, columns, count,
+                      centers != nullptr ? centers + first : nullptr, results + first);
+      });
+}
+
+// Maps floats to integers of the same order, with every NaN above all numbers. `flip` is the sign
+// bit, to reverse the order of the numbers, or zero.
+MLAS_INLINE Ints Rank(Floats x, int32_t flip) {
+  const Ints magnitude = Ints(x) & INT32_MAX;
+  const Ints ordered = (Ints(x) ^ flip) < 0 ? -magnitude : magnitude;
+  return magnitude > 0x7F800000 ? INT32_MAX : ordered;
+}
+
+[[gnu::flatten]] void LocateInColumns(ReductionKind kind, bool takes_last, const float* input,
+                                      size_t stride, size_t rows, size_t columns,
+                                      int64_t* positions) {
+  const int32_t flip = kind == ReductionKind::kMin ? INT32_MIN : 0;
+
+  // Only a higher rank wins, so the search starts at the end that is preferred.
+  const int32_t first = takes_last ? static_cast<int32_t>(rows - 1) : 0;
+  const int32_t step = takes_last ? -1 : 1;
+
+  ForEachVector(columns, [=](size_t column, size_t count) {
+    Ints best = Ints{} + INT32_MIN;
+    Ints found = {};
+    int32_t row = first;
+    for (size_t left = rows; left > 0; --left, row += step) {
+      const Ints rank = Rank(LoadUpTo(input + row * stride + column, count), flip);
+      found = rank > best ? row : found;
+      best = rank > best ? rank : best;
+    }
+
+    int32_t lanes[kLanes];
+    __builtin_memcpy(lanes, &found, sizeof(lanes));
+    for (size_t lane = 0; lane < count; ++lane) positions[column + lane] = lanes[lane];
+  });
+}
+
+void LocateInShortRows(ReductionKind kind, bool takes_last, const float* input, size_t stride,
+                       size_t rows, size_t columns, int64_t* positions) {
+  WithRowsTurned<kLongestLocatedRow>(
+      input, stride, rows, columns, [=](float* turned, size_t first, size_t count) {
+        LocateInColumns(kind, takes_last, turned, kTurnedRows, columns, count, positions + first);
+      });
+}
+
 }  // namespace
 
 constinit const ReductionKernels kReductionKernels = {
-    .each_row = Reduce<true>,
+    .each_row = EachRow,
     .each_column = Reduce<false>,
+    .locate_in_short_rows = LocateInShortRows,
+    .locate_in_columns = LocateInColumns,
 };
 
 }  // namespace ortolan::mlas::MLAS_ISA

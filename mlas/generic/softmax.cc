@@ -9,12 +9,12 @@ namespace {
 // The columns that are worked on together. Their maxima and sums lie on the stack.
 constexpr size_t kStrip = 128;
 
-// A row this short would spend its time on sums across lanes, so it is turned into a column.
-constexpr size_t kShortRow = kLanes == 4 ? 4 : 8;
+// A softmax folds across lanes twice and divides, so turning pays for longer rows than usual.
+constexpr size_t kLongestTurnedRow = 3 * kShortRow;
 
 // Each pass runs over this many rows before the next starts, so that no pass waits for the sum
 // across lanes that ends the one before.
-constexpr size_t kRowsTogether = 4;
+constexpr size_t kRowsTogether = 16;
 
 // The last pass: from the exponentials to the softmax, or from the input to its logarithm.
 template <bool kLogarithm>
@@ -101,21 +101,21 @@ void EachColumn(const float* input, float* output, size_t stride, size_t rows, s
 
 void EachShortRow(const float* input, float* output, size_t stride, size_t rows, size_t columns,
                   bool logarithm) {
-  alignas(Floats) float turned[kShortRow * kStrip];
-  for (size_t first = 0; first < rows; first += kStrip) {
-    const size_t count = Smaller(kStrip, rows - first);
-    kTransposeKernels.of_32_bits(input + first * stride, stride, turned, kStrip, count, columns);
-    EachColumn(turned, turned, kStrip, columns, count, logarithm);
-    kTransposeKernels.of_32_bits(turned, kStrip, output + first * stride, stride, columns, count);
-  }
+  WithRowsTurned<kLongestTurnedRow>(
+      input, stride, rows, columns, [=](float* turned, size_t first, size_t count) {
+        EachColumn(turned, turned, kTurnedRows, columns, count, logarithm);
+        kTransposeKernels.of_32_bits(turned, kTurnedRows, output + first * stride, stride, columns,
+                                     count);
+      });
 }
 
 void EachRow(const float* input, float* output, size_t stride, size_t rows, size_t columns,
              bool logarithm) {
-  if (columns <= kShortRow) return EachShortRow(input, output, stride, rows, columns, logarithm);
+  if (columns <= kLongestTurnedRow)
+    return EachShortRow(input, output, stride, rows, columns, logarithm);
 
   // Rows go together only while they all stay in L1.
-  const size_t together = columns <= 1024 ? kRowsTogether : 1;
+  const size_t together = Smaller(kRowsTogether, 2048 / columns + 1);
   const auto softmax = logarithm ? SoftmaxOfRows<true> : SoftmaxOfRows<false>;
   for (size_t first = 0; first < rows; first += together) {
     softmax(input + first * stride, output + first * stride, stride,

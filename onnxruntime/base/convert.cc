@@ -23,9 +23,12 @@ To ConvertNumber(From number) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
                 !std::is_same_v<To, bool>) {
     using Limits = std::numeric_limits<To>;
-    if (number >= static_cast<From>(Limits::max())) return Limits::max();
-    if (number > static_cast<From>(Limits::min())) return static_cast<To>(number);
-    return std::isnan(number) ? 0 : Limits::min();
+    if (std::abs(number) < static_cast<From>(Limits::max()) && (Limits::is_signed || number > 0)) {
+      return static_cast<To>(number);
+    }
+    if (number > 0) return Limits::max();
+    if (std::isnan(number)) return 0;
+    return number > static_cast<From>(Limits::min()) ? static_cast<To>(number) : Limits::min();
   } else {
     return static_cast<To>(number);
   }
@@ -43,6 +46,12 @@ float RoundToOdd(From number) {
   return std::bit_cast<float>((std::bit_cast<uint32_t>(nearest) - excess) | 1);
 }
 
+template <typename To>
+To Saturate(int32_t number) {
+  return std::clamp<int32_t>(number, std::numeric_limits<To>::min(),
+                             std::numeric_limits<To>::max());
+}
+
 // Keeps the low bits of an integer, and extends the sign if there is one.
 template <typename To, int kBits>
 To Wrap(int64_t number) {
@@ -57,7 +66,7 @@ void ConvertAll(const void* from, void* to, size_t count) {
 }
 
 template <typename From, typename To, void (*mlas::HalfKernels::*kKernel)(const From*, To*, size_t)>
-void ConvertHalves(const void* from, void* to, size_t count) {
+void ConvertInMlas(const void* from, void* to, size_t count) {
   (mlas::ActiveHalfKernels().*kKernel)(static_cast<const From*>(from), static_cast<To*>(to), count);
 }
 
@@ -91,14 +100,14 @@ Step StepFrom(ElementType to) {
 }
 
 Step Widen(ElementType from) {
-  if (from == kFloat16) return ConvertHalves<uint16_t, float, &mlas::HalfKernels::from_float16>;
-  if (from == kBfloat16) return ConvertHalves<uint16_t, float, &mlas::HalfKernels::from_bfloat16>;
+  if (from == kFloat16) return ConvertInMlas<uint16_t, float, &mlas::HalfKernels::from_float16>;
+  if (from == kBfloat16) return ConvertInMlas<uint16_t, float, &mlas::HalfKernels::from_bfloat16>;
   return SmallFloatDecoder(from);
 }
 
 Step Narrow(ElementType to, Narrowing narrowing) {
-  if (to == kFloat16) return ConvertHalves<float, uint16_t, &mlas::HalfKernels::to_float16>;
-  if (to == kBfloat16) return ConvertHalves<float, uint16_t, &mlas::HalfKernels::to_bfloat16>;
+  if (to == kFloat16) return ConvertInMlas<float, uint16_t, &mlas::HalfKernels::to_float16>;
+  if (to == kBfloat16) return ConvertInMlas<float, uint16_t, &mlas::HalfKernels::to_bfloat16>;
   return SmallFloatEncoder(to, narrowing);
 }
 
@@ -106,6 +115,13 @@ Step RoundingToOdd(ElementType from) {
   if (SizeOf(from) < 4 || from == kFloat32) return StepTo<float>(from);
   return Dispatch<double, int32_t, uint32_t, int64_t, uint64_t>(
       from, []<typename From>() -> Step { return ConvertAll<From, float, RoundToOdd<From>>; });
+}
+
+// The step from int32 that finishes a conversion from float32.
+Step Saturating(ElementType to) {
+  if (to == kInt32) return nullptr;
+  return Dispatch<int8_t, int16_t, uint16_t>(
+      to, []<typename To>() -> Step { return ConvertAll<int32_t, To, Saturate<To>>; });
 }
 
 Step Wrapping(ElementType to) {
@@ -157,6 +173,13 @@ Converter FindConverter(ElementType from, ElementType to, Narrowing narrowing) {
   if (BitsOf(to) < 8) return {from, to, {widen, StepTo<int64_t>(wide), Wrapping(to)}};
   if (to == kFloat32) return {from, to, {widen, StepTo<float>(wide)}};
   if (to == kFloat64) return {from, to, {widen, StepTo<double>(wide)}};
+  if (wide == kFloat32 && to == kUint8) {
+    return {from, to, {widen, ConvertInMlas<float, uint8_t, &mlas::HalfKernels::to_uint8>}};
+  }
+  if (wide == kFloat32 && IsInteger(to) && (SizeOf(to) < 4 || to == kInt32)) {
+    const Step truncate = ConvertInMlas<float, int32_t, &mlas::HalfKernels::to_int32>;
+    return {from, to, {widen, truncate, Saturating(to)}};
+  }
   if (wide == kFloat32) return {from, to, {widen, StepFrom<float>(to)}};
   if (wide == kFloat64) return {from, to, {StepFrom<double>(to)}};
   return {from, to, {StepTo<int64_t>(from), StepFrom<int64_t>(to)}};

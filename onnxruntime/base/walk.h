@@ -1,5 +1,5 @@
-// Visits several strided tensors in step. Copies, elementwise operators and reductions all use it,
-// and so see only tiles of two dimensions, whatever the rank and layout.
+// Visits several strided tensors in step. Copies and elementwise passes use it, and so see only
+// tiles of two dimensions, whatever the rank and layout.
 #pragma once
 
 #include <array>

@@ -44,10 +44,14 @@ constexpr NamedFunction kActivations[] = {
 };
 
 constexpr NamedFunction kOtherFunctions[] = {
-    {"Abs", {kAbs}},     {"Ceil", {kCeil}},   {"Cos", {kCos}},     {"Erf", {kErf}},
-    {"Exp", {kExp}},     {"Expm1", {kExpm1}}, {"Floor", {kFloor}}, {"Log", {kLog}},
-    {"Log1p", {kLog1p}}, {"Neg", {kNegate}},  {"Round", {kRound}}, {"Reciprocal", {kReciprocal}},
-    {"Sin", {kSin}},     {"Sqrt", {kSqrt}},
+    {"Abs", {kAbs}},     {"Acos", {kAcos}},   {"Acosh", {kAcosh}},
+    {"Asin", {kAsin}},   {"Asinh", {kAsinh}}, {"Atan", {kAtan}},
+    {"Atanh", {kAtanh}}, {"Ceil", {kCeil}},   {"Cos", {kCos}},
+    {"Cosh", {kCosh}},   {"Erf", {kErf}},     {"Exp", {kExp}},
+    {"Expm1", {kExpm1}}, {"Floor", {kFloor}}, {"Log", {kLog}},
+    {"Log1p", {kLog1p}}, {"Neg", {kNegate}},  {"Reciprocal", {kReciprocal}},
+    {"Round", {kRound}}, {"Sin", {kSin}},     {"Sinh", {kSinh}},
+    {"Sqrt", {kSqrt}},   {"Tan", {kTan}},
 };
 
 const NamedFunction* Find(std::span<const NamedFunction> table, std::string_view name) {
@@ -161,6 +165,15 @@ double Activate(const mlas::Activation& activation, double x) {
     case kErf:         return std::erf(x);
     case kSin:         return std::sin(x);
     case kCos:         return std::cos(x);
+    case kTan:         return std::tan(x);
+    case kAsin:        return std::asin(x);
+    case kAcos:        return std::acos(x);
+    case kAtan:        return std::atan(x);
+    case kSinh:        return std::sinh(x);
+    case kCosh:        return std::cosh(x);
+    case kAsinh:       return std::asinh(x);
+    case kAcosh:       return std::acosh(x);
+    case kAtanh:       return std::atanh(x);
   }
   // clang-format on
   return x;

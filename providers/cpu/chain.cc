@@ -86,7 +86,7 @@ std::vector<ChainStep> ReadChain(const Node& node) {
     if (step.kind == Kind::kBinary) {
       step.binary = next(mlas::BinaryKind::kLeakyRelu);
     } else {
-      step.function = {next(mlas::ActivationKind::kCos), parameters[first], parameters[first + 1]};
+      step.function = {next(mlas::ActivationKind::kLast), parameters[first], parameters[first + 1]};
     }
 
     for (int argument = 0; argument < static_cast<int>(step.kind); ++argument) {

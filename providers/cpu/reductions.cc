@@ -185,8 +185,8 @@ std::unique_ptr<Operator> MakeGlobalLpPool(const Node& node) {
   return std::make_unique<GlobalPowerPool>(power);
 }
 
-// Finds where the extreme of each line is, in two passes: the first is a vector reduction, and the
-// second compares for equality. A NaN counts as the extreme.
+// Finds where the extreme of each line is; a NaN counts as that. Where mlas has no kernel for it, a
+// reduction gives the extreme, and a second pass compares for equality.
 class ExtremeFinder {
  public:
   ExtremeFinder(Binding& binding, const Lines& lines, mlas::ReductionKind kind, bool takes_last)
@@ -197,6 +197,11 @@ class ExtremeFinder {
 
   void Find(const Frame& frame, int64_t* positions) const {
     const Lines& lines = reducer_.lines();
+    const int64_t longest = lines.inner == 1 ? mlas::kLongestLocatedRow : INT32_MAX;
+    if (lines.whole.type == ElementType::kFloat32 && lines.size <= longest) {
+      return FindInOnePass(frame, positions);
+    }
+
     reducer_.Reduce(frame, kind_, frame.input(0), frame.scratch(extremes_));
 
     // Integers are equal when their bits are.
@@ -209,6 +214,21 @@ class ExtremeFinder {
   }
 
  private:
+  void FindInOnePass(const Frame& frame, int64_t* positions) const {
+    const Lines& lines = reducer_.lines();
+    const mlas::ReductionKernels& kernels = mlas::ActiveReductionKernels();
+    ForEachLineBlock(frame.workers(), lines, 2, [&](const LineBlock& block) {
+      const float* input = frame.input<float>(0) + block.offset;
+      if (lines.inner == 1) {
+        kernels.locate_in_short_rows(kind_, takes_last_, input, lines.size, block.line_count,
+                                     lines.size, positions + block.first_line);
+      } else {
+        kernels.locate_in_columns(kind_, takes_last_, input, lines.inner, lines.size,
+                                  block.line_count, positions + block.first_line);
+      }
+    });
+  }
+
   template <typename T>
   static bool Matches(T x, T extreme) {
     return (x == extreme) | (x != x);  // NOLINT(misc-redundant-expression)

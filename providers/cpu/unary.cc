@@ -47,21 +47,6 @@ class Unary final : public Elementwise {
   std::optional<mlas::Activation> function_;
 };
 
-// A function that models seldom use, from the C library. It is rounded once, from float64.
-class LibraryFunction final : public Elementwise {
- public:
-  explicit LibraryFunction(double (*function)(double)) : function_(function) {}
-
- private:
-  Formula Compose(const Operands& operands) const override {
-    return Dispatch<float, double>(ReadType(operands), [&]<typename T>() -> Formula {
-      return {LoopOf<1>([function = function_](T x) -> T { return function(x); }), {0}};
-    });
-  }
-
-  double (*function_)(double);
-};
-
 class Celu final : public Elementwise {
  public:
   explicit Celu(const Node& node) : alpha_(node.Float("alpha", 1)) {}
@@ -202,27 +187,22 @@ class GatedUnit final : public Elementwise {
   mlas::Activation function_;
 };
 
-template <double (*kFunction)(double)>
-std::unique_ptr<Operator> FromLibrary(const Node& node) {
-  return Make<LibraryFunction, kFunction>(node);
-}
-
 }  // namespace
 
 OperatorRows UnaryOperators() {
   static constexpr OperatorRow kRows[] = {
       {"Abs", Make<Unary>},
-      {"Acos", FromLibrary<acos>},
-      {"Acosh", FromLibrary<acosh>},
-      {"Asin", FromLibrary<asin>},
-      {"Asinh", FromLibrary<asinh>},
-      {"Atan", FromLibrary<atan>},
-      {"Atanh", FromLibrary<atanh>},
+      {"Acos", Make<Unary>},
+      {"Acosh", Make<Unary>},
+      {"Asin", Make<Unary>},
+      {"Asinh", Make<Unary>},
+      {"Atan", Make<Unary>},
+      {"Atanh", Make<Unary>},
       {"Ceil", Make<Unary>},
       {"Celu", Make<Celu>},
       {"Clip", Make<Clip>},
       {"Cos", Make<Unary>},
-      {"Cosh", FromLibrary<cosh>},
+      {"Cosh", Make<Unary>},
       {"Elu", Make<Unary>},
       {"Erf", Make<Unary>},
       {"Exp", Make<Unary>},
@@ -245,13 +225,13 @@ OperatorRows UnaryOperators() {
       {"Sigmoid", Make<Unary>},
       {"Sign", Make<Sign>},
       {"Sin", Make<Unary>},
-      {"Sinh", FromLibrary<sinh>},
+      {"Sinh", Make<Unary>},
       {"Softplus", Make<Unary>},
       {"Softsign", Make<Unary>},
       {"Sqrt", Make<Unary>},
       {"SwiGLU", Make<GatedUnit>},
       {"Swish", Make<Unary>},
-      {"Tan", FromLibrary<tan>},
+      {"Tan", Make<Unary>},
       {"Tanh", Make<Unary>},
       {"ThresholdedRelu", Make<ThresholdedRelu>},
       {"com.microsoft.BiasGelu", Make<BiasedActivation, ActivationKind::kGelu>},

@@ -122,6 +122,11 @@ TEST(Copy, RepeatsReversesAndLeavesGaps) {
 TEST(Cast, TruncatesAndSaturatesFloatsButWrapsIntegers) {
   EXPECT_TRUE(
       Same(Through(kInt8, {-1.9, 1.9, 300, -kInfinity, kNan}), Doubles({-1, 1, 127, -128, 0})));
+  for (const ElementType type : {kInt8, kUint8, kInt16, kUint16, kInt32, kUint32, kInt64}) {
+    const Tensor edges =
+        Doubles({-0.5, 1.9, -127.5, 255.5, 0x1p31, -0x1p31, 1e30, -kInfinity, kNan});
+    EXPECT_TRUE(Same(CastTo(type, edges.ConvertedTo(kFloat32)), CastTo(type, edges)));
+  }
   EXPECT_TRUE(Same(Through(kInt4, {7.5, 8, -9}), Doubles({7, -8, 7})));
   EXPECT_TRUE(Same(CastTo(kInt8, Int64s({200, -129})), Numbers(kInt8, {2}, {-56, 127})));
 }

@@ -61,6 +61,15 @@ const Function kFunctions[] = {
     {{kErf}, [](double x) { return std::erf(x); }, 3e-7},
     {{kSin}, [](double x) { return std::sin(x); }, 4e-7},
     {{kCos}, [](double x) { return std::cos(x); }, 4e-7},
+    {{kTan}, [](double x) { return std::tan(x); }, 6e-7},
+    {{kAsin}, [](double x) { return std::asin(x); }, 6e-7},
+    {{kAcos}, [](double x) { return std::acos(x); }, 6e-7},
+    {{kAtan}, [](double x) { return std::atan(x); }, 6e-7},
+    {{kSinh}, [](double x) { return std::sinh(x); }, 6e-7},
+    {{kCosh}, [](double x) { return std::cosh(x); }, 6e-7},
+    {{kAsinh}, [](double x) { return std::asinh(x); }, 6e-7},
+    {{kAcosh}, [](double x) { return std::acosh(x); }, 6e-7},
+    {{kAtanh}, [](double x) { return std::atanh(x); }, 6e-7},
 };
 
 // Every exponent of both signs, the range where the functions bend, and the halves.

@@ -100,6 +100,32 @@ TEST_P(LinesTest, ReductionsMatchPlainLoopsAndPassOnNan) {
   }
 }
 
+TEST_P(LinesTest, ExtremesAreLocatedFromEitherEnd) {
+  const ReductionKernels& kernels = ActiveReductionKernels();
+  for (const Lines& lines : AwkwardLines()) {
+    // Few values, and zeros of both signs, so that there are ties.
+    const Guarded<float> input(RandomFloats(lines.span(), 1, -2, 0.5F));
+    for (float& x : input.span()) x = std::round(x);
+    lines.At(input, 1, lines.size / 2) = -kNan;
+
+    for (const auto& [kind, takes_last] :
+         {std::pair{kMin, false}, {kMin, true}, {kMax, false}, {kMax, true}}) {
+      const Guarded<int64_t> positions(lines.count);
+      (lines.are_rows ? kernels.locate_in_short_rows : kernels.locate_in_columns)(
+          kind, takes_last, input.data(), lines.stride(), lines.rows(), lines.columns(),
+          positions.data());
+
+      for (size_t index = 0; index < lines.count; ++index) {
+        Line line = lines.Get(input, index);
+        if (takes_last) std::ranges::reverse(line);
+        const size_t found = std::ranges::find(line, PlainReduction(kind, line, 0)) - line.begin();
+        const size_t expected = takes_last ? lines.size - 1 - found : found;
+        ASSERT_EQ(positions[index], index == 1 ? lines.size / 2 : expected);
+      }
+    }
+  }
+}
+
 TEST_P(LinesTest, SoftmaxMatchesItsDefinitionOnMaskedLinesToo) {
   const SoftmaxKernels& kernels = ActiveSoftmaxKernels();
   for (const Lines& lines : AwkwardLines()) {

@@ -1,4 +1,5 @@
-// The kernels that move elements: transposes, and conversions of 16-bit floats.
+// The kernels that move elements: transposes, and conversions.
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -94,6 +95,23 @@ TEST_P(MovementTest, Float16RoundsToNearestEven) {
 
 TEST_P(MovementTest, Bfloat16RoundsToNearestEven) {
   CheckHalves(ActiveHalfKernels().from_bfloat16, ActiveHalfKernels().to_bfloat16, 7);
+}
+
+TEST_P(MovementTest, FloatsAreCutToIntegersAndSaturate) {
+  const float inputs[] = {-1.9F, 254.9F, 256, 0x1p31F, -INFINITY, NAN, 0x1.fffffep30F};
+  const int32_t expected[] = {-1, 254, 256, INT32_MAX, INT32_MIN, 0, INT32_MAX - 127};
+
+  const Guarded<float> floats(333);
+  for (size_t i = 0; i < floats.size(); ++i) floats[i] = inputs[i % std::size(inputs)];
+  const Guarded<int32_t> integers(floats.size());
+  const Guarded<uint8_t> bytes(floats.size());
+  ActiveHalfKernels().to_int32(floats.data(), integers.data(), floats.size());
+  ActiveHalfKernels().to_uint8(floats.data(), bytes.data(), floats.size());
+
+  for (size_t i = 0; i < floats.size(); ++i) {
+    ASSERT_EQ(integers[i], expected[i % std::size(inputs)]);
+    ASSERT_EQ(bytes[i], std::clamp(integers[i], 0, 255));
+  }
 }
 
 }  // namespace
