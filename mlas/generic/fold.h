@@ -1,4 +1,4 @@
-// The loop that folds a row of floats into one number.
+// The loops over rows that reductions, softmax and normalization share.
 
 #pragma once
 
@@ -37,6 +37,15 @@ MLAS_INLINE Floats SumOfRow(size_t size, Term term) {
   return FoldRow(size, 0, term, [](Floats a, Floats b) { return a + b; });
 }
 
+// A kernel of several passes runs each over a few rows before the next starts, so that none waits
+// for the fold across lanes, the division or the root that ends the one before.
+inline constexpr size_t kRowsTogether = 8;
+
+// How many rows go together, if they are to stay in L1.
+MLAS_INLINE size_t RowsThatFit(size_t columns) {
+  return Smaller(kRowsTogether, 2048 / (columns + 1) + 1);
+}
+
 // A row this short would spend its time on folds across lanes, so it is turned into a column.
 inline constexpr size_t kShortRow = kLanes == 4 ? 4 : 8;
 inline constexpr size_t kTurnedRows = 64;
@@ -61,6 +70,18 @@ MLAS_INLINE void ForEachVector(size_t size, Body body) {
   size_t i = 0;
   _Pragma("GCC unroll 2") for (; i + kLanes <= size; i += kLanes) body(i, kLanes);
   if (i < size) body(i, size - i);
+}
+
+// Stores compute(i, count) for each vector of a row, which may replace what it is computed from. As
+// in mlas/generic/map.h, the last vector overlaps the one before.
+template <typename Compute>
+MLAS_INLINE void MapRow(float* output, size_t size, Compute compute) {
+  if (size < kLanes) return StoreFirst(output, compute(0, size), size);
+
+  const Floats last = compute(size - kLanes, kLanes);
+  _Pragma("GCC unroll 2") for (size_t i = 0; i + kLanes < size; i += kLanes)
+      Store(output + i, compute(i, kLanes));
+  Store(output + size - kLanes, last);
 }
 
 }  // namespace ortolan::mlas::MLAS_ISA

@@ -35,23 +35,37 @@ MLAS_INLINE void MapInputs(const TileInput* inputs, const TileOutput output, Fun
     return repeated[input];
   };
 
+  // A row ends with a whole vector that overlaps the one before, since a partial store would stall
+  // the loads of the next row. It is computed first, before the input may be overwritten.
+  const bool has_rest = output.columns % kLanes != 0;
+  const size_t last_count = Smaller(output.columns, kLanes);
+  const size_t last_start = output.columns - last_count;
+
   for (size_t row = 0; row < output.rows; ++row) {
     const float* sources[] = {start_row(kInput, row)...};
     float* target = output.data + row * output.row_stride;
 
-    size_t left = output.columns;
-    for (; left >= kBlock; left -= kBlock, target += kBlock) {
+    Floats last = {};
+    if (has_rest) {
+      last = function(
+          LoadUpTo(sources[kInput] + tiles[kInput].column_stride * last_start, last_count)...);
+    }
+
+    size_t done = 0;
+    for (; done + kBlock <= output.columns; done += kBlock) {
       Floats results[kUnroll];
       MLAS_UNROLL for (size_t i = 0; i < kUnroll; ++i) {
         results[i] = function(Load(sources[kInput] + i * kLanes)...);
       }
-      MLAS_UNROLL for (size_t i = 0; i < kUnroll; ++i) Store(target + i * kLanes, results[i]);
+      MLAS_UNROLL for (size_t i = 0; i < kUnroll; ++i)
+          Store(target + done + i * kLanes, results[i]);
       ((sources[kInput] += tiles[kInput].column_stride * kBlock), ...);
     }
-
-    for (size_t i = 0; i < left; i += kLanes) {
-      StoreUpTo(target + i, function(LoadUpTo(sources[kInput] + i, left - i)...), left - i);
+    for (size_t i = 0; kUnroll > 1 && done + i + kLanes <= output.columns; i += kLanes) {
+      Store(target + done + i, function(Load(sources[kInput] + i)...));
     }
+
+    if (has_rest) StoreUpTo(target + last_start, last, last_count);
   }
 }
 

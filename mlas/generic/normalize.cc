@@ -5,10 +5,6 @@
 namespace ortolan::mlas::MLAS_ISA {
 namespace {
 
-// Each pass runs over this many rows before the next starts, so that no pass waits for the sum
-// across lanes, the division or the root that ends the one before.
-constexpr size_t kRowsTogether = 4;
-
 // Stores the row that starts `at` of what is normalized, and returns its total.
 MLAS_INLINE Floats AddResidual(const RowNormalization& task, size_t at, float* sum) {
   return SumOfRow(task.columns, [&](size_t i, size_t count) {
@@ -52,11 +48,10 @@ MLAS_INLINE void NormalizeRows(const RowNormalization& task, size_t first, size_
   for (size_t row = 0, at = first * columns; row < rows; ++row, at += columns) {
     const Floats mean = means[row];
     const Floats factor = factors[row];
-    ForEachVector(columns, [&](size_t i, size_t count) {
+    MapRow(task.output + at, columns, [&](size_t i, size_t count) {
       const Floats standard = (LoadUpTo(source + at + i, count) - mean) * factor;
       const Floats shift = task.shift != nullptr ? LoadUpTo(task.shift + i, count) : Floats{};
-      const Floats result = MultiplyAdd(standard, LoadUpTo(task.scale + i, count), shift);
-      StoreUpTo(task.output + at + i, result, count);
+      return MultiplyAdd(standard, LoadUpTo(task.scale + i, count), shift);
     });
     if (task.means != nullptr) task.means[first + row] = mean[0];
     if (task.inverse_deviations != nullptr) task.inverse_deviations[first + row] = factor[0];
@@ -67,7 +62,7 @@ MLAS_INLINE void NormalizeRows(const RowNormalization& task, size_t first, size_
   // A vector store may alias anything, except a local.
   const RowNormalization task = shared_task;
 
-  const size_t together = task.columns <= 1024 ? kRowsTogether : 1;
+  const size_t together = RowsThatFit(task.columns);
   for (size_t first = 0; first < task.rows; first += together) {
     NormalizeRows(task, first, Smaller(together, task.rows - first));
   }

@@ -12,17 +12,12 @@ constexpr size_t kStrip = 128;
 // A softmax folds across lanes twice and divides, so turning pays for longer rows than usual.
 constexpr size_t kLongestTurnedRow = 3 * kShortRow;
 
-// Each pass runs over this many rows before the next starts, so that no pass waits for the sum
-// across lanes that ends the one before.
-constexpr size_t kRowsTogether = 16;
-
 // The last pass: from the exponentials to the softmax, or from the input to its logarithm.
 template <bool kLogarithm>
-MLAS_INLINE void Finish(const float* input, float* output, size_t count, Floats largest,
-                        Floats normalizer) {
-  const Floats result = kLogarithm ? LoadUpTo(input, count) - largest - normalizer
-                                   : LoadUpTo(output, count) * normalizer;
-  StoreUpTo(output, result, count);
+MLAS_INLINE Floats Finish(const float* input, const float* powers, size_t count, Floats largest,
+                          Floats normalizer) {
+  return kLogarithm ? LoadUpTo(input, count) - largest - normalizer
+                    : LoadUpTo(powers, count) * normalizer;
 }
 
 template <bool kLogarithm>
@@ -56,8 +51,8 @@ template <bool kLogarithm>
   for (size_t row = 0, at = 0; row < rows; ++row, at += stride) {
     const Floats top = largest[row];
     const Floats normalizer = normalizers[row];
-    ForEachVector(columns, [&](size_t i, size_t count) {
-      Finish<kLogarithm>(input + at + i, output + at + i, count, top, normalizer);
+    MapRow(output + at, columns, [&](size_t i, size_t count) {
+      return Finish<kLogarithm>(input + at + i, output + at + i, count, top, normalizer);
     });
   }
 }
@@ -87,7 +82,8 @@ template <bool kLogarithm>
   });
   for (size_t v = 0; v < vectors; ++v) sums[v] = Normalizer<kLogarithm>(sums[v]);
   pass([&](size_t at, size_t v, size_t count) {
-    Finish<kLogarithm>(input + at, output + at, count, largest[v], sums[v]);
+    const Floats result = Finish<kLogarithm>(input + at, output + at, count, largest[v], sums[v]);
+    StoreUpTo(output + at, result, count);
   });
 }
 
@@ -114,8 +110,7 @@ void EachRow(const float* input, float* output, size_t stride, size_t rows, size
   if (columns <= kLongestTurnedRow)
     return EachShortRow(input, output, stride, rows, columns, logarithm);
 
-  // Rows go together only while they all stay in L1.
-  const size_t together = Smaller(kRowsTogether, 2048 / columns + 1);
+  const size_t together = RowsThatFit(columns);
   const auto softmax = logarithm ? SoftmaxOfRows<true> : SoftmaxOfRows<false>;
   for (size_t first = 0; first < rows; first += together) {
     softmax(input + first * stride, output + first * stride, stride,

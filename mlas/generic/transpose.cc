@@ -83,23 +83,33 @@ MLAS_INLINE void Rearrange(const T* input, ptrdiff_t input_step, T* output, ptrd
   (__builtin_memcpy(output + ptrdiff_t{kWay} * output_step, &results[kWay], sizeof(Vector)), ...);
 }
 
+// Where a step of `count` from `position` starts. The last one overlaps the one before, if there is
+// one, so that it is whole.
+MLAS_INLINE size_t StartOfStep(size_t position, size_t count, size_t size) {
+  return size >= count ? Smaller(position, size - count) : 0;
+}
+
 // The change between planes and pixels of a few channels, which would fill only a sliver of a
-// square. Returns what is left to do.
+// square. Returns false, and does nothing, for any other matrix.
 template <size_t kWays, size_t kCount, typename T>
-MLAS_INLINE Matrices<T> TransposeNarrow(Matrices<T> m) {
+MLAS_INLINE bool TransposeNarrow(const Matrices<T>& m) {
   constexpr auto kEachWay = std::make_index_sequence<kWays>();
-  if (m.rows == kWays && m.output_stride == kWays) {
-    for (; m.columns >= kCount; m = m.From(0, kCount)) {
-      Rearrange<Transposition<kWays, kCount>, kCount>(m.input, m.input_stride, m.output, kCount,
-                                                      kEachWay);
+  if (m.rows == kWays && m.output_stride == kWays && m.columns >= kCount) {
+    for (size_t column = 0; column < m.columns; column += kCount) {
+      const Matrices<T> rest = m.From(0, StartOfStep(column, kCount, m.columns));
+      Rearrange<Transposition<kWays, kCount>, kCount>(rest.input, m.input_stride, rest.output,
+                                                      kCount, kEachWay);
     }
-  } else if (m.columns == kWays && m.input_stride == kWays) {
-    for (; m.rows >= kCount; m = m.From(kCount, 0)) {
-      Rearrange<Transposition<kCount, kWays>, kCount>(m.input, kCount, m.output, m.output_stride,
-                                                      kEachWay);
-    }
+    return true;
   }
-  return m;
+
+  if (m.columns != kWays || m.input_stride != kWays || m.rows < kCount) return false;
+  for (size_t row = 0; row < m.rows; row += kCount) {
+    const Matrices<T> rest = m.From(StartOfStep(row, kCount, m.rows), 0);
+    Rearrange<Transposition<kCount, kWays>, kCount>(rest.input, kCount, rest.output,
+                                                    m.output_stride, kEachWay);
+  }
+  return true;
 }
 
 // Transposes the square in the corner, or as much of it as there is.
@@ -124,18 +134,19 @@ MLAS_INLINE void TransposeCorner(const Matrices<float>& m) {
 
 void Transpose32(const void* input, ptrdiff_t input_stride, void* output, ptrdiff_t output_stride,
                  size_t rows, size_t columns) {
-  Matrices<float> m = {static_cast<const float*>(input),
-                       input_stride,
-                       static_cast<float*>(output),
-                       output_stride,
-                       rows,
-                       columns};
-  m = TransposeNarrow<3, kLanes>(TransposeNarrow<2, kLanes>(m));
-  if constexpr (kLanes > 4) m = TransposeNarrow<4, kLanes>(m);
+  const Matrices<float> m = {static_cast<const float*>(input),
+                             input_stride,
+                             static_cast<float*>(output),
+                             output_stride,
+                             rows,
+                             columns};
+  if (TransposeNarrow<2, kLanes>(m) || TransposeNarrow<3, kLanes>(m)) return;
+  if (kLanes > 4 && TransposeNarrow<4, kLanes>(m)) return;
 
   for (size_t column = 0; column < m.columns; column += kLanes) {
     for (size_t row = 0; row < m.rows; row += kLanes) {
-      const Matrices<float> rest = m.From(row, column);
+      const Matrices<float> rest =
+          m.From(StartOfStep(row, kLanes, rows), StartOfStep(column, kLanes, columns));
       if (rest.rows >= kLanes && rest.columns >= kLanes) {
         TransposeCorner<true>(rest);
       } else {
@@ -174,23 +185,22 @@ void TransposeSmall(const void* input, ptrdiff_t input_stride, void* output,
                     ptrdiff_t output_stride, size_t rows, size_t columns) {
   constexpr size_t kSide = 16 / sizeof(T);
 
-  Matrices<T> m = {static_cast<const T*>(input),
-                   input_stride,
-                   static_cast<T*>(output),
-                   output_stride,
-                   rows,
-                   columns};
-  m = TransposeNarrow<3, kSide>(m);
+  const Matrices<T> m = {static_cast<const T*>(input),
+                         input_stride,
+                         static_cast<T*>(output),
+                         output_stride,
+                         rows,
+                         columns};
+  if (TransposeNarrow<2, kSide>(m) || TransposeNarrow<3, kSide>(m)) return;
+  if (rows < kSide || columns < kSide) return TransposeOneByOne(m);
 
-  for (; m.columns >= kSide; m = m.From(0, kSide)) {
-    Matrices<T> strip = m;
-    strip.columns = kSide;
-    for (; strip.rows >= kSide; strip = strip.From(kSide, 0)) {
-      TransposeSmallSquare(strip, std::make_index_sequence<kSide>());
+  for (size_t column = 0; column < columns; column += kSide) {
+    for (size_t row = 0; row < rows; row += kSide) {
+      TransposeSmallSquare(
+          m.From(StartOfStep(row, kSide, rows), StartOfStep(column, kSide, columns)),
+          std::make_index_sequence<kSide>());
     }
-    TransposeOneByOne(strip);
   }
-  TransposeOneByOne(m);
 }
 
 }  // namespace

@@ -157,6 +157,17 @@ TEST_P(ElementwiseTest, BinaryLoopsTakeAnyMixOfRowsAndRepeatedValues) {
   }
 }
 
+TEST_P(ElementwiseTest, ARowOfAnyLengthMayBeOverwritten) {
+  for (size_t count = 1; count < 90; ++count) {
+    std::vector<float> expected = RandomFloats(count, 1);
+    const Guarded<float> row(expected);
+    Activate({kNegate}, row.data(), row.data(), count);
+
+    for (float& x : expected) x = -x;
+    ASSERT_TRUE(AllClose(row.span(), expected, 0)) << count;
+  }
+}
+
 TEST_P(ElementwiseTest, MinAndMaxPassOnNanFromEitherSide) {
   const std::vector<float> a = {kNan, 1, 2, -kInfinity};
   const std::vector<float> b = {1, kNan, 3, 5};
