@@ -60,6 +60,17 @@ inline Ints Flush(Ints sums, Partial partial) {
   return sums + Ints(_mm256_madd_epi16(__m256i(partial), _mm256_set1_epi16(1)));
 }
 
+#define MLAS_MULTIPLIES_WORDS
+
+inline Ints WidenToWords(const uint8_t* source, bool is_signed) {
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source));
+  return Ints(is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
+}
+
+inline Ints MultiplyWords(Ints a, Ints b) {
+  return Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+}
+
 #endif
 
 }  // namespace ortolan::mlas::MLAS_ISA

@@ -60,6 +60,17 @@ inline Ints Flush(Ints sums, Partial partial) {
   return sums + Ints(_mm512_madd_epi16(__m512i(partial), _mm512_set1_epi16(1)));
 }
 
+#define MLAS_MULTIPLIES_WORDS
+
+inline Ints WidenToWords(const uint8_t* source, bool is_signed) {
+  const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(source));
+  return Ints(is_signed ? _mm512_cvtepi8_epi16(bytes) : _mm512_cvtepu8_epi16(bytes));
+}
+
+inline Ints MultiplyWords(Ints a, Ints b) {
+  return Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+}
+
 #endif
 
 }  // namespace ortolan::mlas::MLAS_ISA

@@ -12,6 +12,10 @@
 //
 // With a dot-product instruction a Partial is an Ints, and takes any bytes. Without one it holds
 // two 16-bit sums in each lane, one for each pair of bytes, and the caller must keep them in range.
+// Such a set may also define MLAS_MULTIPLIES_WORDS, and with it:
+//
+//   WidenToWords           2 * kLanes bytes in memory to 16 bits each
+//   MultiplyWords          in each lane, the 32-bit sum of two products of 16 bits
 
 #pragma once
 

@@ -21,6 +21,17 @@ namespace {
 
 constexpr size_t kTileRows = !kHasDotProduct ? 4 : kLanes == 4 && !kHasMatrixProduct ? 5 : 6;
 
+// Spreads requests for the next panel through this one's arithmetic.
+struct Prefetcher {
+  MLAS_INLINE void Advance() {
+    __builtin_prefetch(address, 0, 2);
+    address += step;
+  }
+
+  const uint8_t* address;
+  size_t step;
+};
+
 // What the tiles of one product share.
 struct Panel {
   explicit Panel(const IntegerPanelProduct& product) {
@@ -28,7 +39,7 @@ struct Panel {
     header = Read<PanelHeader>(product.panel);
     steps = product.panel + layout.step(0);
     extra_depths = product.panel + layout.extra_depths(header.extra_steps);
-    prefetch = product.panel + layout.bytes(header.extra_steps);
+    prefetcher.address = product.panel + layout.bytes(header.extra_steps);
 
     const IntegerEpilogue& epilogue = product.result.epilogue;
     for (size_t v = 0; v * kLanes < product.columns; ++v) {
@@ -49,8 +60,7 @@ struct Panel {
   const uint8_t* steps;
   const uint8_t* extra_depths;
 
-  const uint8_t* prefetch;
-  size_t prefetch_step = 0;
+  Prefetcher prefetcher;
 
   Ints start[kPanelVectors];
   Ints zero_points[kPanelVectors];
@@ -95,6 +105,46 @@ struct Tile {
       }
     }
   }
+
+#if defined(MLAS_MULTIPLIES_WORDS)
+
+  static constexpr size_t kWidenedDepth = 256;
+
+  // Takes `depth` values from `first` on, which are at most kWidenedDepth.
+  MLAS_INLINE void WidenedSteps(size_t first, size_t depth, const uint8_t* steps,
+                                Prefetcher& prefetcher) {
+    constexpr size_t kWords = 2 * kLanes;
+    alignas(kVectorBytes) uint16_t words[kRows][kWidenedDepth];
+
+    size_t k = 0;
+    for (; k + kWords <= depth; k += kWords) {
+      MLAS_UNROLL for (size_t r = 0; r < kRows; ++r)
+          Write(&words[r][k], WidenToWords(left[r] + first + k, false));
+    }
+    for (; k < depth; k += kIntegerDepthUnit) {
+      MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+        Write(&words[r][k], _mm_cvtepu8_epi16(_mm_loadu_si64(left[r] + first + k)));
+      }
+    }
+
+    for (k = 0; k < depth; k += kIntegerDepthUnit) {
+      prefetcher.Advance();
+      MLAS_UNROLL for (size_t i = 0; i < kIntegerDepthUnit; i += 2, steps += kStepBytes / 2) {
+        Ints weights[kVectors];
+        MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) weights[v] =
+            WidenToWords(steps + v * kWords, true);
+
+        MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+          const Ints values = Repeat(Read<int32_t>(&words[r][k + i]));
+          MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+            sums[r][v] = Settled(sums[r][v] + MultiplyWords(values, weights[v]));
+          }
+        }
+      }
+    }
+  }
+
+#endif
 
 #if defined(__ARM_FEATURE_MATMUL_INT8)
 
@@ -159,12 +209,11 @@ void SumTile(const IntegerPanelProduct& product, Panel& panel, size_t row, Ints*
   }
 
   const uint8_t* steps = panel.steps;
-  const uint8_t* prefetch = panel.prefetch;
+  Prefetcher prefetcher = panel.prefetcher;
   const auto sweep = [&](const auto& two_steps) MLAS_INLINE_LAMBDA {
     size_t k = 0;
     do {
-      __builtin_prefetch(prefetch, 0, 2);
-      prefetch += panel.prefetch_step;
+      prefetcher.Advance();
       two_steps(k);
       steps += 2 * tile.kStepBytes;
       k += kIntegerDepthUnit;
@@ -173,7 +222,14 @@ void SumTile(const IntegerPanelProduct& product, Panel& panel, size_t row, Ints*
 
   if (product.depth == 0) {
     // The sums are the bias alone.
-  } else if (kHasDotProduct || !panel.header.joins_steps) {
+#if defined(MLAS_MULTIPLIES_WORDS)
+  } else if (panel.header.method == Method::kWidened) {
+    for (size_t k = 0; k < product.depth; k += tile.kWidenedDepth) {
+      tile.WidenedSteps(k, Smaller(product.depth - k, tile.kWidenedDepth),
+                        steps + k * kVectors * kLanes, prefetcher);
+    }
+#endif
+  } else if (kHasDotProduct || panel.header.method == Method::kPlain) {
     sweep([&](size_t k) MLAS_INLINE_LAMBDA { tile.TwoSteps(k, steps); });
   } else {
     sweep([&](size_t k) MLAS_INLINE_LAMBDA { tile.JoinedSteps(k, steps); });
@@ -187,7 +243,7 @@ void SumTile(const IntegerPanelProduct& product, Panel& panel, size_t row, Ints*
   MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
     MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) output[r * kVectors + v] = tile.Sum(r, v);
   }
-  panel.prefetch = prefetch;
+  panel.prefetcher = prefetcher;
 }
 
 template <size_t kVectors, size_t kRows = kTileRows>
@@ -258,7 +314,7 @@ void MultiplyPanel(const IntegerPanelProduct& product) {
   const size_t tiles = (product.rows + kTileRows - 1) / kTileRows;
   const size_t requests = tiles * product.depth / kIntegerDepthUnit;
   Panel panel(product);
-  panel.prefetch_step = Smaller((product.prefetch_bytes + requests) / (requests + 1), kLineBytes);
+  panel.prefetcher.step = Smaller((product.prefetch_bytes + requests) / (requests + 1), kLineBytes);
   const ByteRounder round = OutputRounder(product.result.epilogue);
 
   // A tile of one or two rows is bound by latency, so tiles differ by at most one row.

@@ -127,7 +127,7 @@ class ExcessMover {
     }
 
     __builtin_memmove(panel_ + layout_.extra_depths(count_), depths(), count_ * sizeof(uint32_t));
-    return {count_, joins_steps};
+    return {count_, joins_steps ? Method::kJoined : Method::kPlain};
   }
 
  private:
@@ -153,16 +153,40 @@ class ExcessMover {
   size_t count_ = 0;
 };
 
-// Turns each [2][column][4] into [column][8].
-void InterleaveSteps(const PanelLayout& layout, uint8_t* panel) {
-  const size_t width = layout.step_bytes / kStepDepth;
-  for (size_t step = 0; step < layout.step_count; step += 2) {
-    int32_t both[2 * kPanelWidth];
-    uint8_t* weights = panel + layout.step(step);
-    __builtin_memcpy(both, weights, 2 * layout.step_bytes);
-    for (size_t i = 0; i < 2 * width; ++i)
-      Write(weights + i * kStepDepth, both[i % 2 * width + i / 2]);
+// Transposes each matrix of `rows` x `columns` elements that the steps consist of.
+template <typename Element>
+void TransposeSteps(const PanelLayout& layout, size_t rows, size_t columns, uint8_t* panel) {
+  const size_t bytes = rows * columns * sizeof(Element);
+  for (size_t at = layout.step(0); at < layout.step(layout.step_count); at += bytes) {
+    Element before[2 * kPanelWidth];
+    __builtin_memcpy(before, panel + at, bytes);
+
+    uint8_t* target = panel + at;
+    for (size_t column = 0; column < columns; ++column) {
+      for (size_t row = 0; row < rows; ++row, target += sizeof(Element)) {
+        Write(target, before[row * columns + column]);
+      }
+    }
   }
+}
+
+PanelHeader ChooseMethod(const PanelLayout& layout, uint8_t* panel) {
+  const size_t width = layout.step_bytes / kStepDepth;
+  if (kHasMatrixProduct) TransposeSteps<int32_t>(layout, 2, width, panel);
+  if (kHasDotProduct) return {0, Method::kPlain};
+
+#if defined(MLAS_MULTIPLIES_WORDS)
+  size_t unsafe_steps = 0;
+  for (size_t step = 0; step < layout.step_count; ++step) {
+    unsafe_steps += MayOverflow(panel + layout.step(step), layout.step_bytes, 1);
+  }
+  if (unsafe_steps * 5 > layout.step_count) {
+    TransposeSteps<int16_t>(layout, width, 2, panel);
+    return {0, Method::kWidened};
+  }
+#endif
+
+  return ExcessMover(layout, panel).MoveAll();
 }
 
 }  // namespace
@@ -182,8 +206,7 @@ size_t PackPanel(const IntegerMatrix& source, uint8_t* panel) {
   }
   WriteColumnTerms(source, layout, panel);
 
-  if (kHasMatrixProduct) InterleaveSteps(layout, panel);
-  const PanelHeader header = kHasDotProduct ? PanelHeader{} : ExcessMover(layout, panel).MoveAll();
+  const PanelHeader header = ChooseMethod(layout, panel);
   Write(panel, header);
   return layout.bytes(header.extra_steps);
 }

@@ -5,9 +5,7 @@
 //
 // Without a dot-product instruction, neighbouring products are first added in 16 bits, which large
 // weights would overflow. Packing finds those weights, and moves them out of the way into extra
-// steps. So the sums are exact, and a typical matrix pays a few percent for it. Where that is rare
-// enough, even the products of two whole steps are added in 16 bits, which saves a quarter of the
-// multiplications.
+// steps, so the sums are exact. It then chooses the panel's Method by how many there are.
 //
 //   PanelHeader | column sums | zero points | steps | extra steps | the depth of each extra step
 
@@ -29,9 +27,17 @@ inline constexpr bool kHasMatrixProduct = true;
 inline constexpr bool kHasMatrixProduct = false;
 #endif
 
+// With the rates of one Zen 5 core under AVX2, in 10^9 operations a second, for weights of a normal
+// distribution with the deviation in brackets.
+enum class Method : uint8_t {
+  kPlain,    // 230 at best, and half of that if every step has an extra one.
+  kJoined,   // Even the products of two steps are added in 16 bits: 285 (12), 260 (22).
+  kWidened,  // Both operands become 16 bits, and a step is [2][column][2]: 195 whatever they are.
+};
+
 struct PanelHeader {
   size_t extra_steps;
-  bool joins_steps;
+  Method method;
 };
 
 // Offsets from the start of a panel, in bytes.

@@ -153,16 +153,19 @@ TEST_P(IntegerConvTest, ExtremeValuesNeverSaturate) {
   }
 }
 
-// Small weights are summed four at a time in 16 bits, and the few large ones must be set aside.
+// The size of the ordinary weights decides how they are summed, and the few large ones must be set
+// aside.
 TEST_P(IntegerConvTest, RareLargeWeightsNeverSaturate) {
-  for (const uint8_t input : {0x00, 0xFF}) {
-    Case test(ProductShape(5, 256, 20));
-    std::ranges::fill(test.input, input);
-    test.weights = RandomBytes(test.weights.size(), 5, -31, 31);
-    std::fill_n(&test.weights[8], 8, 127);
-    std::fill_n(&test.weights[256 * 3 + 64], 8, 0x80);
-    std::fill_n(&test.weights[256 * 19 + 248], 8, 40);
-    EXPECT_TRUE(test.IsExact());
+  for (const int ordinary : {31, 63, 127}) {
+    for (const uint8_t input : {0x00, 0xFF}) {
+      Case test(ProductShape(5, 296, 20));
+      std::fill_n(test.input.begin(), 3 * 296, input);
+      test.weights = RandomBytes(test.weights.size(), 5, -ordinary, ordinary);
+      std::fill_n(&test.weights[8], 8, 127);
+      std::fill_n(&test.weights[296 * 3 + 64], 8, 0x80);
+      std::fill_n(&test.weights[296 * 19 + 288], 8, 40);
+      EXPECT_TRUE(test.IsExact()) << ordinary;
+    }
   }
 }
 
