@@ -101,11 +101,11 @@ def _openvino_agrees(request: Any, workload: Workload) -> bool:
     expected = list(stored.values())
 
     # A peer is timed unless it is plainly wrong, so it is held to less than Ortolan is.
-    tolerance = 10 * workload.model.weights.tolerance
+    tolerance = 10 * cache.tolerance_of(workload.folder)
     if workload.model.is_detector:
         return not check.compare_detections(outputs, expected, tolerance).problem
     return all(
-        found.shape == wanted.shape and check.relative_l2(found, wanted) <= tolerance
+        found.shape == wanted.shape and cache.relative_l2(found, wanted) <= tolerance
         for found, wanted in zip(outputs, expected, strict=True)
     )
 

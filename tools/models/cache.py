@@ -21,7 +21,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
-from .catalog import Model
+from .catalog import Model, select
 
 Array = NDArray[Any]
 Feeds = dict[str, Array]
@@ -56,6 +56,7 @@ def official_session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = 1
+    options.add_session_config_entry("session.x64quantprecision", "1")  # No saturating sums.
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
@@ -75,11 +76,39 @@ def fetch(model: Model, *, again: bool = False) -> Path:
         draft = Path(scratch) / model.name
         draft.mkdir()
         _write_data_sets(draft, build(draft / "model.onnx"))
-        (draft / "data.json").write_text(json.dumps({"relative_l2": model.weights.tolerance}))
+        tolerance = (
+            _quantized_tolerance(model, draft) if model.original else model.weights.tolerance
+        )
+        (draft / "data.json").write_text(json.dumps({"relative_l2": tolerance}))
 
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
     return folder
+
+
+def tolerance_of(folder: Path) -> float:
+    """Returns the relative L2 error that a cached model's outputs are allowed."""
+    return float(json.loads((folder / "data.json").read_text())["relative_l2"])
+
+
+def relative_l2(actual: Array, expected: Array) -> float:
+    difference = actual.astype(np.float64) - expected
+    return float(np.linalg.norm(difference) / np.linalg.norm(expected.astype(np.float64)))
+
+
+def float_outputs(model: Model, folder: Path) -> list[list[Array]]:
+    """Returns what a quantized model's original makes of each of the folder's sets of inputs."""
+    session = official_session(fetch(select([model.original])[0]) / "model.onnx")
+    return [session.run(None, read_tensors(data_set, "input")) for data_set in data_sets(folder)]
+
+
+def _quantized_tolerance(model: Model, folder: Path) -> float:
+    """End to end, two engines may differ by as much as quantization moves the outputs."""
+    return max(
+        relative_l2(stored, exact)
+        for data_set, outputs in zip(data_sets(folder), float_outputs(model, folder), strict=True)
+        for stored, exact in zip(read_tensors(data_set, "output").values(), outputs, strict=True)
+    )
 
 
 def _write_data_sets(folder: Path, all_feeds: list[Feeds]) -> None:

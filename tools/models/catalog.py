@@ -11,6 +11,7 @@ class Weights(Enum):
     FITTED = "fitted"
     SEEDED = "seeded"
     FLOAT16 = "float16"
+    QUANTIZED = "quantized"
 
     @property
     def tolerance(self) -> float:
@@ -25,6 +26,7 @@ class Model:
     `builder` is "module.function" within this package. It is a string because importing the
     builders imports PyTorch, which takes seconds and is needless once a model is cached.
     A detector's outputs are boxes, labels, scores and perhaps masks, in no particular order.
+    A quantized model names its float `original`.
     """
 
     name: str
@@ -32,9 +34,10 @@ class Model:
     weights: Weights
     builder: str
     is_detector: bool = False
+    original: str = ""
 
 
-PRETRAINED, FITTED, SEEDED, FLOAT16 = Weights
+PRETRAINED, FITTED, SEEDED, FLOAT16, QUANTIZED = Weights
 
 HEADLINE = (
     Model("mobilenetv2", "MobileNetV2", SEEDED, "classifiers.mobilenet_v2"),
@@ -73,6 +76,7 @@ FAMILIES = (
     Model("silero-vad", "Silero VAD", PRETRAINED, "speech.silero_vad"),
     Model("piper", "Piper voice", PRETRAINED, "speech.piper"),
     Model("gpt2", "GPT-2, one token", PRETRAINED, "language.gpt2"),
+    Model("smollm2", "SmolLM2-135M, one token", PRETRAINED, "decoder.smollm2"),
     Model("t5-small", "T5-small", PRETRAINED, "language.t5_small"),
     Model("gru", "GRU, 100 steps", SEEDED, "small.gru"),
     Model("boosted-trees", "Boosted trees, 1,000 rows", FITTED, "classical.boosted_trees"),
@@ -89,11 +93,32 @@ VARIANTS = (
     Model("tfidf", "TF-IDF and logistic regression", FITTED, "classical.tfidf"),
 )
 
+
+def _quantized(original: str, suffix: str, title: str, builder: str) -> Model:
+    name = f"{original}-{suffix}"
+    return Model(name, title, QUANTIZED, f"quantized.{builder}", original=original)
+
+
+INTEGER = (
+    _quantized("minilm", "int8", "MiniLM-L6, dynamic int8", "minilm"),
+    _quantized("mobilenetv2", "int8", "MobileNetV2, QDQ", "mobilenet_v2"),
+    _quantized("resnet50", "int8", "ResNet-50, QDQ", "resnet50"),
+    _quantized("smollm2", "int4", "SmolLM2-135M, int4, one token", "smollm2"),
+    _quantized("smollm2", "prompt", "SmolLM2-135M, int4, 128 tokens", "smollm2_prompt"),
+    _quantized("minilm", "full", "MiniLM-L6, full-range int8", "minilm_full"),
+    _quantized("mobilenetv2", "full", "MobileNetV2, full-range QDQ", "mobilenet_v2_full"),
+    _quantized("resnet50", "full", "ResNet-50, full-range QDQ", "resnet50_full"),
+    _quantized("mobilenetv3", "int8", "MobileNetV3, QOperator", "mobilenet_v3_operators"),
+    _quantized("squeezenet", "int8", "SqueezeNet 1.1, signed QDQ", "squeezenet_signed"),
+    _quantized("lstm", "int8", "LSTM, dynamic int8", "lstm"),
+)
+
 GROUPS = {
     "headline": HEADLINE,
     "families": FAMILIES,
     "variants": VARIANTS,
-    "all": HEADLINE + FAMILIES + VARIANTS,
+    "quantized": INTEGER,
+    "all": HEADLINE + FAMILIES + VARIANTS + INTEGER,
 }
 
 

@@ -9,11 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
-from . import cache
-from .cache import Array
+from . import cache, layers
+from .cache import Array, Feeds, relative_l2
 from .catalog import Model
 
 MINIMUM_DETECTIONS = 20
+
+# Floats that follow one rounding, which a few values may have gone through differently.
+LAYER_TOLERANCE = 1e-3
+
+# A recurrent layer rounds its state at every step, where no cut can go. It gets one step of a byte.
+RECURRENT_TOLERANCE = 1 / 255
+
+# How much farther from the float outputs than ONNX Runtime's those of a quantized model may be.
+MOST_EXTRA_NOISE = 1.1
 
 
 @dataclass(frozen=True)
@@ -22,17 +31,13 @@ class Verdict:
 
     error: float | None = None
     problem: str = ""
+    remark: str = ""
 
 
 def default_cli() -> Path:
     """Returns the tool in the build folder that ORTOLAN_BUILD names, or else in build/host."""
     build = os.environ.get("ORTOLAN_BUILD") or Path(__file__).parents[2] / "build" / "host"
     return Path(build) / "bin" / "ortolan"
-
-
-def relative_l2(actual: Array, expected: Array) -> float:
-    difference = actual.astype(np.float64) - expected
-    return float(np.linalg.norm(difference) / np.linalg.norm(expected.astype(np.float64)))
 
 
 def compare_detections(actual: list[Array], expected: list[Array], tolerance: float) -> Verdict:
@@ -77,11 +82,63 @@ def _check_detector(model: Model, tool: list[str | Path]) -> Verdict:
     return max(verdicts, key=lambda verdict: (bool(verdict.problem), verdict.error or 0))
 
 
+def _outputs_of(tool: list[str | Path], path: Path, feeds: Feeds, names: list[str]) -> list[Array]:
+    with tempfile.TemporaryDirectory() as folder:
+        inputs = Path(folder) / "inputs.npz"
+        np.savez(inputs, allow_pickle=False, **feeds)
+        result = _run([*tool, "run", path, inputs, "--output-dir", folder])
+        if result.returncode != 0:
+            raise SystemExit(_failure(result).problem)
+        return [np.load(Path(folder) / f"{name}.npy") for name in names]
+
+
+def _layer_problem(folder: Path, tool: list[str | Path]) -> str:
+    """Allows each layer one step of quantization, given the same inputs in both engines."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "layers.onnx"
+        feeds = cache.read_tensors(cache.data_sets(folder)[0], "input")
+        feeds = layers.cut(folder / "model.onnx", feeds, path)
+        session = cache.official_session(path)
+        names = [output.name for output in session.get_outputs()]
+        actual = _outputs_of(tool, path, feeds, names)
+        tolerance = RECURRENT_TOLERANCE if layers.is_recurrent(path) else LAYER_TOLERANCE
+
+    for name, found, wanted in zip(names, actual, session.run(None, feeds), strict=True):
+        if wanted.dtype.kind == "f":
+            if not relative_l2(found, wanted) <= tolerance:
+                return f"{name} has a relative L2 error of {relative_l2(found, wanted):.1e}"
+        elif (steps := np.abs(found.astype(np.int32) - wanted).max()) > 1:
+            return f"{name} is {steps} steps off"
+    return ""
+
+
+def _check_quantized(model: Model, tool: list[str | Path]) -> Verdict:
+    """The error is that of the first output against the float model's, over all data sets."""
+    folder = cache.fetch(model)
+    ours, official = [], []
+    for data_set in cache.data_sets(folder):
+        name, stored = next(iter(cache.read_tensors(data_set, "output").items()))
+        feeds = cache.read_tensors(data_set, "input")
+        ours += _outputs_of(tool, folder / "model.onnx", feeds, [name])
+        official.append(stored)
+
+    exact = np.concatenate([each[0] for each in cache.float_outputs(model, folder)], axis=None)
+    error, allowed = (
+        relative_l2(np.concatenate(each, axis=None), exact) for each in (ours, official)
+    )
+    problem = _layer_problem(folder, tool)
+    if not problem and not error <= MOST_EXTRA_NOISE * allowed:
+        problem = "it is farther from the float model than ONNX Runtime is"
+    return Verdict(error, problem, f"from the float model (ONNX Runtime: {allowed:.1e})")
+
+
 def check(model: Model, cli: Path, library: Path | None = None) -> Verdict:
     """Runs all of a model's data sets, and compares the outputs with the stored official ones."""
     tool: list[str | Path] = [cli, "--library", library] if library else [cli]
     if model.is_detector:
         return _check_detector(model, tool)
+    if model.original:
+        return _check_quantized(model, tool)
 
     result = _run([*tool, "test", "--json", cache.fetch(model)])
     if not result.stdout:
@@ -101,7 +158,10 @@ def check_all(models: list[Model], cli: Path, library: Path | None) -> bool:
         failures += bool(verdict.problem)
         status = "FAIL" if verdict.problem else "ok"
         error = "" if verdict.error is None else f"{verdict.error:.1e}"
-        print(f"{status:5}{model.name:18}{error:9}{verdict.problem}".rstrip(), flush=True)
+        print(
+            f"{status:5}{model.name:18}{error:9}{verdict.problem or verdict.remark}".rstrip(),
+            flush=True,
+        )
 
     print(f"{len(models) - failures} match, {failures} do not")
     return failures == 0
