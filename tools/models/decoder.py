@@ -143,7 +143,8 @@ def _write_vocabulary(tokenizer: Tokenizer, path: Path) -> None:
     byte_of = {chr(byte): byte for byte in printable}
     byte_of |= {chr(256 + index): byte for index, byte in enumerate(others)}
 
-    tokens = [tokenizer.id_to_token(index) for index in range(tokenizer.get_vocab_size())]
+    numbers = tokenizer.get_vocab()
+    tokens = sorted(numbers, key=numbers.__getitem__)
     path.write_text(
         "".join(bytes(byte_of[each] for each in token).hex() + "\n" for token in tokens)
     )
