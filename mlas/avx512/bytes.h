@@ -15,6 +15,10 @@ inline Ints Widen(const uint8_t* source) {
 
 inline __m128i LowBytes(Ints x) { return _mm512_cvtepi32_epi8(__m512i(x)); }
 
+inline void StoreFewBytes(uint8_t* target, __m128i bytes, size_t count) {
+  _mm_mask_storeu_epi8(target, FirstLanes(count), bytes);
+}
+
 inline Floats MaxOrSecond(Floats a, Floats b) { return Max(a, b); }
 
 // A permutation looks up 64 entries of 16 bits, so two of them serve 32 bytes.

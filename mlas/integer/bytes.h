@@ -62,6 +62,12 @@ MLAS_INLINE void CopyFew(uint8_t* target, const uint8_t* source, size_t count) {
   }
 }
 
+// A set with masked stores has an overload of its own.
+template <typename Bytes>
+MLAS_INLINE void StoreFewBytes(uint8_t* target, Bytes bytes, size_t count) {
+  CopyFew<kLanes / 2>(target, reinterpret_cast<const uint8_t*>(&bytes), count);
+}
+
 MLAS_INLINE Ints Repeat(int32_t value) { return value + Ints{}; }
 MLAS_INLINE Ints RepeatByte(int value) { return Repeat((value & 0xFF) * 0x01010101); }
 MLAS_INLINE Floats ToFloats(Ints x) { return __builtin_convertvector(x, Floats); }
@@ -92,8 +98,7 @@ MLAS_INLINE void StoreLowBytes(uint8_t* target, Ints x, size_t available) {
   if (available >= kLanes) {
     Write(target, bytes);
   } else {
-    const auto spilled = bytes;
-    CopyFew<kLanes / 2>(target, reinterpret_cast<const uint8_t*>(&spilled), available);
+    StoreFewBytes(target, bytes, available);
   }
 }
 

@@ -13,6 +13,7 @@
 //
 // The sums then pass through L1 to one epilogue, which keeps the many shapes of tile small.
 
+#include "mlas/generic/math.h"
 #include "mlas/integer/epilogue.h"
 #include "mlas/integer/panel.h"
 
@@ -358,14 +359,18 @@ void CopyRuns(const ByteRuns& request) {
 }
 
 int32_t SumRow(const uint8_t* row, size_t depth) {
+  const size_t whole = depth / kStepDepth * kStepDepth;
   Ints sums = {};
-  size_t k = 0;
-  for (; k + kVectorBytes <= depth; k += kVectorBytes)
-    sums = Dot(sums, Read(row + k), RepeatByte(1));
+  for (size_t k = 0; k < whole; k += kVectorBytes) {
+    const Ints bytes =
+        LoadInts(reinterpret_cast<const int32_t*>(row + k), (whole - k) / kStepDepth);
+    sums = Dot(sums, bytes, RepeatByte(1));
+  }
 
-  int32_t sum = 0;
-  MLAS_UNROLL for (size_t lane = 0; lane < kLanes; ++lane) sum += sums[lane];
-  for (; k < depth; ++k) sum += kFirstIsSigned ? static_cast<int8_t>(row[k]) : row[k];
+  const auto add = [](Floats a, Floats b) { return As<Floats>(As<Ints>(a) + As<Ints>(b)); };
+  int32_t sum = As<Ints>(FoldLanes(As<Floats>(sums), add))[0];
+  for (size_t k = whole; k < depth; ++k)
+    sum += kFirstIsSigned ? static_cast<int8_t>(row[k]) : row[k];
   return sum;
 }
 

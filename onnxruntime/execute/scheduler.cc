@@ -177,7 +177,8 @@ void Scheduler::OfferParts(size_t position) {
   const Node& node = *nodes_[position];
   const Step& step = *program_->steps_[position];
   const auto has_known_channels = [](const Edge* edge) {
-    return edge && edge->element() == ElementType::kFloat32 && edge->rank() > 2 &&
+    constexpr ElementType kTypes[] = {ElementType::kFloat32, ElementType::kUint8};
+    return edge && std::ranges::count(kTypes, edge->element()) > 0 && edge->rank() > 2 &&
            (*edge->shape())[1].known();
   };
   if (!step.traits.joins_channels || step.runs_at_bind || !has_known_channels(node.output()) ||

@@ -83,7 +83,9 @@ TEST(QuantizedRewrites, AnExpressionOfOneVariableBecomesATable) {
   const std::string text = R"(g (int8[N] x) => (y) {
       d = DequantizeLinear(x, t, z)
       e = Sigmoid(d)
-      m = Mul(d, e)
+      eq = QuantizeLinear(e, s, u)
+      ed = DequantizeLinear(eq, s, u)
+      m = Mul(d, ed)
       a = Sub(t, m)
       y = QuantizeLinear(a, t, u) })";
   EXPECT_EQ(Rewritten(text, {Int8s({999}, 1)}, Constants()), "ortolan.LookUp");
@@ -98,6 +100,20 @@ TEST(QuantizedRewrites, ConcatRescalesOnlyThePartsThatNeedIt) {
       y = QuantizeLinear(c, t, u) })";
   EXPECT_EQ(Rewritten(text, {Uint8s({9}, 1), Int8s({7}, 2)}, Constants({{"pads", Int64s({1, 2})}})),
             "Pad ortolan.LookUp Concat");
+}
+
+TEST(QuantizedRewrites, ConvolutionsOnOneScaleJoinWithoutATable) {
+  const std::string text = ConvBlock(R"(
+      q = QuantizeLinear(c, t, z)
+      d = DequantizeLinear(q, t, z)
+      e = Conv<pads=[2,2,0,0]>(xd, wd)
+      r = QuantizeLinear(e, t, z)
+      f = DequantizeLinear(r, t, z)
+      j = Concat<axis=1>(d, f)
+      k = QuantizeLinear(j, t, z)
+      y = DequantizeLinear(k, t, z))");
+  EXPECT_EQ(Rewritten(text, {Random({1, 2, 5, 5}, 2)}, ConvConstants()),
+            "QuantizeLinear ortolan.QuantizedConv ortolan.QuantizedConv Concat DequantizeLinear");
 }
 
 TEST(QuantizedRewrites, ASignedConstantJoinsUnsignedActivations) {

@@ -207,6 +207,19 @@ TEST(MatMulNBits, TakesEveryKindOfZeroPoint) {
   }
 }
 
+TEST(MatMulNBits, NodesMayShareCodesButNotScales) {
+  const Values operands = FourBitOperands();
+  const TestModel model(R"(g (float[1,20] x) => (y, z) {
+      y = com.microsoft.MatMulNBits<K=20, N=2, block_size=16>(x, codes, first)
+      z = com.microsoft.MatMulNBits<K=20, N=2, block_size=16>(x, codes, second) })",
+                        {.constants = {{"codes", operands[1].tensor()},
+                                       {"first", operands[2].tensor()},
+                                       {"second", Iota({2, 2})}}});
+  const Values outputs = model.Run({operands[0]});
+  EXPECT_TRUE(Same(outputs[0], Floats({1, 2}, {-308, -616})));
+  EXPECT_TRUE(Same(outputs[1], Floats({1, 2}, {-22, -242})));
+}
+
 TEST(MatMulNBits, KeepsFullPrecisionUnlessAskedNotTo) {
   Values inputs = FourBitOperands();
   std::vector<double> row(20, 1.0 / 1024);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "absl/hash/hash.h"
 #include "base/convert.h"
 #include "base/parallel.h"
 #include "cpu/moving.h"
@@ -27,6 +28,14 @@ int64_t ReadSize(const Node& node, std::string_view name) {
 
 int CodeAt(const uint8_t* stream, int64_t index, int64_t bits) {
   return stream[index * bits / 8] >> index * bits % 8 & ((1 << bits) - 1);
+}
+
+// Stands for a tensor that goes into packed weights, in the name by which nodes and sessions share
+// those. It takes two unrelated hashes, so that a collision is out of the question.
+std::string Fingerprint(const Tensor& tensor) {
+  if (!tensor) return "none";
+  const std::string_view contents(tensor.data<char>(), tensor.bytes());
+  return Message(absl::HashOf(contents), "/", std::hash<std::string_view>()(contents));
 }
 
 class MatMulNBits final : public Kernel {
@@ -78,11 +87,9 @@ class MatMulNBits final : public Kernel {
     const Tensor groups =
         preparation.has_input(kGroups) ? preparation.constant(kGroups)->Aligned() : Tensor();
 
-    // The packed form holds these too, so only nodes that read the very same ones may share it.
-    std::string name = Message("blocks ", bits_, " ", block_size_, " ", columns_);
-    for (const int input : {kScales, kZeroPoints, kGroups}) {
-      name += Message(" ", reinterpret_cast<uintptr_t>(preparation.node().input(input)));
-    }
+    const std::string name =
+        Message("blocks ", bits_, " ", block_size_, " ", columns_, " ", Fingerprint(scales), " ",
+                Fingerprint(zero_points), " ", Fingerprint(groups));
 
     packed_ = preparation.Pack(kCodes, name, mlas::PackedBlockBytes(format), [&](void* packed) {
       std::vector<int32_t> places(groups ? depth_ : 0);

@@ -60,7 +60,7 @@ class IntegerConvolution final : public IntegerProduct {
     conv.shape = geometry_.ShapeFor(ChannelsFirst(binding.shape(0)), binding.shape(inputs_.right));
     conv.pixel_stride = channels_last_ ? conv.shape.input_channels() : binding.ReadChannelsLast(0);
     conv.result.stride =
-        channels_last_ ? conv.shape.output_channels() : binding.WriteChannelsLast();
+        channels_last_ ? conv.shape.output_channels() : binding.WriteChannelsSpaced();
 
     const auto step_of = [&](int input) {
       return binding.has_input(input) && binding.size(input) != 1;

@@ -27,7 +27,7 @@ Edge* IntegerBias(const Edge* bias, float input_scale, const Tensor& weight_scal
   const Node* marker = DequantizerOf(bias);
   if (!marker || marker->input(0)->element() != kInt32 || !marker->input(1)->constant)
     return nullptr;
-  if (marker->Int("block_size", 0) != 0) return nullptr;
+  if (marker->Int("block_size", 0) != 0 || marker->input(1)->constant.size() == 0) return nullptr;
 
   if (marker->input(2)) {
     const std::optional<Extents> zero_points = IntegersOf(marker->input(2));

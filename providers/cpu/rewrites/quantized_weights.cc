@@ -168,7 +168,8 @@ bool GatherQuantizedRows(Editor& editor, Node& node) {
 //   Dequantize(w)    becomes    a constant, if no other rewrite has taken it
 bool DequantizeOnce(Editor& editor, Node& node) {
   const bool dequantizes = DequantizerOf(node.output()) || node.op == "DequantizePacked";
-  if (!dequantizes || !node.output() || !HasConstantInputs(node)) return false;
+  if (!dequantizes || !node.output() || !node.output()->shape() || !HasConstantInputs(node))
+    return false;
 
   const Step step(node, MakeProvider()->Create(node));
   BindInputs inputs = {{}, std::vector<Tensor>(step.inputs.size())};

@@ -17,6 +17,7 @@ namespace {
 
 using enum ElementType;
 
+constexpr const char* kLookUp = "ortolan.LookUp";
 constexpr int64_t kByteValues = 256;
 
 // Enough for the longest spelling of Gelu.
@@ -29,6 +30,8 @@ struct Target : ScaledBytes {
     attributes.Set("high", high);
     return attributes;
   }
+
+  bool clamps() const { return low != Quantize(-INFINITY) || high != Quantize(INFINITY); }
 
   int low = Quantize(-INFINITY);
   int high = Quantize(INFINITY);
@@ -46,27 +49,45 @@ Edge* TakeClamp(Edge* edge, Target& target) {
   return node->input(0);
 }
 
-// What each byte stands for, in the order of the bytes' bits.
-Tensor ValuesOf(const ScaledBytes& source) {
+// A function of some bytes: its value for each, in the order of their bits.
+struct Function {
+  Edge* variable;
+  Tensor values;
+};
+
+// Looks through a table that made the bytes, so that two tables in a row become one.
+Function FunctionOf(const ScaledBytes& source) {
+  const Node* earlier = ProducerIf(source.bytes, kLookUp);
+  if (earlier && earlier->input(1)->constant.size() != kByteValues) earlier = nullptr;
+
   const Tensor values(kFloat32, {kByteValues});
-  for (int bits = 0; bits < kByteValues; ++bits) {
+  for (int index = 0; index < kByteValues; ++index) {
+    const int bits = earlier ? earlier->input(1)->constant.data<uint8_t>()[index] : index;
     const int byte = source.type() == kInt8 ? static_cast<int8_t>(bits) : bits;
-    values.mutable_data<float>()[bits] =
+    values.mutable_data<float>()[index] =
         static_cast<float>(byte - source.zero_point) * source.scale;
   }
-  return values;
+  return {earlier ? earlier->input(0) : source.bytes, values};
 }
 
-Edge* LookUp(Editor& editor, Edge* bytes, const Tensor& values, const Target& target) {
+Edge* LookUp(Editor& editor, const Function& function, const Target& target) {
   const Tensor table(target.type(), {kByteValues});
-  bool changes_any = bytes->element() != target.type();
+  bool changes_any = function.variable->element() != target.type();
   for (int bits = 0; bits < kByteValues; ++bits) {
     const int byte =
-        std::clamp(target.Quantize(values.data<float>()[bits]), target.low, target.high);
+        std::clamp(target.Quantize(function.values.data<float>()[bits]), target.low, target.high);
     table.mutable_data<uint8_t>()[bits] = byte;
     changes_any |= static_cast<uint8_t>(byte) != bits;
   }
-  return changes_any ? editor.Add("ortolan.LookUp", {bytes, editor.Constant(table)}) : bytes;
+  if (!changes_any) return function.variable;
+  return editor.Add(kLookUp, {function.variable, editor.Constant(table)});
+}
+
+// The same values in the target's bytes.
+Edge* Rescale(Editor& editor, const ScaledBytes& source, const Target& target) {
+  const bool is_same = source.type() == target.type() && source.scale == target.scale &&
+                       source.zero_point == target.zero_point && !target.clamps();
+  return is_same ? source.bytes : LookUp(editor, FunctionOf(source), target);
 }
 
 // Evaluates an elementwise expression for every value of its one variable.
@@ -79,7 +100,7 @@ class Tabulator {
 
     const Edge* values = Evaluate(expression);
     if (values->constant.size() != kByteValues) return nullptr;
-    return LookUp(editor_, variable_->bytes, values->constant, target);
+    return LookUp(editor_, {variable_, values->constant}, target);
   }
 
  private:
@@ -93,8 +114,9 @@ class Tabulator {
     if (!edge || ScalarOf(edge)) return true;
 
     if (const std::optional<ScaledBytes> source = SourceBytes(edge)) {
-      if (!variable_) variable_ = source;
-      return source->bytes == variable_->bytes;
+      Edge* variable = FunctionOf(*source).variable;
+      if (!variable_) variable_ = variable;
+      return variable == variable_;
     }
 
     const Node* node = edge->producer();
@@ -105,7 +127,7 @@ class Tabulator {
   Edge* Evaluate(Edge* edge) {
     if (!edge) return nullptr;
     if (edge->constant) return editor_.Constant(edge->constant);
-    if (const auto source = SourceBytes(edge)) return editor_.Constant(ValuesOf(*source));
+    if (const auto source = SourceBytes(edge)) return editor_.Constant(FunctionOf(*source).values);
 
     const Node& node = *edge->producer();
     std::vector<Edge*> inputs;
@@ -114,7 +136,7 @@ class Tabulator {
   }
 
   Editor& editor_;
-  std::optional<ScaledBytes> variable_;
+  Edge* variable_ = nullptr;
   int node_count_ = 0;
 };
 
@@ -136,7 +158,7 @@ ScaledBytes InTypeOf(Editor& editor, const ScaledBytes& source, const Target& ta
 
   const int zero_point = source.zero_point + (source.type() == kInt8 ? 128 : -128);
   const Target flipped = {{target.bytes, source.scale, zero_point}};
-  return {LookUp(editor, source.bytes, ValuesOf(source), flipped), source.scale, zero_point};
+  return {Rescale(editor, source, flipped), source.scale, zero_point};
 }
 
 Edge* JoinArithmetic(Editor& editor, const Node& node, const Target& target) {
@@ -156,13 +178,13 @@ Edge* JoinArithmetic(Editor& editor, const Node& node, const Target& target) {
 Edge* JoinChoice(Editor& editor, const Node& node, size_t first, const Target& target) {
   std::vector<Edge*> inputs = node.inputs();
   for (size_t index = first; index < inputs.size(); ++index) {
-    const ScaledBytes source = *SourceBytes(inputs[index]);
-    inputs[index] = LookUp(editor, source.bytes, ValuesOf(source), target);
+    inputs[index] = Rescale(editor, *SourceBytes(inputs[index]), target);
   }
   return editor.Add(node.op, std::move(inputs), node);
 }
 
 Edge* Join(Editor& editor, Edge* floats, const Target& target) {
+  if (const auto source = SourceBytes(floats)) return Rescale(editor, *source, target);
   if (Edge* bytes = Tabulator(editor).LookUpOf(floats, target)) return bytes;
   if (!floats->producer() || floats->use_count() != 1) return nullptr;
 
