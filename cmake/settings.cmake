@@ -67,7 +67,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 endif()
 if(ORTOLAN_SANITIZE)
   target_compile_options(ortolan_flags INTERFACE
-    -fsanitize=${ORTOLAN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+    -fsanitize=${ORTOLAN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1 -O1)
   target_link_options(ortolan_flags INTERFACE -fsanitize=${ORTOLAN_SANITIZE})
   # abseil is not instrumented, so its hash tables must keep their plain layout in our code.
   target_compile_definitions(ortolan_flags INTERFACE NDEBUG_SANITIZER)
