@@ -33,7 +33,8 @@ class FlatReader {
   template <typename T>
   T Number(uint64_t position) const {
     T number;
-    std::memcpy(&number, Bytes(position, sizeof(T)).data(), sizeof(T));
+    const std::string_view bytes = Bytes(position, sizeof(T));
+    std::memcpy(&number, bytes.data(), bytes.size());
     return number;
   }
 
