@@ -52,7 +52,7 @@ export const ELEMENT_TYPES = Object.keys(TYPES) as ElementType[];
 
 export function layoutOf(type: ElementType): Layout {
   if (!Object.hasOwn(TYPES, type)) throw new TypeError(`there is no element type "${type}"`);
-  return TYPES[type] as Layout;
+  return TYPES[type];
 }
 
 export function typeWithId(id: number): ElementType {
