@@ -78,6 +78,13 @@ bool Solve(std::vector<Goal> goals) {
   return false;
 }
 
+// Editor::Replace cannot tell whether a constant raised the rank of such a node's output.
+bool BroadcastsToUnknownRank(const Node* node) {
+  constexpr std::string_view kOps[] = {"Add", "Div", "Max", "Min",  "Mul",
+                                       "Pow", "Sub", "Sum", "Where"};
+  return node->output() && !node->output()->shape() && std::ranges::count(kOps, node->op) > 0;
+}
+
 }  // namespace
 
 Pattern Pattern::As(Capture& target) && {
@@ -106,6 +113,11 @@ bool Match(Edge* edge, const Pattern& pattern) { return Solve({{edge, &pattern}}
 
 std::optional<double> ScalarOf(const Edge* edge) {
   if (!edge || !edge->constant || edge->constant.size() != 1) return std::nullopt;
+  if (edge->constant.rank() > 0 &&
+      std::ranges::any_of(edge->consumers(), BroadcastsToUnknownRank)) {
+    return std::nullopt;
+  }
+
   const ElementType type = edge->element();
   if (!IsFloat(type) && !IsInteger(type) && type != ElementType::kBool) return std::nullopt;
   return edge->constant.Number();

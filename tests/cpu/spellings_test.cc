@@ -149,6 +149,15 @@ TEST(Chain, RefusesAttributesThatAreNoChain) {
   }
 }
 
+TEST(SpelledActivation, KeepsTheRankThatAConstantGivesAnInputOfUnknownRank) {
+  const TestModel model(R"(g (float[] x) => (y) <float[1,1] alpha={1.702}> {
+    scaled = Mul(x, alpha)
+    gate = Sigmoid(scaled)
+    y = Mul(x, gate)
+  })");
+  EXPECT_TRUE(Same(model.Run({Floats({1}, {0})})[0], Floats({1, 1}, {0})));
+}
+
 TEST(SpelledNormalization, LeavesAScaleThatMayWidenAnAxis) {
   const TestModel model(R"(g (float[1,N] x) => (y) <float tiny={1e-9}, float[2] scale={2,3}> {
     square = Mul(x, x)
