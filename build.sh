@@ -77,9 +77,9 @@ if $test; then
 fi
 
 if $test && ! $quick; then
-  # Only the conformance tests know how to reach a build for another machine.
-  folders=(tests/conformance)
-  if ((${#emulator[@]} == 0)); then folders+=(tests/cli); fi
+  # Under an emulator, only the ONNX backend suite is worth its time.
+  folders=(tests/conformance tests/cli)
+  if ((${#emulator[@]} > 0)); then folders=(tests/conformance/test_backend*.py); fi
   python=$(python_with tests/requirements.txt)
   ORTOLAN_BUILD=$PWD/$build ORTOLAN_EMULATOR=${emulator[*]} "$python" -m pytest -q "${folders[@]}"
 fi

@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "host"
+DATABASE = BUILD / "tidy"
 PASSED = Path(os.environ["ORTOLAN_CACHE"]) / "clang-tidy"
 
 # At several seconds a file, this many take about two minutes on two cores.
@@ -27,6 +29,13 @@ def own_file(name: str) -> Path | None:
     """The file of ours that a path from the build leads to, if any."""
     path = (BUILD / name).resolve()
     return path if path.is_relative_to(ROOT) and not path.is_relative_to(BUILD) else None
+
+
+def write_database() -> None:
+    """Copies the compile commands, without the scheduling flags that only GCC knows."""
+    commands = (BUILD / "compile_commands.json").read_text()
+    DATABASE.mkdir(exist_ok=True)
+    (DATABASE / "compile_commands.json").write_text(re.sub(r" -f(no-)?sched\S*", "", commands))
 
 
 def files_read_by_source() -> dict[Path, set[Path]]:
@@ -57,7 +66,7 @@ def check(source: Path, files_read: set[Path]) -> bool:
     if mark.exists():
         return True
 
-    command = ["clang-tidy-19", "--quiet", "-p", str(BUILD), "--extra-arg=-w", str(source)]
+    command = ["clang-tidy-19", "--quiet", "-p", str(DATABASE), "--extra-arg=-w", str(source)]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -72,6 +81,7 @@ def main() -> int:
     recent = parser.parse_args().recent
 
     PASSED.mkdir(parents=True, exist_ok=True)
+    write_database()
     sources = files_read_by_source()
     chosen = most_recent(sources) if recent else sorted(sources)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

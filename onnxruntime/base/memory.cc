@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <new>
 
@@ -47,6 +48,28 @@ struct PageStorage final : Storage {
   void* address;
 };
 
+// Maps the huge-page-sized pieces that a block touches, and returns whether huge pages are too
+// slow.
+//
+// A huge page normally takes 0.15 ms to fault in, against 0.9 ms for its small pages. But a virtual
+// machine may have returned its free huge pages to the host, and each then takes 4 ms, which
+// triples the time of a load. Small pages cost a run up to 5%, until the kernel gets round to
+// merging them.
+bool FaultIn(std::byte* data, size_t bytes, bool avoid_huge_pages) {
+  constexpr int kPopulateForWriting = 23;  // Kernels before 5.14 refuse it, which does no harm.
+  constexpr auto kLongestHugeFault = std::chrono::milliseconds(2);
+
+  for (std::byte* piece = Aligned(data + 1, kHugePage) - kHugePage; piece < data + bytes;
+       piece += kHugePage) {
+    const auto start = std::chrono::steady_clock::now();
+    if (avoid_huge_pages) madvise(piece, kHugePage, MADV_NOHUGEPAGE);
+    madvise(piece, kHugePage, kPopulateForWriting);
+    if (avoid_huge_pages) madvise(piece, kHugePage, MADV_HUGEPAGE);
+    avoid_huge_pages |= std::chrono::steady_clock::now() - start > kLongestHugeFault;
+  }
+  return avoid_huge_pages;
+}
+
 }  // namespace
 
 Block Allocate(size_t bytes) {
@@ -66,18 +89,29 @@ Block LastingAllocator::Allocate(size_t bytes) {
   constexpr size_t kLargeBlockBytes = size_t{64} << 20;
 
   bytes = AlignUp(bytes);
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   total_bytes_ += bytes;
   if (kHeapOnly || total_bytes_ < kFewestBytesForHugePages) return ortolan::Allocate(bytes);
 
-  if (bytes > rest_bytes_) {
-    if (bytes > kLargeBlockBytes / 2) return AllocateLasting(bytes);
-    rest_ = AllocateLasting(kLargeBlockBytes);
-    rest_bytes_ = kLargeBlockBytes;
+  Block block;
+  if (bytes > rest_bytes_ && bytes > kLargeBlockBytes / 2) {
+    block = AllocateLasting(bytes);
+  } else {
+    if (bytes > rest_bytes_) {
+      rest_ = AllocateLasting(kLargeBlockBytes);
+      rest_bytes_ = kLargeBlockBytes;
+    }
+    block = rest_;
+    rest_.data += bytes;
+    rest_bytes_ -= bytes;
   }
-  Block block = rest_;
-  rest_.data += bytes;
-  rest_bytes_ -= bytes;
+
+  // Outside the lock, so that threads which pack weights also clear their pages in parallel.
+  const bool were_slow = huge_pages_are_slow_;
+  lock.unlock();
+  const bool are_slow = FaultIn(block.data, bytes, were_slow);
+  lock.lock();
+  huge_pages_are_slow_ |= are_slow;
   return block;
 }
 

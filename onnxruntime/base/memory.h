@@ -54,6 +54,7 @@ class LastingAllocator {
   Block rest_;  // The unused end of the newest large block.
   size_t rest_bytes_ = 0;
   size_t total_bytes_ = 0;
+  bool huge_pages_are_slow_ = false;
 };
 
 }  // namespace ortolan
