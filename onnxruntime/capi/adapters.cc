@@ -34,7 +34,7 @@ class FlatReader {
   T Number(uint64_t position) const {
     T number;
     const std::string_view bytes = Bytes(position, sizeof(T));
-    std::memcpy(&number, bytes.data(), bytes.size());
+    bytes.copy(reinterpret_cast<char*>(&number), sizeof(T));
     return number;
   }
 

@@ -42,11 +42,6 @@ Reference ReferenceTo(const Tensor& tensor) {
   return {0, reinterpret_cast<uintptr_t>(tensor.data())};
 }
 
-bool SameInputs(const BindInputs& a, const BindInputs& b) {
-  const auto identical = [](const Tensor& x, const Tensor& y) { return Identical(x, y); };
-  return a.placements == b.placements && std::ranges::equal(a.contents, b.contents, identical);
-}
-
 // Other results are narrowed at once, since their rounding or wrapping is part of their meaning.
 bool MayStayWide(ElementType held, ElementType declared) {
   return held == ElementType::kFloat32 &&
@@ -63,6 +58,13 @@ class Planner {
         values_(segment.value_count) {}
 
   std::unique_ptr<Plan> Make(std::span<const Cell> cells) {
+    plan_->steps.reserve(segment_.steps.size());
+    if (previous_) {
+      plan_->calls.reserve(previous_->calls.size());
+      references_.reserve(previous_->addresses.size());
+      buffers_.reserve(segment_.value_count + previous_->calls.size());
+    }
+
     for (size_t index = 0; index < segment_.imports.size(); ++index) {
       Import(index, cells[segment_.imports[index].cell]);
     }
@@ -96,7 +98,22 @@ class Planner {
     value.locations.push_back({std::move(placement), memory});
   }
 
+  bool InputsAreAsIn(const BoundStep& earlier) const {
+    for (size_t index = 0; index < step_->sources.size(); ++index) {
+      if (step_->sources[index] == Step::kNowhere) continue;
+      const LocalValue& value = values_[step_->sources[index]];
+      if (value.locations.front().placement != earlier.inputs.placements[index]) return false;
+      if (value.known && !Identical(value.known, earlier.inputs.contents[index])) return false;
+    }
+    return true;
+  }
+
   const BoundStep& Bound() {
+    const size_t position = plan_->steps.size();
+    if (previous_ && InputsAreAsIn(*previous_->steps[position])) {
+      return *plan_->steps.emplace_back(previous_->steps[position]);
+    }
+
     const size_t count = step_->inputs.size();
     BindInputs inputs{std::vector<Placement>(count), std::vector<Tensor>(count)};
     for (size_t index = 0; index < count; ++index) {
@@ -109,10 +126,6 @@ class Planner {
       }
     }
 
-    const size_t position = plan_->steps.size();
-    if (previous_ && SameInputs(previous_->steps[position]->inputs, inputs)) {
-      return *plan_->steps.emplace_back(previous_->steps[position]);
-    }
     BoundStep bound = step_->runs_at_bind ? EvaluateStep(*step_, std::move(inputs), workers_)
                                           : BindStep(*step_, std::move(inputs), workers_.count());
     return *plan_->steps.emplace_back(std::make_shared<const BoundStep>(std::move(bound)));
