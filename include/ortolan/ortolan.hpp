@@ -271,7 +271,8 @@ class SessionOptions {
 
   // Offers nodes to a plug-in provider: "XNNPACK", or the path of a library. Order is priority.
   SessionOptions& Provider(const std::string& name) {
-    return Set(api_->SessionOptionsAppendExecutionProvider, name.c_str(), nullptr, nullptr, size_t{0});
+    return Set(api_->SessionOptionsAppendExecutionProvider, name.c_str(), nullptr, nullptr,
+               size_t{0});
   }
 
   SessionOptions& Config(const std::string& key, const std::string& value) {

@@ -238,8 +238,9 @@ DepthwiseLine Subgrid(const DepthwiseLine& whole, size_t first) {
   line.input_stride *= step;
   line.output += first * whole.output_stride;
   line.output_stride *= dilation;
-  if (line.epilogue.residual != nullptr)
+  if (line.epilogue.residual != nullptr) {
     line.epilogue.residual += first * whole.epilogue.residual_stride;
+  }
   line.epilogue.residual_stride *= dilation;
   return line;
 }

@@ -96,8 +96,9 @@ void Reduce(ReductionKind kind, const float* input, size_t stride, size_t rows, 
 
 void EachRow(ReductionKind kind, const float* input, size_t stride, size_t rows, size_t columns,
              const float* centers, float* results) {
-  if (columns > kShortRow)
+  if (columns > kShortRow) {
     return Reduce<true>(kind, input, stride, rows, columns, centers, results);
+  }
 
   WithRowsTurned<kShortRow>(
       input, stride, rows, columns, [=](float* turned, size_t first, size_t count) {

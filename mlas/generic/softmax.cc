@@ -107,8 +107,9 @@ void EachShortRow(const float* input, float* output, size_t stride, size_t rows,
 
 void EachRow(const float* input, float* output, size_t stride, size_t rows, size_t columns,
              bool logarithm) {
-  if (columns <= kLongestTurnedRow)
+  if (columns <= kLongestTurnedRow) {
     return EachShortRow(input, output, stride, rows, columns, logarithm);
+  }
 
   const size_t together = RowsThatFit(columns);
   const auto softmax = logarithm ? SoftmaxOfRows<true> : SoftmaxOfRows<false>;

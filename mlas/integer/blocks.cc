@@ -89,8 +89,9 @@ void QuantizeRow(const BlockFormat& format, const float* row, size_t depth, uint
 
   for (size_t first = 0; first < padded_depth; first += block_size) {
     Floats largest = {};
-    for (size_t k = first; k < first + block_size; k += kLanes)
+    for (size_t k = first; k < first + block_size; k += kLanes) {
       largest = Max(largest, Abs(load(k)));
+    }
     largest = MaxOfLanes(largest);
 
     // The reciprocal of a smaller value would overflow. Such a block rounds to zeros.

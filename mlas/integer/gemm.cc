@@ -369,8 +369,9 @@ int32_t SumRow(const uint8_t* row, size_t depth) {
 
   const auto add = [](Floats a, Floats b) { return As<Floats>(As<Ints>(a) + As<Ints>(b)); };
   int32_t sum = As<Ints>(FoldLanes(As<Floats>(sums), add))[0];
-  for (size_t k = whole; k < depth; ++k)
+  for (size_t k = whole; k < depth; ++k) {
     sum += kFirstIsSigned ? static_cast<int8_t>(row[k]) : row[k];
+  }
   return sum;
 }
 

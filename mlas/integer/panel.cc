@@ -52,8 +52,9 @@ void CopyStep(const IntegerMatrix& source, size_t depth, DepthCursor& cursor, ui
       Write(step + n * kStepDepth, (values ^ flip) & kept);
     }
   } else if (source.depth_stride == 1 && source.taps == 1 && depth == kStepDepth) {
-    for (; n < columns; ++n)
+    for (; n < columns; ++n) {
       Write(step + n * kStepDepth, Read<int32_t>(rows[0] + n * stride) ^ flip);
+    }
   }
 
   for (; n < columns; ++n) {

@@ -20,8 +20,8 @@ constexpr auto kSpinTime = std::chrono::milliseconds(1);
 // Polls between two offers of the core to other threads: a few microseconds.
 constexpr int kPollsPerYield = 128;
 
-// On a busy machine a yield costs a whole time slice, so the caller first gives the last task about a
-// hundred microseconds to finish.
+// On a busy machine a yield costs a whole time slice, so the caller first gives the last task about
+// a hundred microseconds to finish.
 constexpr int kPollsBeforeCallerYields = 4096;
 
 void Pause() {

@@ -87,8 +87,9 @@ void GetBoundOutputNames(const OrtIoBinding& binding, OrtAllocator& allocator, c
   for (const Entry& output : binding.outputs) names += output.name;
   characters = CopyString(names, allocator);
   lengths = static_cast<size_t*>(AllocateWith(allocator, count * sizeof(size_t)));
-  for (size_t index = 0; index < count; ++index)
+  for (size_t index = 0; index < count; ++index) {
     lengths[index] = binding.outputs[index].name.size();
+  }
 }
 
 void GetBoundOutputValues(const OrtIoBinding& binding, OrtAllocator& allocator, OrtValue**& values,
@@ -98,8 +99,9 @@ void GetBoundOutputValues(const OrtIoBinding& binding, OrtAllocator& allocator, 
   if (count == 0) return;
 
   std::vector<std::unique_ptr<OrtValue>> copies;
-  for (const Entry& output : binding.outputs)
+  for (const Entry& output : binding.outputs) {
     copies.push_back(std::make_unique<OrtValue>(output.value));
+  }
   values = static_cast<OrtValue**>(AllocateWith(allocator, count * sizeof(OrtValue*)));
   for (size_t index = 0; index < count; ++index) values[index] = copies[index].release();
 }

@@ -43,8 +43,9 @@ Attribute::Content ReadContent(const void* data, int count, OrtOpAttrType type) 
   if (type != ORT_OP_ATTR_STRINGS) Fail("CreateOpAttr makes only numbers, strings and their lists");
 
   std::vector<std::string> strings;
-  for (const char* text : Items<const char*>(data, count))
+  for (const char* text : Items<const char*>(data, count)) {
     strings.emplace_back(Required(text, "a string"));
+  }
   return strings;
 }
 

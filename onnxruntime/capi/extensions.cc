@@ -150,8 +150,9 @@ void GetVerdictCount(const OrtSession& session, size_t& count) {
 
 void GetVerdict(const OrtSession& session, size_t index, OrtolanVerdict& out) {
   const std::vector<Verdict>& verdicts = session.engine->verdicts();
-  if (index >= verdicts.size())
+  if (index >= verdicts.size()) {
     Fail("there is no verdict ", index, ": the session has ", verdicts.size());
+  }
 
   const auto& [provider, node, op, group, reason] = verdicts[index];
   out = {provider.c_str(), node.c_str(), op.c_str(), group, reason.c_str()};

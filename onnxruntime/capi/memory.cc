@@ -214,8 +214,9 @@ void FillBuffer(const void* items, size_t count, size_t item_bytes, void* buffer
   const size_t capacity = std::exchange(size, count);
   if (!buffer || count == 0) return;
 
-  if (capacity < count)
+  if (capacity < count) {
     Fail("the buffer has room for ", capacity, ", and the result needs ", count);
+  }
   std::memcpy(buffer, items, count * item_bytes);
 }
 

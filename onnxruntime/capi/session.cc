@@ -99,8 +99,9 @@ void CreateSessionFromArray(const OrtEnv& env, const void* data, size_t length,
 using PortList = std::vector<const Port*> OrtSession::*;
 
 const Port& PortAt(const std::vector<const Port*>& ports, size_t index) {
-  if (index >= ports.size())
+  if (index >= ports.size()) {
     Fail(ErrorCode::kFail, "index ", index, " is not below ", ports.size());
+  }
   return *ports[index];
 }
 

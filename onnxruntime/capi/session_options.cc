@@ -226,8 +226,9 @@ std::optional<SaveOptions> ResolveSaving(const OrtSessionOptions& options) {
   }
 
   const std::string prefix = "session.optimized_model_external_initializers_";
-  if (const char* name = FindEntry(options.config, prefix + "file_name"))
+  if (const char* name = FindEntry(options.config, prefix + "file_name")) {
     saving.external_data_name = name;
+  }
   const char* size = FindEntry(options.config, prefix + "min_size_in_bytes");
   if (size && !absl::SimpleAtoi(size, &saving.fewest_external_bytes)) {
     Fail(prefix, "min_size_in_bytes must be a size, and is ", Quoted(size));

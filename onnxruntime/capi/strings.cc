@@ -8,15 +8,17 @@ namespace {
 
 std::span<const Text> Texts(const OrtValue& value) {
   const Tensor& tensor = value.sparse ? value.sparse->values : TensorOf(value);
-  if (tensor.type() != ElementType::kString)
+  if (tensor.type() != ElementType::kString) {
     Fail("expected a tensor of strings, and found ", tensor);
+  }
   return tensor.elements<Text>();
 }
 
 template <typename T>
 T& Element(std::span<T> elements, size_t index) {
-  if (index >= elements.size())
+  if (index >= elements.size()) {
     Fail("a tensor of ", elements.size(), " strings has no index ", index);
+  }
   return elements[index];
 }
 
@@ -25,8 +27,9 @@ void FillStringTensor(OrtValue& value, const char* const* texts, size_t count) {
   if (count != strings.size()) Fail("a tensor ", value.content, " was given ", count, " strings");
 
   size_t index = 0;
-  for (const char* text : Array(texts, count, "strings"))
+  for (const char* text : Array(texts, count, "strings")) {
     strings[index++] = Required(text, "a string");
+  }
 }
 
 void FillStringTensorElement(OrtValue& value, std::string_view text, size_t index) {

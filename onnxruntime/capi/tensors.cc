@@ -106,8 +106,9 @@ void CopyTensors(const OrtEnv&, const OrtValue* const& sources, OrtValue* const&
   for (size_t index = 0; index < count; ++index) {
     const Tensor& from = TensorOf(*Required((&sources)[index], "a source"));
     const Tensor& to = TensorOf(*Required((&destinations)[index], "a destination"));
-    if (from.type() != to.type() || from.size() != to.size())
+    if (from.type() != to.type() || from.size() != to.size()) {
       Fail("cannot copy ", from, " to ", to);
+    }
     CopyElements(from, to);
   }
 }

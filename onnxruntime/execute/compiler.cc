@@ -63,8 +63,9 @@ std::shared_ptr<const Program> Compiler::Compile(Graph& graph) {
   for (const Node* node : nodes) steps.push_back(CreateStep(*node));
 
   std::vector<Tensor> constant_outputs;
-  for (const Edge* output : graph.outputs())
+  for (const Edge* output : graph.outputs()) {
     constant_outputs.push_back(weights_.Retain(output->constant));
+  }
 
   for (const Node* node : nodes) {
     for (Edge* input : node->inputs()) {

@@ -80,8 +80,9 @@ MemoryPlan PlanMemory(std::span<const Lifetime> lifetimes) {
 
     for (; !live.empty() && live.top().first < lifetime.first_call; live.pop()) {
       const size_t expired = live.top().second;
-      if (!has_successor[expired])
+      if (!has_successor[expired]) {
         gaps.Give(plan.offsets[expired], AlignUp(lifetimes[expired].bytes));
+      }
     }
 
     if (lifetime.predecessor >= 0 && !has_successor[lifetime.predecessor]) {

@@ -284,8 +284,9 @@ class Planner {
 
   void AddCall(const BoundStep& bound, const References& operands, const Operand* copied) {
     scratch_buffers_.push_back(NewBuffer(bound.requests.scratch_bytes).buffer);
-    for (const Reference& operand : operands)
+    for (const Reference& operand : operands) {
       buffers_[operand.buffer].last_call = plan_->calls.size();
+    }
     plan_->calls.push_back({&bound, step_, copied, references_.size(), 0});
     references_.insert(references_.end(), operands.begin(), operands.end());
   }

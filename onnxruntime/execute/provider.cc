@@ -11,8 +11,9 @@ bool Providers::Know(const Node& node) const {
 
 Providers::Choice Providers::Choose(const Node& node) const {
   for (const auto& provider : list_) {
-    if (std::unique_ptr<Operator> op = provider->Create(node))
+    if (std::unique_ptr<Operator> op = provider->Create(node)) {
       return {provider.get(), std::move(op)};
+    }
   }
   return {};
 }

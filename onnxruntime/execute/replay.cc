@@ -52,8 +52,9 @@ void ProvideResult(const Plan::Result& result, Cell& cell, std::span<const Cell>
   } else {
     const Tensor* offered = cell.value.is_tensor() ? &cell.value.tensor() : nullptr;
     const bool fits = offered && offered->type() == result.type && offered->shape() == result.shape;
-    if (!fits || result.type == ElementType::kString)
+    if (!fits || result.type == ElementType::kString) {
       cell.value = Tensor(result.type, result.shape);
+    }
   }
 }
 
@@ -61,8 +62,9 @@ void ProvideResult(const Plan::Result& result, Cell& cell, std::span<const Cell>
 const Step& StepWithLargestOutput(const Plan& plan, const Segment& segment) {
   const auto demand = [](const std::shared_ptr<const BoundStep>& bound) {
     size_t bytes = bound->requests.scratch_bytes;
-    for (const Placement& output : bound->requests.outputs)
+    for (const Placement& output : bound->requests.outputs) {
       bytes += ByteSize(output.type, output.shape);
+    }
     return bytes;
   };
   return *segment.steps[std::ranges::max_element(plan.steps, {}, demand) - plan.steps.begin()];
@@ -71,8 +73,9 @@ const Step& StepWithLargestOutput(const Plan& plan, const Segment& segment) {
 Bases ProvideMemory(const Plan& plan, const Segment& segment, std::span<Cell> cells,
                     Workspace& workspace) try {
   Bases bases = {0, reinterpret_cast<uintptr_t>(workspace.Arena(plan.arena_bytes))};
-  for (const Segment::Import& import : segment.imports)
+  for (const Segment::Import& import : segment.imports) {
     bases.push_back(AddressOf(cells[import.cell]));
+  }
 
   for (size_t index = 0; index < plan.results.size(); ++index) {
     Cell& cell = cells[segment.exports[index].cell];

@@ -98,8 +98,9 @@ int Scheduler::AssignTime(size_t position) {
   const auto is_text = [](const Operand& output) {
     return output.type.element == ElementType::kString;
   };
-  if (step.traits.is_random || std::ranges::any_of(step.outputs, is_text))
+  if (step.traits.is_random || std::ranges::any_of(step.outputs, is_text)) {
     step.runs_at_bind = false;
+  }
 
   for (const Edge* output : node.outputs()) {
     if (!output) continue;

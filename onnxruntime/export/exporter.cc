@@ -141,8 +141,9 @@ std::string ModelWriter::Write(const Model& model) {
   proto.set_producer_version(metadata.producer_version);
   proto.set_domain(metadata.domain);
   proto.set_doc_string(metadata.description);
-  for (const auto& [key, value] : metadata.properties)
+  for (const auto& [key, value] : metadata.properties) {
     SetEntry(*proto.add_metadata_props(), key, value);
+  }
   for (const auto& [domain, version] : metadata.opsets) {
     onnx::OperatorSetIdProto& opset = *proto.add_opset_import();
     opset.set_domain(domain);
@@ -151,8 +152,9 @@ std::string ModelWriter::Write(const Model& model) {
   WriteMainGraph(model, *proto.mutable_graph());
 
   std::string bytes;
-  if (!proto.SerializeToString(&bytes))
+  if (!proto.SerializeToString(&bytes)) {
     Fail(ErrorCode::kFail, "the model is too large for protobuf");
+  }
   return bytes;
 }
 
@@ -187,8 +189,9 @@ void ModelWriter::WriteBody(const Graph& body, std::span<const std::string> capt
   }
 
   std::vector<Port> outputs;
-  for (const Edge* output : body.outputs())
+  for (const Edge* output : body.outputs()) {
     outputs.push_back({value_names_.Take(output->name), output->type});
+  }
   WriteNodes(body, outputs, scope);
 }
 

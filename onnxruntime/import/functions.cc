@@ -108,8 +108,9 @@ onnx::FunctionProto StandardBody(const onnx::OpSchema& schema, const onnx::NodeP
   }
 
   for (const auto& [name, attribute] : schema.attributes()) {
-    if (attribute.default_value.has_name())
+    if (attribute.default_value.has_name()) {
       *function.add_attribute_proto() = attribute.default_value;
+    }
   }
   BindAttributes(function, call);
   return function;

@@ -132,8 +132,9 @@ std::vector<Edge*> GraphReader::ReadCall(onnx::FunctionProto function,
 
   // A body may leave out an optional output that this call does not ask for.
   std::vector<Edge*> outputs;
-  for (const std::string& name : body.output())
+  for (const std::string& name : body.output()) {
     outputs.push_back(IsDefined(name) ? Resolve(name) : nullptr);
+  }
   return outputs;
 }
 
@@ -161,8 +162,9 @@ std::vector<Edge*> GraphReader::ReadNode(const onnx::NodeProto& proto) {
   const std::string_view domain = CanonicalDomain(proto.domain());
   const auto function =
       context_->functions.find({proto.domain(), proto.op_type(), proto.overload()});
-  if (function != context_->functions.end())
+  if (function != context_->functions.end()) {
     return InlineFunction(*function->second, proto, inputs);
+  }
 
   // Other engines forgive a missing import of any domain but the default one.
   const auto opset = opsets_.find(domain);
@@ -241,8 +243,9 @@ std::vector<Edge*> GraphReader::AddNode(const onnx::NodeProto& proto, std::strin
 
 Attribute::Content GraphReader::ReadAttribute(const AttributeProto& proto,
                                               const std::vector<std::string_view>& captures) {
-  if (!proto.ref_attr_name().empty())
+  if (!proto.ref_attr_name().empty()) {
     Fail(ErrorCode::kInvalidGraph, "it is a reference outside a function");
+  }
 
   switch (proto.type()) {
     case AttributeProto::INT:
@@ -297,8 +300,9 @@ std::shared_ptr<Graph> GraphReader::ReadBody(const onnx::GraphProto& proto,
 }
 
 Tensor GraphReader::ReadConstant(const onnx::NodeProto& proto) {
-  if (proto.attribute_size() != 1)
+  if (proto.attribute_size() != 1) {
     Fail(ErrorCode::kInvalidGraph, "it must have exactly one attribute");
+  }
 
   const AttributeProto& value = proto.attribute(0);
   switch (value.type()) {

@@ -67,8 +67,9 @@ Port ReadInput(const onnx::ValueInfoProto& proto, const Tensor& initializer,
   port.default_value = initializer;
   if (initializer && !port.type.is_defined()) port.type = ValueType::OfTensor(initializer.type());
 
-  if (!port.type.is_defined())
+  if (!port.type.is_defined()) {
     Fail(ErrorCode::kInvalidGraph, "input ", Quoted(port.name), " has no type");
+  }
   if (initializer && !IsOfType(initializer, port.type)) {
     Fail(ErrorCode::kInvalidGraph, "input ", Quoted(port.name), " is declared as ", port.type,
          ", and its initializer is ", initializer);

@@ -93,8 +93,9 @@ class Outliner {
   explicit Outliner(std::string_view file) : file_(file) {}
 
   std::string Outline(Kind kind, std::string_view rest, int depth) const {
-    if (depth > kDeepestNesting)
+    if (depth > kDeepestNesting) {
       Fail(ErrorCode::kInvalidProtobuf, "its graphs are nested too deeply");
+    }
 
     std::string out;
     while (!rest.empty()) {

@@ -227,8 +227,9 @@ std::shared_ptr<const MappedFile> TensorReader::OpenExternal(const std::string& 
   }
 
   const std::string path = RealPath(source_.external_data_folder + "/" + location);
-  if (path.empty())
+  if (path.empty()) {
     Fail(ErrorCode::kNoSuchFile, "no such file is in ", Quoted(source_.external_data_folder));
+  }
 
   const std::string model = source_.path.empty() ? "" : RealPath(source_.path);
   if (!IsInside(path, RealPath(source_.external_data_folder)) &&

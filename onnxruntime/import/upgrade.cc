@@ -83,8 +83,9 @@ void AlignSecondInput(Old& old, int64_t axis) {
 }
 
 void UpgradeBroadcast(Old& old) {
-  if (old.node.Flag("broadcast") && old.node.Has("axis"))
+  if (old.node.Flag("broadcast") && old.node.Has("axis")) {
     AlignSecondInput(old, old.node.Int("axis"));
+  }
   old.node.Erase("axis");
 }
 
@@ -138,8 +139,9 @@ void UpgradeTile(Old& old) {
 // The type was given by name.
 void UpgradeCast(Old& old) {
   std::string name = old.node.String("to");
-  for (char& letter : name)
+  for (char& letter : name) {
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
   if (name == "float") name = "float32";
   if (name == "double") name = "float64";
 
@@ -235,8 +237,9 @@ std::vector<Edge*> Upgrade(Graph& graph, Node& node) {
 
   // These said nothing about the result.
   if (node.version < 7) {
-    for (const char* hint : {"consumed_inputs", "broadcast", "is_test", "output_sequence"})
+    for (const char* hint : {"consumed_inputs", "broadcast", "is_test", "output_sequence"}) {
       node.Erase(hint);
+    }
   }
   return old.outputs;
 }

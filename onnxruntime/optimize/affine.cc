@@ -44,8 +44,9 @@ Edge* AlongChannels(Editor& editor, Edge* constant, const Edge* x, int axis, int
 
   const int64_t size = constant->constant.size();
   const int64_t position = std::ssize(shape) + (axis < 0 ? axis : axis - rank);
-  if (size != 1 && (size != channels || position < 0 || shape[position] != channels))
+  if (size != 1 && (size != channels || position < 0 || shape[position] != channels)) {
     return nullptr;
+  }
 
   const Tensor list = constant->constant.ConvertedTo(ArithmeticType(x->element())).Reshaped({size});
   return editor.Add("Expand", {editor.Constant(list), editor.Integers({channels})});
@@ -54,8 +55,9 @@ Edge* AlongChannels(Editor& editor, Edge* constant, const Edge* x, int axis, int
 std::optional<Affine> FromArithmetic(Editor& editor, const Node& node, const Edge* x, int axis,
                                      int64_t channels) {
   const bool commutes = node.op == "Add" || node.op == "Mul";
-  if (!commutes && ((node.op != "Sub" && node.op != "Div") || node.input(0) != x))
+  if (!commutes && ((node.op != "Sub" && node.op != "Div") || node.input(0) != x)) {
     return std::nullopt;
+  }
 
   Edge* list = AlongChannels(editor, node.input(node.input(0) == x ? 1 : 0), x, axis, channels);
   if (!list) return std::nullopt;

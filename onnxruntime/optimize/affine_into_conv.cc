@@ -15,8 +15,9 @@ bool FoldAffineIntoConv(Editor& editor, Node& node) {
     const int axis = conv->op == "Conv" ? 0 : 1;
     Edge* weights = conv->input(1);
     Edge* bias = conv->input(2);
-    if (!weights->constant || weights->rank() < 3 || (axis == 1 && conv->Int("group", 1) != 1))
+    if (!weights->constant || weights->rank() < 3 || (axis == 1 && conv->Int("group", 1) != 1)) {
       continue;
+    }
 
     const int64_t channels = weights->constant.shape()[axis];
     if (bias && !(bias->constant && bias->constant.shape() == Extents{channels})) continue;

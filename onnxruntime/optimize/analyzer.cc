@@ -110,8 +110,9 @@ void Analyzer::Walk(Graph& graph, ShapeErrors shape_errors) const {
       }
       for (size_t index = 0; index < node.outputs().size(); ++index) {
         if (!node.output(index)) continue;
-        if (index >= substitutes.size() || !substitutes[index])
+        if (index >= substitutes.size() || !substitutes[index]) {
           Fail("output ", index, " gets no value");
+        }
         graph.Redirect(node.output(index), substitutes[index]);
       }
       graph.RemoveIfUnused(&node);

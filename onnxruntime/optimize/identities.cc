@@ -38,13 +38,16 @@ bool ReturnsFirstInput(const Node& node) {
            !(IsFloat(input->element()) && BitsOf(input->element()) <= 8);
   }
   if (op == "Concat" || op == "Sum" || op == "Max" || op == "Min") return node.inputs().size() == 1;
-  if (op == "Reshape" || op == "Flatten" || op == "Expand" || op == "Tile")
+  if (op == "Reshape" || op == "Flatten" || op == "Expand" || op == "Tile") {
     return KeepsShape(node, input);
-  if (op == "Slice")
+  }
+  if (op == "Slice") {
     return KeepsShape(node, input) && (!node.input(4) || IsAll(IntegersOf(node.input(4)), 1));
+  }
   if (op == "Pad") return IsAll(IntegersOf(node.input(1)), 0);
-  if (op == "Transpose")
+  if (op == "Transpose") {
     return node.Has("perm") && node.Ints("perm") == RowMajorOrder(std::max(input->rank(), 0));
+  }
   if (op == "Dropout") return !node.input(2) || ScalarOf(node.input(2)) == 0;
   return false;
 }

@@ -46,8 +46,9 @@ int32_t GraphView::PositionOf(Edge* edge) {
   if (!is_new) return entry->second;
 
   Extents& shape = shapes_.emplace_back();
-  for (const Dim dim : edge->type.shape.value_or(Shape()))
+  for (const Dim dim : edge->type.shape.value_or(Shape())) {
     shape.push_back(dim.known() ? dim.value() : -1);
+  }
 
   // What still lies in the model file may not be aligned.
   const Tensor& constant = edge->constant;

@@ -18,22 +18,25 @@ Plugin::~Plugin() {
 }
 
 void Plugin::Check(const char* cause, const char* action) const {
-  if (cause)
+  if (cause) {
     Fail(ErrorCode::kProviderFailed, "provider ", Quoted(table.name), " cannot ", action, ": ",
          cause);
+  }
 }
 
 void Plugin::FallBack(const Error& error) const {
-  if (!options_.allows_fallback)
+  if (!options_.allows_fallback) {
     Fail(error.code(), error.what(), "; falling back to the CPU is forbidden");
+  }
   if (options_.warn) options_.warn(Message(error.what(), "; the group runs on the CPU instead"));
 }
 
 Group::Group(std::shared_ptr<const Plugin> plugin, std::span<Node* const> nodes,
              const Providers& cpu)
     : plugin_(std::move(plugin)), view_(nodes) {
-  for (const Node* node : nodes)
+  for (const Node* node : nodes) {
     steps_.push_back(std::make_unique<Step>(*node, cpu.Choose(*node).op));
+  }
   plugin_->Check(plugin_->table.Compile(plugin_->state, &view_.graph(), &compiled_),
                  "compile a group");
 }
@@ -44,8 +47,9 @@ Group::~Group() {
 
 std::vector<Extents> Group::Shapes(std::span<const Extents> input_shapes) const {
   std::vector<Extents> shapes(view_.graph().value_count);
-  for (size_t index = 0; index < input_shapes.size(); ++index)
+  for (size_t index = 0; index < input_shapes.size(); ++index) {
     shapes[view_.inputs()[index]] = input_shapes[index];
+  }
 
   for (size_t position = 0; position < steps_.size(); ++position) {
     const Step& step = *steps_[position];

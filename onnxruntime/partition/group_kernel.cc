@@ -73,18 +73,21 @@ class GroupKernel final : public Kernel {
   // A group is made after the analysis, so this sees only concrete shapes.
   void InferShapes(ShapeRule& rule) const override {
     std::vector<Extents> inputs;
-    for (int index = 0; index < rule.input_count(); ++index)
+    for (int index = 0; index < rule.input_count(); ++index) {
       inputs.push_back(*ToExtents(rule.shape(index)));
+    }
 
     const std::vector<Extents> shapes = group_->Shapes(inputs);
-    for (int index = 0; index < rule.output_count(); ++index)
+    for (int index = 0; index < rule.output_count(); ++index) {
       rule.SetShape(index, ToShape(shapes[outputs_[index]]));
+    }
   }
 
   Call Bind(Binding& binding) const override {
     std::vector<Extents> inputs;
-    for (int index = 0; index < binding.input_count(); ++index)
+    for (int index = 0; index < binding.input_count(); ++index) {
       inputs.push_back(binding.shape(index));
+    }
     const std::vector<Extents> shapes = group_->Shapes(inputs);
 
     try {
@@ -107,8 +110,9 @@ class GroupKernel final : public Kernel {
 
     std::vector<size_t> border_bytes;
     for (const std::span<const int32_t> border : {inputs_, outputs_}) {
-      for (const int32_t value : border)
+      for (const int32_t value : border) {
         border_bytes.push_back(ByteSize(TypeOf(value), shapes[value]));
+      }
     }
     const auto bound = std::make_shared<BoundGroup>(*group_);
     bound->Bind(tensors, std::move(border_bytes));

@@ -30,8 +30,9 @@ void Check(const OrtolanProvider& table) {
     Fail("its table must have a name, Decline, Compile, Bind and Run");
   }
   const int memory_functions = !!table.Allocate + !!table.Free + !!table.Upload + !!table.Download;
-  if (memory_functions % 4 != 0)
+  if (memory_functions % 4 != 0) {
     Fail("its table must have all of Allocate, Free, Upload and Download, or none");
+  }
 }
 
 }  // namespace
@@ -44,8 +45,9 @@ const OrtolanProvider& LoadPlugin(const std::string& name) try {
   const auto get =
       reinterpret_cast<decltype(&OrtolanGetProvider)>(dlsym(library, "OrtolanGetProvider"));
   const OrtolanProvider* table = get ? get() : nullptr;
-  if (!table)
+  if (!table) {
     Fail(Quoted(file), " is no provider: it has no OrtolanGetProvider that gives a table");
+  }
   Check(*table);
   return *table;
 } catch (...) {

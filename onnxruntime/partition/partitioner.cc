@@ -47,13 +47,15 @@ const char* ReasonNotToOffer(const Node& node, const Providers& providers) {
   if (!dynamic_cast<const Kernel*>(op.get())) return "it cannot be planned before it runs";
   for (size_t index = 0; index < 32; ++index) {
     const bool decides = op->traits().deciding_inputs >> index & 1;
-    if (decides && node.input(index) && !node.input(index)->constant)
+    if (decides && node.input(index) && !node.input(index)->constant) {
       return "its shapes depend on data";
+    }
   }
 
   for (const Attribute& attribute : node.attribute_list()) {
-    if (std::holds_alternative<Tensor>(attribute.content))
+    if (std::holds_alternative<Tensor>(attribute.content)) {
       return "it has a tensor for an attribute";
+    }
   }
   return nullptr;
 }

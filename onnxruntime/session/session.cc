@@ -45,8 +45,9 @@ std::string DeclaredType(const Port& port) {
 }
 
 Value CheckedInput(const Port& port, const Value& value) {
-  if (IsOfType(value, port.type))
+  if (IsOfType(value, port.type)) {
     return value.is_tensor() ? Value(value.tensor().Aligned()) : value;
+  }
   if (value.is_none() && port.default_value) return port.default_value;
 
   // ONNX Runtime does not check the shapes of scalars, and programs pass lists of one for them.
@@ -55,8 +56,9 @@ Value CheckedInput(const Port& port, const Value& value) {
     if (IsOfType(scalar, port.type)) return scalar;
   }
 
-  if (value.is_none())
+  if (value.is_none()) {
     Fail("input ", Quoted(port.name), " is missing: it takes ", DeclaredType(port));
+  }
   Fail("input ", Quoted(port.name), " must be ", DeclaredType(port), ", and is ", value);
 }
 
@@ -91,8 +93,9 @@ void Deliver(Value result, Value& output) {
   const Tensor& from = result.tensor();
   const Tensor& to = output.tensor();
   if (from.type() == ElementType::kString) {
-    for (int64_t index = 0; index < from.size(); ++index)
+    for (int64_t index = 0; index < from.size(); ++index) {
       to.SetText(index, ToString(from.data<Text>()[index]));
+    }
   } else if (from.data() != to.data() && from.size() > 0) {
     std::memmove(to.mutable_data(), from.data(), from.bytes());
   }
@@ -169,8 +172,9 @@ void Session::Run(std::span<const Value> inputs, std::span<Value> outputs,
   for (size_t index = 0; overwrites_inputs && index < outputs.size(); ++index) {
     if (!IsInPlace(results[index], outputs[index])) Detach(results[index]);
   }
-  for (size_t index = 0; index < outputs.size(); ++index)
+  for (size_t index = 0; index < outputs.size(); ++index) {
     Deliver(std::move(results[index]), outputs[index]);
+  }
 }
 
 }  // namespace ortolan

@@ -70,8 +70,9 @@ Trace::Trace(const std::string& prefix) {
     file_ = std::fopen(path_.c_str(), "wxe");
   } while (!file_ && errno == EEXIST);
 
-  if (!file_)
+  if (!file_) {
     Fail(ErrorCode::kFail, "cannot write the profile ", path_, ": ", std::strerror(errno));
+  }
   std::fputs("[\n", file_);
 }
 

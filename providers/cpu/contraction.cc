@@ -183,8 +183,9 @@ void AddLine(const T* left, const T* right, T* result, const Walk::Offsets& step
   int64_t i = 0;
   for (; i + kSums <= count; i += kSums) {
 #pragma GCC unroll 8
-    for (int64_t j = 0; j < kSums; ++j)
+    for (int64_t j = 0; j < kSums; ++j) {
       sums[j] += left[(i + j) * steps[0]] * right[(i + j) * steps[1]];
+    }
   }
   for (; i < count; ++i) sums[0] += left[i * steps[0]] * right[i * steps[1]];
   for (const T sum : sums) *result += sum;

@@ -51,8 +51,9 @@ class If final : public DynamicKernel {
   }
 
   void Prepare(Preparation& preparation) override {
-    for (size_t branch = 0; branch < 2; ++branch)
+    for (size_t branch = 0; branch < 2; ++branch) {
       bodies_[branch] = preparation.Compile(kBranches[branch]);
+    }
   }
 
   void Evaluate(const Evaluation& evaluation) const override {
@@ -85,8 +86,9 @@ class Loop final : public DynamicKernel {
     takes_optional_.resize(carried_);
 
     const std::vector<Edge*>& outputs = node.Body("body").outputs();
-    for (size_t index = 1 + carried_; index < outputs.size(); ++index)
+    for (size_t index = 1 + carried_; index < outputs.size(); ++index) {
       part_types_.push_back(outputs[index]->type);
+    }
   }
 
   void InferTypes(TypeRule& rule) const override {
@@ -123,8 +125,9 @@ class Loop final : public DynamicKernel {
 
     // Values are moved along, so that the body can grow a sequence in place.
     std::vector<Value> carried;
-    for (int index = 0; index < carried_; ++index)
+    for (int index = 0; index < carried_; ++index) {
       carried.push_back(std::move(evaluation.value(2 + index)));
+    }
     std::vector<std::vector<Tensor>> parts(std::max(evaluation.output_count() - carried_, 0));
 
     for (int64_t trip = 0; trip < trips && (condition || !heeds_condition); ++trip) {
@@ -140,8 +143,9 @@ class Loop final : public DynamicKernel {
       }
     }
 
-    for (int index = 0; index < carried_; ++index)
+    for (int index = 0; index < carried_; ++index) {
       evaluation.SetOutput(index, std::move(carried[index]));
+    }
     for (size_t index = 0; index < parts.size(); ++index) {
       evaluation.SetOutput(carried_ + index,
                            Stack(parts[index], 0, part_types_[index], evaluation.workers()));
@@ -167,14 +171,16 @@ class Scan : public DynamicKernel {
         output_directions_(node.Ints("scan_output_directions")) {
     const int inputs = OwnInputCount(node) - leading_inputs;
     const int64_t scanned = node.Int("num_scan_inputs");
-    if (scanned < 1 || scanned > inputs)
+    if (scanned < 1 || scanned > inputs) {
       Fail("num_scan_inputs must be 1 to ", inputs, ", and is ", scanned);
+    }
     scanned_ = static_cast<int>(scanned);
     states_ = inputs - scanned_;
 
     const std::vector<Edge*>& outputs = node.Body("body").outputs();
-    for (size_t index = states_; index < outputs.size(); ++index)
+    for (size_t index = states_; index < outputs.size(); ++index) {
       part_types_.push_back(outputs[index]->type);
+    }
 
     input_axes_.resize(scanned_);
     input_directions_.resize(scanned_);
@@ -184,8 +190,9 @@ class Scan : public DynamicKernel {
 
   void InferTypes(TypeRule& rule) const override {
     std::vector<ValueType> inputs;
-    for (int index = 0; index < states_ + scanned_; ++index)
+    for (int index = 0; index < states_ + scanned_; ++index) {
       inputs.push_back(rule.value_type(index));
+    }
     const std::vector<ValueType> outputs = InferPass(rule, std::move(inputs));
     for (int index = 0; index < rule.output_count(); ++index) rule.SetType(index, outputs[index]);
   }
@@ -194,12 +201,14 @@ class Scan : public DynamicKernel {
 
   void Evaluate(const Evaluation& evaluation) const override {
     std::vector<Tensor> inputs;
-    for (int index = 0; index < states_ + scanned_; ++index)
+    for (int index = 0; index < states_ + scanned_; ++index) {
       inputs.push_back(evaluation.input(index));
+    }
 
     const std::vector<Tensor> outputs = RunPass(evaluation, inputs, std::nullopt);
-    for (int index = 0; index < evaluation.output_count(); ++index)
+    for (int index = 0; index < evaluation.output_count(); ++index) {
       evaluation.SetOutput(index, outputs[index]);
+    }
   }
 
  protected:
@@ -229,8 +238,9 @@ class Scan : public DynamicKernel {
     const std::span<const Tensor> scanned = std::span(inputs).subspan(states_);
     const int64_t length = LengthOf(scanned);
     const int64_t steps = used_length.value_or(length);
-    if (steps < 0 || steps > length)
+    if (steps < 0 || steps > length) {
       Fail("a length of ", steps, " is outside the ", length, " steps given");
+    }
 
     std::vector<Tensor> results(inputs.begin(), inputs.begin() + states_);
     std::vector<std::vector<Tensor>> parts(part_types_.size());
@@ -250,8 +260,9 @@ class Scan : public DynamicKernel {
         }
         results[index] = outputs[index].tensor();
       }
-      for (size_t index = 0; index < parts.size(); ++index)
+      for (size_t index = 0; index < parts.size(); ++index) {
         parts[index].push_back(outputs[states_ + index].tensor());
+      }
     }
 
     for (size_t index = 0; index < parts.size(); ++index) {
@@ -296,18 +307,21 @@ class BatchedScan final : public Scan {
 
   void InferTypes(TypeRule& rule) const override {
     std::vector<ValueType> inputs;
-    for (int index = 1; index <= input_count(); ++index)
+    for (int index = 1; index <= input_count(); ++index) {
       inputs.push_back(WithoutShapes(rule.value_type(index)));
+    }
     const std::vector<ValueType> outputs = InferPass(rule, std::move(inputs));
-    for (int index = 0; index < rule.output_count(); ++index)
+    for (int index = 0; index < rule.output_count(); ++index) {
       rule.SetType(index, outputs[index].element);
+    }
   }
 
   void Evaluate(const Evaluation& evaluation) const override {
     Dim batch = Dim::Unknown();
     for (int index = evaluation.has_input(0) ? 0 : 1; index <= input_count(); ++index) {
-      if (evaluation.input(index).rank() == 0)
+      if (evaluation.input(index).rank() == 0) {
         Fail(evaluation.Describe(index), ", has no batch axis");
+      }
       batch = Unify(batch, evaluation.input(index).shape()[0], "the batch sizes");
     }
 

@@ -43,8 +43,9 @@ class Dropout final : public Kernel {
     }
 
     const double ratio = binding.has_input(1) ? binding.constant(1)->Number() : 0.5;
-    if (!(ratio >= 0 && ratio < 1))
+    if (!(ratio >= 0 && ratio < 1)) {
       Fail("the ratio must be at least 0 and below 1, and is ", ratio);
+    }
     binding.ReadAs(0, ElementType::kFloat64);
     binding.WriteAs(0, ElementType::kFloat64);
 

@@ -74,8 +74,9 @@ class Planner {
 
   double Size(const Extents& strides) const {
     double size = 1;
-    for (size_t label = 0; label < sizes_.size(); ++label)
+    for (size_t label = 0; label < sizes_.size(); ++label) {
       size *= strides[label] ? sizes_[label] : 1;
+    }
     return size;
   }
 

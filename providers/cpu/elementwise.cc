@@ -72,8 +72,9 @@ Call Elementwise::Bind(Binding& binding) const {
 
   return [pass = FormulaPass(binding, formula, inputs, output)](const Frame& frame) {
     const void* addresses[Formula::kMostInputs];
-    for (int input = 0; input < Formula::kMostInputs; ++input)
+    for (int input = 0; input < Formula::kMostInputs; ++input) {
       addresses[input] = frame.input(input);
+    }
     pass.Run(frame, addresses, frame.output());
   };
 }

@@ -145,8 +145,9 @@ void FormulaPass::RunTiles(int64_t begin, int64_t end, std::span<const void* con
     const int64_t offset = tile.offsets[term];
     const void* first = static_cast<const std::byte*>(inputs[term]) + offset * input.element_size;
     const TileStrides strides = StridesOf(term);
-    if (!input.gather)
+    if (!input.gather) {
       return {first, static_cast<ptrdiff_t>(strides.row), static_cast<ptrdiff_t>(strides.column)};
+    }
 
     Gathered& held = gathered[term];
     if (held.offset != offset || held.rows < tile.rows || held.columns != tile.columns) {
@@ -160,8 +161,9 @@ void FormulaPass::RunTiles(int64_t begin, int64_t end, std::span<const void* con
   walk_.Visit(begin, end, [&](const Walk::Tile& tile) {
     for (const Step& step : steps_) {
       mlas::TileInput arguments[TileLoop::kMostInputs];
-      for (size_t i = 0; i < step.arguments.size(); ++i)
+      for (size_t i = 0; i < step.arguments.size(); ++i) {
         arguments[i] = read(step.arguments[i], tile);
+      }
 
       std::byte* target = step.buffer == kNoBuffer
                               ? output + tile.offsets[inputs_.size()] * output_element_size_

@@ -127,8 +127,9 @@ class RunningTotal final : public Kernel {
   template <typename T>
   void Compute(const T* input, T* output, const Lines& lines, int64_t count) const {
     if (total_ == Total::kSum) return Scan<T>(input, output, lines, count, 0, std::plus<T>());
-    if (total_ == Total::kProduct)
+    if (total_ == Total::kProduct) {
       return Scan<T>(input, output, lines, count, 1, std::multiplies<T>());
+    }
     if constexpr (std::is_floating_point_v<T>) {
       Scan(input, output, lines, count, -std::numeric_limits<T>::infinity(), LogAddExp<T>);
     }
@@ -148,8 +149,9 @@ class RunningTotal final : public Kernel {
     if (lines.inner == 1) {
       for (int64_t line = 0; line < count; ++line) {
         T total = identity;
-        for (int64_t i = 0; i < lines.size; ++i)
+        for (int64_t i = 0; i < lines.size; ++i) {
           advance(total, line * lines.size + first + i * step);
+        }
       }
       return;
     }

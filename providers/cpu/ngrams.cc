@@ -148,8 +148,9 @@ class TfIdfVectorizer final : public Kernel {
         for (int64_t length = 1; length <= longest_ && next < tokens.size(); ++length) {
           ngram = pool_.Child(ngram, tokens[next]);
           if (ngram == Pool::kNone) break;
-          if (length >= shortest && pool_.column(ngram) != Pool::kNone)
+          if (length >= shortest && pool_.column(ngram) != Pool::kNone) {
             ++counts[pool_.column(ngram)];
+          }
           next += skips + 1;
         }
       }

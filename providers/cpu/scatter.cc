@@ -137,8 +137,9 @@ ApplyColumns ChooseApply(ElementType type, Reduction reduction) {
     case Reduction::kMul:
       if (IsInteger(type)) return ChooseArithmetic<uint64_t>(reduction);  // Which may wrap.
       if (type == ElementType::kComplex64) return ChooseArithmetic<std::complex<float>>(reduction);
-      if (type == ElementType::kComplex128)
+      if (type == ElementType::kComplex128) {
         return ChooseArithmetic<std::complex<double>>(reduction);
+      }
       return Dispatch<float, double>(type,
                                      [&]<typename T>() { return ChooseArithmetic<T>(reduction); });
     default:

@@ -79,8 +79,9 @@ class SeparableConv final : public Kernel {
   void Prepare(Preparation& preparation) override {
     for (int stage = 0; stage < kStageCount; ++stage) {
       const Tensor* weights = stages_[stage] ? preparation.constant(FilterInput(stage)) : nullptr;
-      if (weights == nullptr || !Suits(stage, stages_[stage]->attributes, weights->shape()))
+      if (weights == nullptr || !Suits(stage, stages_[stage]->attributes, weights->shape())) {
         continue;
+      }
 
       const ConvGeometry& geometry = stages_[stage]->geometry;
       const Extents image = geometry.LikelyImage(nullptr, weights->shape());

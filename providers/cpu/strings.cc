@@ -138,8 +138,9 @@ char32_t TakeCharacter(std::string_view& text) {
 void AppendCharacter(std::string& text, char32_t code) {
   const int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
   text += static_cast<char>(more == 0 ? code : (0xff80 >> more) | (code >> (6 * more)));
-  for (int rest = more; rest-- > 0;)
+  for (int rest = more; rest-- > 0;) {
     text += static_cast<char>(0x80 | ((code >> (6 * rest)) & 0x3f));
+  }
 }
 
 enum class Case : uint8_t { kNone, kLower, kUpper };

@@ -47,8 +47,9 @@ class Tokenizer final : public DynamicKernel {
     } else if (separators.size() == 1 && separators[0].empty()) {
       token_ = CompilePattern("(?s).");
     } else {
-      for (const std::string& separator : separators)
+      for (const std::string& separator : separators) {
         separators_.push_back(CompilePattern(separator));
+      }
     }
   }
 

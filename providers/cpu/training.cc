@@ -53,8 +53,9 @@ class Optimizer : public Kernel {
       sizes.push_back(binding.size(Input(0, tensor)));
     }
     return [this, sizes = std::move(sizes)](const Frame& frame) {
-      for (int tensor = 0; tensor < tensor_count_; ++tensor)
+      for (int tensor = 0; tensor < tensor_count_; ++tensor) {
         UpdateTensor(frame, tensor, sizes[tensor]);
+      }
     };
   }
 
@@ -87,8 +88,9 @@ class Optimizer : public Kernel {
         }
         Update(rate, step, gradients[index] + weight_decay_ * variables[0], variables);
         for (int list = 0; list <= state_count_; ++list) {
-          if (auto* output = frame.output<double>(Output(list, tensor)))
+          if (auto* output = frame.output<double>(Output(list, tensor))) {
             output[index] = variables[list];
+          }
         }
       }
     });

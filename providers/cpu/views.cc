@@ -230,8 +230,9 @@ class Transpose final : public Kernel {
   template <typename List>
   List Permuted(const List& list) const {
     List result(list.rbegin(), list.rend());
-    for (size_t axis = 0; axis < permutation_.size(); ++axis)
+    for (size_t axis = 0; axis < permutation_.size(); ++axis) {
       result[axis] = list[permutation_[axis]];
+    }
     return result;
   }
 

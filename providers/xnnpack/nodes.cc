@@ -51,17 +51,20 @@ bool AreConstantOrAbsent(const Reader& reader, size_t first_input) {
 
 const char* ReasonToDeclineWindow(const Reader& reader) {
   const OrtolanAttribute* auto_pad = reader.Find("auto_pad");
-  if (auto_pad && std::string_view(auto_pad->strings[0]) != "NOTSET")
+  if (auto_pad && std::string_view(auto_pad->strings[0]) != "NOTSET") {
     return "it has automatic padding";
-  if (reader.Is("Conv"))
+  }
+  if (reader.Is("Conv")) {
     return AreConstantOrAbsent(reader, 1) ? nullptr : "its weights are not constant";
+  }
 
   if (reader.node.output_count > 1) return "it returns indices";
   if (reader.Integer("ceil_mode", 0, 0) != 0) return "it rounds its size up";
   for (const size_t axis : {0, 1}) {
     const uint32_t size = reader.Integer("kernel_shape", axis, 1);
-    if (size == 1 || reader.Integer("strides", axis, 1) > size)
+    if (size == 1 || reader.Integer("strides", axis, 1) > size) {
       return "its window is narrower than XNNPACK allows";
+    }
     if (reader.Integer("dilations", axis, 1) > 1) return "it is dilated";
   }
   return nullptr;
@@ -115,8 +118,9 @@ const char* ReasonToDecline(const OrtolanGraph& graph, const OrtolanNode& node) 
 
   const Reader reader{graph, node};
   const bool is_binary = reader.Is("Add") || reader.Is("Mul");
-  if (!IsImage(reader.Input(0)) || (is_binary && !IsImage(reader.Input(1))))
+  if (!IsImage(reader.Input(0)) || (is_binary && !IsImage(reader.Input(1)))) {
     return "it takes only computed float32 images of rank 4";
+  }
   if (reader.Is("Conv") || reader.Is("MaxPool")) return ReasonToDeclineWindow(reader);
 
   if (!reader.Is("Clip")) return nullptr;
@@ -136,8 +140,9 @@ std::vector<float> ArrangeFilter(const OrtolanGraph& graph, const OrtolanNode& n
   std::vector<float> filter(weights.shape[0] * channels * taps + XNN_EXTRA_BYTES / sizeof(float));
   for (int64_t output = 0; output < weights.shape[0]; ++output) {
     for (int64_t channel = 0; channel < channels; ++channel) {
-      for (int64_t tap = 0; tap < taps; ++tap)
+      for (int64_t tap = 0; tap < taps; ++tap) {
         filter[(output * taps + tap) * channels + channel] = *next++;
+      }
     }
   }
   return filter;
@@ -153,8 +158,9 @@ xnn_status Define(xnn_subgraph_t subgraph, const OrtolanGraph& graph, const Orto
   if (reader.Is("MaxPool")) return DefineMaxPool(subgraph, reader, input, output);
   if (reader.Is("Sigmoid")) return xnn_define_sigmoid(subgraph, input, output, 0);
   if (reader.Is("HardSwish")) return xnn_define_hardswish(subgraph, input, output, 0);
-  if (reader.Is("GlobalAveragePool"))
+  if (reader.Is("GlobalAveragePool")) {
     return xnn_define_global_average_pooling_2d(subgraph, -INFINITY, INFINITY, input, output, 0);
+  }
   if (reader.Is("Add") || reader.Is("Mul")) {
     const auto define = reader.Is("Add") ? xnn_define_add2 : xnn_define_multiply2;
     return define(subgraph, -INFINITY, INFINITY, input, ids[node.inputs[1]], output, 0);

@@ -39,8 +39,9 @@ const char* Create(size_t count, const char* const* keys, const char* const* val
     if (std::string_view(keys[index]) != "intra_op_num_threads") continue;
     char* end = nullptr;
     threads = std::strtol(values[index], &end, 10);
-    if (*end != '\0' || threads < 0 || threads > 1024)
+    if (*end != '\0' || threads < 0 || threads > 1024) {
       return "intra_op_num_threads must be 0 to 1024";
+    }
   }
   *state = threads == 1 ? nullptr : pthreadpool_create(threads);
   return nullptr;
@@ -62,8 +63,9 @@ xnn_status DefineValues(xnn_subgraph_t subgraph, const OrtolanGraph& graph, Orto
                         std::span<uint32_t> ids) {
   std::ranges::fill(ids, XNN_INVALID_VALUE_ID);
   for (size_t index = 0; index < graph.input_count; ++index) ids[graph.inputs[index]] = index;
-  for (size_t index = 0; index < graph.output_count; ++index)
+  for (size_t index = 0; index < graph.output_count; ++index) {
     ids[graph.outputs[index]] = graph.input_count + index;
+  }
 
   for (size_t value = 0; value < graph.value_count; ++value) {
     if (graph.values[value].is_constant) continue;
@@ -91,22 +93,26 @@ const char* Bind(void* handle, OrtolanTensor* tensors, void** result) try {
   bound->borders.resize(graph.input_count + graph.output_count);
 
   xnn_subgraph_t subgraph = nullptr;
-  if (xnn_create_subgraph(bound->borders.size(), 0, &subgraph) != xnn_status_success)
+  if (xnn_create_subgraph(bound->borders.size(), 0, &subgraph) != xnn_status_success) {
     return kOutOfMemory;
+  }
   const std::unique_ptr<xnn_subgraph, decltype(&xnn_delete_subgraph)> owner(subgraph,
                                                                             xnn_delete_subgraph);
 
   std::vector<uint32_t> ids(graph.value_count);
-  if (DefineValues(subgraph, graph, tensors, ids) != xnn_status_success)
+  if (DefineValues(subgraph, graph, tensors, ids) != xnn_status_success) {
     return "XNNPACK refuses a shape";
+  }
   for (size_t index = 0; index < graph.node_count; ++index) {
-    if (Define(subgraph, graph, graph.nodes[index], ids, filters[index]) != xnn_status_success)
+    if (Define(subgraph, graph, graph.nodes[index], ids, filters[index]) != xnn_status_success) {
       return "XNNPACK refuses a node";
+    }
   }
 
   xnn_runtime_t runtime = nullptr;
-  if (xnn_create_runtime_v2(subgraph, threads, 0, &runtime) != xnn_status_success)
+  if (xnn_create_runtime_v2(subgraph, threads, 0, &runtime) != xnn_status_success) {
     return "XNNPACK cannot create a runtime";
+  }
   bound->runtime.reset(runtime);
   *result = bound.release();
   return nullptr;

@@ -135,8 +135,9 @@ TEST_F(Bindings, OneBufferMayBeBothAnInputAndAnOutput) {
   const Value state = Tensor({2, 3});
   api.Check(api->BindInput(binding.get(), "x", state.get()));
   api.Check(api->BindOutput(binding.get(), "y", state.get()));
-  for (int run = 0; run < 2; ++run)
+  for (int run = 0; run < 2; ++run) {
     api.Check(api->RunWithBinding(session.get(), nullptr, binding.get()));
+  }
   EXPECT_EQ(Elements(state), Floats({16, 81}));
 }
 

@@ -29,15 +29,17 @@ TEST(Elementwise, BroadcastsEitherInputAlongAnyAxes) {
   for (const Extents& shape : {Extents{2, 3, 5}, Extents{3, 70, 67}, Extents{2, 2, 9000}}) {
     for (int repeated = 0; repeated < 8; ++repeated) {
       Extents small_shape = shape;
-      for (int axis = 0; axis < 3; ++axis)
+      for (int axis = 0; axis < 3; ++axis) {
         small_shape[axis] = repeated >> axis & 1 ? 1 : shape[axis];
+      }
 
       for (const ElementType type : {kFloat32, kInt32}) {
         const Tensor whole = Iota(shape, type);
         const Tensor small = Iota(small_shape, type);
         std::vector<double> difference;
-        for (int64_t i = 0; i < whole.size(); ++i)
+        for (int64_t i = 0; i < whole.size(); ++i) {
           difference.push_back(i - Broadcasted(small, shape, i));
+        }
 
         ASSERT_TRUE(Same(Apply("Sub", {whole, small}), Numbers(type, shape, difference)));
         for (double& element : difference) element = 0 - element;

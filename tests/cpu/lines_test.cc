@@ -23,8 +23,9 @@ Tensor MapLines(const Tensor& x, const Extents& axes, const std::function<Line(L
   std::map<int64_t, std::vector<int64_t>> lines;
   for (int64_t index = 0; index < x.size(); ++index) {
     int64_t start = index;
-    for (const int64_t axis : axes)
+    for (const int64_t axis : axes) {
       start -= index / strides[axis] % x.shape()[axis] * strides[axis];
+    }
     lines[start].push_back(index);
   }
 

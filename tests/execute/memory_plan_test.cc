@@ -20,8 +20,9 @@ TEST(MemoryPlan, NeverOverlapsBuffersThatLiveTogether) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 50; ++trial) {
     std::vector<Lifetime> buffers;
-    for (size_t index = 0; index < 60; ++index)
+    for (size_t index = 0; index < 60; ++index) {
       buffers.push_back({random() % 1000, index / 2, index / 2 + random() % 8});
+    }
     const MemoryPlan plan = PlanMemory(buffers);
 
     for (size_t a = 0; a < buffers.size(); ++a) {

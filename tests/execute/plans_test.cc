@@ -46,8 +46,9 @@ class Plans : public testing::Test {
 
 TEST_F(Plans, AreMadeOnceForEachShape) {
   const TestModel model = Load("g (float[N] x) => (y) { y = Probe(x) }");
-  for (const int64_t length : {3, 3, 5, 3, 5})
+  for (const int64_t length : {3, 3, 5, 3, 5}) {
     EXPECT_TRUE(Same(model.Run({Iota({length})})[0], Iota({length})));
+  }
   EXPECT_EQ(probe_->counts.binds, 2);
   EXPECT_EQ(probe_->counts.calls, 5);
 }

@@ -167,15 +167,17 @@ TEST_P(LinesTest, NormalizationAddsTheResidualAndSurvivesALargeMean) {
 
       for (size_t first = 0; first < input.size(); first += columns) {
         Line row(columns);
-        for (size_t i = 0; i < columns; ++i)
+        for (size_t i = 0; i < columns; ++i) {
           row[i] = input[first + i] + residual[first + i] + bias[i];
+        }
         ASSERT_TRUE(AllClose(sum.span().subspan(first, columns), row, 0));
 
         const double mean = subtracts_mean ? PlainReduction(kSum, row, 0) / double(columns) : 0;
         const double deviation =
             std::sqrt(PlainReduction(kSumOfSquares, row, mean) / double(columns) + 0.5);
-        for (size_t i = 0; i < columns; ++i)
+        for (size_t i = 0; i < columns; ++i) {
           row[i] = (row[i] - mean) / deviation * scale[i] + shift[i];
+        }
         ASSERT_TRUE(AllClose(output.span().subspan(first, columns), row, 2e-5F)) << columns;
       }
     }

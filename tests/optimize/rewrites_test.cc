@@ -8,8 +8,9 @@ namespace {
 // The calls that compute, without the copies that change layouts at the graph's edges.
 std::string Work(const std::string& text, const Values& inputs, const ModelSetup& setup = {}) {
   std::string calls = " " + CheckRewrite(text, inputs, setup);
-  for (size_t at = calls.find(" Copy"); at != std::string::npos; at = calls.find(" Copy"))
+  for (size_t at = calls.find(" Copy"); at != std::string::npos; at = calls.find(" Copy")) {
     calls.erase(at, 5);
+  }
   return calls.empty() ? "" : calls.substr(1);
 }
 

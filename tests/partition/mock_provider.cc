@@ -81,19 +81,22 @@ const char* Run(void* handle, const void* const* inputs, void* const* outputs) {
   std::vector<float> values(graph.value_count);
   for (size_t element = 0; element < size; ++element) {
     for (size_t index = 0; index < graph.value_count; ++index) {
-      if (graph.values[index].is_constant)
+      if (graph.values[index].is_constant) {
         values[index] = static_cast<const float*>(graph.values[index].data)[element];
+      }
     }
-    for (size_t index = 0; index < graph.input_count; ++index)
+    for (size_t index = 0; index < graph.input_count; ++index) {
       values[graph.inputs[index]] = elements(inputs[index])[element];
+    }
 
     for (const OrtolanNode& node : std::span(graph.nodes, graph.node_count)) {
       const float a = values[node.inputs[0]];
       const float b = values[node.inputs[node.input_count - 1]];
       values[node.outputs[0]] = node.op[0] == 'A' ? a + b : node.op[0] == 'S' ? a - b : -a;
     }
-    for (size_t index = 0; index < graph.output_count; ++index)
+    for (size_t index = 0; index < graph.output_count; ++index) {
       elements(outputs[index])[element] = values[graph.outputs[index]];
+    }
   }
   return nullptr;
 }

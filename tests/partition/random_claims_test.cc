@@ -44,8 +44,9 @@ struct RandomGraph {
 
     std::string outputs;
     for (int node = 0; node < count; ++node) {
-      if (!is_read[node] || random() % 5 == 0)
+      if (!is_read[node] || random() % 5 == 0) {
         outputs += Message(outputs.empty() ? "v" : ", v", node);
+      }
     }
     text = Message("g (float[N] x, bool c) => (", outputs, ") <float[3] w = {1, -2, 4}> {", nodes,
                    "}");

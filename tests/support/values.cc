@@ -110,8 +110,9 @@ AssertionResult FailsWith(std::string_view text, const std::function<void()>& ac
   try {
     action();
   } catch (const Error& error) {
-    if (std::string_view(error.what()).find(text) != std::string_view::npos)
+    if (std::string_view(error.what()).find(text) != std::string_view::npos) {
       return AssertionSuccess();
+    }
     return AssertionFailure() << "the message is: " << error.what();
   }
   return AssertionFailure() << "nothing failed";

@@ -1,5 +1,6 @@
-/* Makes an x86-64 CPU look as if it had neither AVX-512 nor VNNI, so that every engine in the process
- * picks its AVX2 kernels. It needs a CPU and kernel that can trap CPUID (the flag "cpuid_fault").
+/* Makes an x86-64 CPU look as if it had neither AVX-512 nor VNNI, so that every engine in the
+ * process picks its AVX2 kernels. It needs a CPU and kernel that can trap CPUID (the flag
+ * "cpuid_fault").
  *
  *   cc -shared -fPIC tools/bench/avx2_only.c -o build/avx2_only.so
  *   LD_PRELOAD=$PWD/build/avx2_only.so python -m tools.bench
@@ -32,7 +33,8 @@ static void AnswerCpuid(int number, siginfo_t* info, void* context) {
   TrapCpuid(1);
 
   if (leaf == 7 && subleaf == 0) {
-    b &= ~(bit_AVX512F | bit_AVX512DQ | bit_AVX512IFMA | bit_AVX512CD | bit_AVX512BW | bit_AVX512VL);
+    b &=
+        ~(bit_AVX512F | bit_AVX512DQ | bit_AVX512IFMA | bit_AVX512CD | bit_AVX512BW | bit_AVX512VL);
     c &= ~(bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512VNNI);
     d &= ~(bit_AVX512FP16 | bit_AMX_TILE | bit_AMX_INT8 | bit_AMX_BF16);
   }

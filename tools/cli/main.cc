@@ -185,8 +185,9 @@ class CommandLine {
         {"2", ORT_ENABLE_EXTENDED},  {"3", ORT_ENABLE_LAYOUT}, {"all", ORT_ENABLE_ALL},
         {"99", ORT_ENABLE_ALL}};
     const auto choose = [this, levels, name](const std::string& level) {
-      if (!levels.contains(level))
+      if (!levels.contains(level)) {
         Fail(Exit::kUsage, name, ": expected none, basic, extended or all");
+      }
       common_.engine.optimization = levels.at(level);
     };
     command

@@ -69,8 +69,9 @@ std::string Page() {
     if (domain == "ortolan") continue;  // Only rewrites make these.
 
     std::string versions;
-    for (const int version : entry.versions)
+    for (const int version : entry.versions) {
       versions += Message(versions.empty() ? "" : ", ", version);
+    }
     tables[domain] += Message("| ", op.substr(dot + 1), " | ", versions.empty() ? "any" : versions,
                               " | ", RunsAs(op, entry), " |\n");
   }

@@ -23,8 +23,9 @@ class Attention final : public Kernel {
   }
 
   void InferTypes(TypeRule& rule) const override {
-    for (const int output : {kOutput, kPresentKey, kScores})
+    for (const int output : {kOutput, kPresentKey, kScores}) {
       rule.SetType(output, rule.type(kQuery));
+    }
     rule.SetType(kPresentValue, rule.type(kValue));
   }
 

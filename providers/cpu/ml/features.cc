@@ -165,8 +165,9 @@ class ArrayFeatureExtractor final : public Kernel {
       return [=, input = binding.Describe(0)](const Frame& frame) {
         const std::span<const int64_t> indices(frame.input<int64_t>(1), count);
         for (const int64_t index : indices) {
-          if (index < 0 || index >= width)
+          if (index < 0 || index >= width) {
             Fail("index ", index, " is outside the last axis of ", input);
+          }
         }
 
         ParallelRanges(frame.workers(), rows, 4 * count, [&](int64_t begin, int64_t end, int) {

@@ -291,8 +291,9 @@ void Forest<T>::Collect(int64_t rows, const Key* keys, T* scores, Combiner combi
       for (uint32_t& place : places) place = tree.root;
       Walk<1>(places, tree.depth, keys + row * columns_.size());
 #pragma GCC unroll 8
-      for (int64_t lane = 0; lane < kLanes; ++lane)
+      for (int64_t lane = 0; lane < kLanes; ++lane) {
         vote(tree, places[lane], scores + (row + lane) * targets_);
+      }
     }
   }
 

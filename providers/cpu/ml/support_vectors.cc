@@ -139,8 +139,9 @@ void CouplePairs(const float* odds, int64_t classes, float* work, float* probabi
     float objective = 0;
     for (int64_t i = 0; i < classes; ++i) {
       gradient[i] = 0;
-      for (int64_t j = 0; j < classes; ++j)
+      for (int64_t j = 0; j < classes; ++j) {
         gradient[i] += matrix[i * classes + j] * probabilities[j];
+      }
       objective += probabilities[i] * gradient[i];
     }
     const auto is_level = [&](float slope) { return std::abs(slope - objective) < tolerance; };
@@ -190,8 +191,9 @@ class SvmClassifier final : public RowModel {
  private:
   std::vector<float> ReadPairs(const Node& node, std::string_view name) const {
     const std::span<const float> values = node.Floats(name);
-    if (std::ssize(values) != pairs_)
+    if (std::ssize(values) != pairs_) {
       Fail(name, " has ", values.size(), " values, but needs ", pairs_);
+    }
     return {values.begin(), values.end()};
   }
 

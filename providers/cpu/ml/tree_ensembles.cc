@@ -38,8 +38,9 @@ class Ensemble : public Kernel {
   Ensemble(const Node& node, int64_t targets, Aggregate aggregate, PostTransform transform)
       : targets_(targets), transform_(transform), aggregate_(aggregate) {
     if (const Tensor base = FindList(node, {"base_values", "base_values_as_tensor"})) {
-      if (base.size() > targets)
+      if (base.size() > targets) {
         Fail("there are ", base.size(), " base values for ", targets, " scores");
+      }
       for (int64_t i = 0; i < base.size(); ++i) base_.push_back(base.Number(i));
     }
   }

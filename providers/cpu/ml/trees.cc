@@ -76,8 +76,9 @@ Trees::Test ParseTest(std::string_view mode) {
   constexpr std::string_view kModes[] = {"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE",
                                          "BRANCH_GT",  "BRANCH_EQ", "BRANCH_NEQ"};
   const auto* found = std::ranges::find(kModes, mode);
-  if (found == std::end(kModes))
+  if (found == std::end(kModes)) {
     Fail("node mode ", Quoted(mode), " is not LEAF or one of ", std::span(kModes));
+  }
   return static_cast<Trees::Test>(found - kModes);
 }
 
@@ -183,8 +184,9 @@ Trees ReadLinkedTrees(const Node& node, int64_t targets) {
   trees.sets = ReadSets(node);
   int64_t sets_used = 0;
   for (size_t row = 0; row < columns.count; ++row) {
-    if (!(modes[row] >= 0 && modes[row] <= 6))
+    if (!(modes[row] >= 0 && modes[row] <= 6)) {
       Fail("node mode ", modes[row], " is not from 0 to 6");
+    }
     const auto test = static_cast<Trees::Test>(static_cast<int>(modes[row]));
     const double threshold = test == Trees::Test::kMember
                                  ? CheckedIndex(sets_used++, std::ssize(trees.sets), "member set")

@@ -55,8 +55,9 @@ class MatMulNBits final : public Kernel {
   void InferTypes(TypeRule& rule) const override {
     for (const int input : {0, kScales, kBias}) RequireFloat(rule, input);
     rule.RequireType(kCodes, kUint8);
-    if (rule.has_input(kZeroPoints) && rule.type(kZeroPoints) != kUint8)
+    if (rule.has_input(kZeroPoints) && rule.type(kZeroPoints) != kUint8) {
       RequireFloat(rule, kZeroPoints);
+    }
     if (rule.has_input(kGroups)) rule.RequireType(kGroups, kInt32);
     CheckWeights(rule);
     rule.SetType(0, rule.type(0));
@@ -75,15 +76,17 @@ class MatMulNBits final : public Kernel {
     const auto is_known = [&](int input) {
       return !preparation.has_input(input) || preparation.constant(input);
     };
-    if (!is_known(kCodes) || !is_known(kScales) || !is_known(kZeroPoints) || !is_known(kGroups))
+    if (!is_known(kCodes) || !is_known(kScales) || !is_known(kZeroPoints) || !is_known(kGroups)) {
       return;
+    }
 
     const mlas::BlockFormat format = FormatOf(preparation);
     const Tensor scales = preparation.constant(kScales)->ConvertedTo(kFloat32);
     Tensor zero_points =
         preparation.has_input(kZeroPoints) ? *preparation.constant(kZeroPoints) : Tensor();
-    if (format.zero_points == mlas::BlockZeroPoints::kFloats)
+    if (format.zero_points == mlas::BlockZeroPoints::kFloats) {
       zero_points = zero_points.ConvertedTo(kFloat32);
+    }
     const Tensor groups =
         preparation.has_input(kGroups) ? preparation.constant(kGroups)->Aligned() : Tensor();
 
@@ -109,8 +112,9 @@ class MatMulNBits final : public Kernel {
     binding.WriteAs(0, kFloat32);
 
     mlas::BlockGemm gemm = {.format = FormatOf(binding), .quantizes_left = quantizes_left_};
-    if (gemm.format.zero_points == mlas::BlockZeroPoints::kFloats)
+    if (gemm.format.zero_points == mlas::BlockZeroPoints::kFloats) {
       binding.ReadAs(kZeroPoints, kFloat32);
+    }
     for (const int input : {kCodes, kScales, kZeroPoints}) {
       if (packed_) binding.Ignore(input);
     }
@@ -203,8 +207,9 @@ class MatMulNBits final : public Kernel {
                        float* rows) const {
     std::fill_n(rows, gemm.rows * gemm.depth, 0.0F);
     for (size_t row = 0; row < gemm.rows; ++row) {
-      for (int64_t k = 0; k < depth_; ++k)
+      for (int64_t k = 0; k < depth_; ++k) {
         rows[row * gemm.depth + places[k]] = gemm.left[row * depth_ + k];
+      }
     }
     return rows;
   }

@@ -41,8 +41,9 @@ void Write(float* output, int count, int run, Scale scale, Code code, Offset off
   for (int first = 0; first < count; first += run) {
     const float factor = scale(first / run);
     const float addend = offset(first / run);
-    for (int i = first; i < first + run; ++i)
+    for (int i = first; i < first + run; ++i) {
       output[i] = factor * static_cast<float>(code(i)) + addend;
+    }
   }
 }
 

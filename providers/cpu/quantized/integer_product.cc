@@ -52,8 +52,9 @@ IntegerOutput IntegerProduct::KindOf(const Operands& operands) const {
 }
 
 void IntegerProduct::InferTypes(TypeRule& rule) const {
-  for (const int input : {inputs_.left, inputs_.right, inputs_.output_zero})
+  for (const int input : {inputs_.left, inputs_.right, inputs_.output_zero}) {
     RequireBytes(rule, input);
+  }
   RequireSameType(rule, inputs_.left_zero, inputs_.left);
   RequireSameType(rule, inputs_.right_zero, inputs_.right);
   if (rule.has_input(inputs_.bias)) rule.RequireType(inputs_.bias, ElementType::kInt32);
@@ -89,8 +90,9 @@ void IntegerProduct::Pack(Preparation& preparation, const mlas::ConvShape& shape
   if (preparation.has_input(inputs_.right_zero)) {
     // The shape rule refuses any other count, but has not run if some rank is unknown.
     const Tensor& zero_points = *preparation.constant(inputs_.right_zero);
-    if (zero_points.size() != 1 && zero_points.size() != static_cast<int64_t>(weights.columns))
+    if (zero_points.size() != 1 && zero_points.size() != static_cast<int64_t>(weights.columns)) {
       return;
+    }
     weights.zero_points = zero_points.data<uint8_t>();
     weights.zero_point_step = zero_points.size() != 1;
   }

@@ -199,8 +199,9 @@ class QuantizeLinear final : public Scaling {
           float values[kPiece];
           float scales[kPiece];
           std::copy_n(frame.input<float>(0) + run.first + done, count, values);
-          for (int64_t i = 0; i < count; ++i)
+          for (int64_t i = 0; i < count; ++i) {
             scales[i] = run.scale.scale[(done + i) * run.scale.step];
+          }
 
           round_to_precision(values, count);
           round_to_precision(scales, count);
@@ -217,8 +218,9 @@ class QuantizeLinear final : public Scaling {
   static void AddZeroPoints(ElementType type, const mlas::ByteScale& scale, int64_t first,
                             float* values, int64_t count) {
     if (!IsInteger(type)) {
-      for (int64_t i = 0; scale.zero_point && i < count; ++i)
+      for (int64_t i = 0; scale.zero_point && i < count; ++i) {
         values[i] += ZeroPointOf(scale, first + i);
+      }
       return;
     }
 
@@ -301,8 +303,9 @@ class DynamicQuantizeLinear final : public Kernel {
     return [=](const Frame& frame) {
       const DynamicScale chosen(FindRange(frame, count, ranges));
       if (auto* scale = frame.output<float>(kScale)) *scale = chosen.scale;
-      if (auto* zero = frame.output<uint8_t>(kZeroPoint))
+      if (auto* zero = frame.output<uint8_t>(kZeroPoint)) {
         *zero = static_cast<uint8_t>(chosen.zero_point);
+      }
       if (!frame.output()) return;
 
       ParallelRanges(frame.workers(), count, 1, [&](int64_t begin, int64_t end, int) {

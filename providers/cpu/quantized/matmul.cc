@@ -52,8 +52,9 @@ class IntegerMatMul final : public IntegerProduct {
 
   void Prepare(Preparation& preparation) override {
     if (!CanPack(preparation) || preparation.rank(inputs_.right) != 2) return;
-    if (preparation.has_input(inputs_.right_zero) && preparation.rank(inputs_.right_zero) > 2)
+    if (preparation.has_input(inputs_.right_zero) && preparation.rank(inputs_.right_zero) > 2) {
       return;
+    }
 
     const Extents& shape = preparation.constant(inputs_.right)->shape();
     const mlas::IntegerMatrix weights = RightMatrix(shape, RowMajorStrides(shape));
@@ -78,8 +79,9 @@ class IntegerMatMul final : public IntegerProduct {
 
     return [this, count, splits_stack, plan = std::move(plan)](const Frame& frame) {
       if (!splits_stack) {
-        for (int64_t index = 0; index < count; ++index)
+        for (int64_t index = 0; index < count; ++index) {
           Multiply(frame, plan, index, 0, frame.workers());
+        }
         return;
       }
       frame.workers().Run(count, [&](size_t index, int worker) {

@@ -36,8 +36,9 @@ Edge* Dequantize(Editor& editor, const ScaledBytes& scaled) {
 //   128)
 bool UseUnsignedActivations(Editor& editor, Node& node) {
   const std::optional<ScaledBytes> target = TargetBytes(node);
-  if (!target || target->type() != ElementType::kInt8 || target->bytes->is_graph_output())
+  if (!target || target->type() != ElementType::kInt8 || target->bytes->is_graph_output()) {
     return false;
+  }
 
   const std::vector<Node*> readers = target->bytes->consumers();
   const auto dequantizes = [&](const Node* reader) {

@@ -27,8 +27,9 @@ Edge* Reordered(Editor& editor, Edge* edge, const AxisOrder& from, const AxisOrd
 }  // namespace
 
 bool EinsumAsMatMul(Editor& editor, Node& node) {
-  if (node.op != "Einsum" || node.inputs().size() != 2 || !IsFloat(node.output()->element()))
+  if (node.op != "Einsum" || node.inputs().size() != 2 || !IsFloat(node.output()->element())) {
     return false;
+  }
   const Shape* left_shape = node.input(0)->shape();
   const Shape* right_shape = node.input(1)->shape();
   if (!left_shape || !right_shape) return false;
@@ -52,8 +53,9 @@ bool EinsumAsMatMul(Editor& editor, Node& node) {
   }
 
   // Only Einsum broadcasts the axis that it sums over.
-  if ((*left_shape)[AxisOf(left, depth[0])] != (*right_shape)[AxisOf(right, depth[0])])
+  if ((*left_shape)[AxisOf(left, depth[0])] != (*right_shape)[AxisOf(right, depth[0])]) {
     return false;
+  }
 
   Edge* product = editor.Add(
       "MatMul", {Reordered(editor, node.input(0), left, Joined({stack, rows, depth})),

@@ -102,8 +102,9 @@ class JoinedNodes {
   // A step that scales and shifts can also clamp, for nothing.
   bool IsClampOfLastStep(const Node& node, const ChainStep& step) const {
     if (node.op == "ortolan.Chain" || step.function.kind != kNoClamp.kind) return false;
-    if (steps_.empty() || step.arguments[0] != LastTerm() || !OnlyConsumer(node.input(0)))
+    if (steps_.empty() || step.arguments[0] != LastTerm() || !OnlyConsumer(node.input(0))) {
       return false;
+    }
 
     const ChainStep& last = steps_.back();
     return last.kind == Kind::kScaleAndShift && last.function.alpha == kNoClamp.alpha &&

@@ -25,8 +25,9 @@ constexpr int64_t kMostDepth = INT32_MAX / (255 * 255);
 // The integers of a bias, if they count the same steps as the sums of products do.
 Edge* IntegerBias(const Edge* bias, float input_scale, const Tensor& weight_scales) {
   const Node* marker = DequantizerOf(bias);
-  if (!marker || marker->input(0)->element() != kInt32 || !marker->input(1)->constant)
+  if (!marker || marker->input(0)->element() != kInt32 || !marker->input(1)->constant) {
     return nullptr;
+  }
   if (marker->Int("block_size", 0) != 0 || marker->input(1)->constant.size() == 0) return nullptr;
 
   if (marker->input(2)) {
@@ -151,13 +152,16 @@ bool AddBiasToIntegerProducts(Editor& editor, Node& node) {
 
   Capture sums;
   Capture bias;
-  if (!Match(node, Op("Add", AnyOf(Op(kMatMul), Op(kConv)).Unshared().As(sums), Constant(bias))))
+  if (!Match(node, Op("Add", AnyOf(Op(kMatMul), Op(kConv)).Unshared().As(sums), Constant(bias)))) {
     return false;
+  }
 
   const Node& product = sums.node();
   const bool is_conv = product.op == kConv;
-  if (product.input(kOutputScale) || product.input(kFloatBias) || product.input(kRight)->rank() < 2)
+  if (product.input(kOutputScale) || product.input(kFloatBias) ||
+      product.input(kRight)->rank() < 2) {
     return false;
+  }
 
   std::vector<Edge*> inputs = product.inputs();
   inputs.resize(kFloatBias + 1);

@@ -22,8 +22,9 @@ int64_t ColumnCount(const Node& product) {
 
 bool MakeLinear(Editor& editor, Node& node) {
   if ((node.op != "MatMul" && node.op != "Gemm") || !IsFloatMatrix(node.input(1))) return false;
-  if (node.Flag("transA") || node.Float("alpha", 1) != 1 || node.Float("beta", 1) != 1)
+  if (node.Flag("transA") || node.Float("alpha", 1) != 1 || node.Float("beta", 1) != 1) {
     return false;
+  }
 
   Edge* bias = node.input(2);
   if (bias) {
@@ -41,8 +42,9 @@ bool MakeLinear(Editor& editor, Node& node) {
 bool FoldAffineIntoLinear(Editor& editor, Node& node) {
   for (Edge* product : {node.input(0), node.input(1)}) {
     const Node* linear = ProducerIf(product, "ortolan.Linear");
-    if (!linear || !OnlyConsumer(product) || linear->input(3) || linear->Has("activation"))
+    if (!linear || !OnlyConsumer(product) || linear->input(3) || linear->Has("activation")) {
       continue;
+    }
 
     Edge* weights = linear->input(1);
     Edge* bias = linear->input(2);

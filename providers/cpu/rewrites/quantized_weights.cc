@@ -45,8 +45,9 @@ class ColumnReader {
     const Tensor packed(kUint8, {columns_, row_bytes});
     std::vector<uint8_t> row(length);
     for (int64_t column = 0; column < columns_; ++column) {
-      for (int64_t k = 0; k < length; ++k)
+      for (int64_t k = 0; k < length; ++k) {
         row[k] = tensor.data<uint8_t>()[Index(column, k)] + offset;
+      }
 
       uint8_t* target = packed.mutable_data<uint8_t>() + column * row_bytes;
       if (bits == 8) {
@@ -81,8 +82,9 @@ Edge* ZeroPointCodes(Editor& editor, const QuantizedWeights& weights, int64_t bl
   const Tensor zero_points =
       weights.zero_points ? weights.zero_points->constant : Tensor::Scalar(0).ConvertedTo(type);
   const auto is_zero = [](uint8_t code) { return code == 0; };
-  if (IsSigned(type) && std::ranges::all_of(zero_points.elements<uint8_t>(), is_zero))
+  if (IsSigned(type) && std::ranges::all_of(zero_points.elements<uint8_t>(), is_zero)) {
     return nullptr;
+  }
 
   return editor.Constant(ColumnReader(weights, zero_points).Codes(zero_points, blocks));
 }
@@ -117,8 +119,9 @@ bool MultiplyByQuantizedWeights(Editor& editor, Node& node) {
   const Tensor scales = weights->scales->constant;
   const int64_t depth = codes.size() / weights->columns();
   const int64_t block_size = weights->block_size != 0 ? weights->block_size : kWholeColumnBlock;
-  if (block_size < 16 || !std::has_single_bit<uint64_t>(block_size) || block_size > 8 * depth)
+  if (block_size < 16 || !std::has_single_bit<uint64_t>(block_size) || block_size > 8 * depth) {
     return false;
+  }
 
   const int64_t blocks = (depth + block_size - 1) / block_size;
   Edge* product =
@@ -168,8 +171,9 @@ bool GatherQuantizedRows(Editor& editor, Node& node) {
 //   Dequantize(w)    becomes    a constant, if no other rewrite has taken it
 bool DequantizeOnce(Editor& editor, Node& node) {
   const bool dequantizes = DequantizerOf(node.output()) || node.op == "DequantizePacked";
-  if (!dequantizes || !node.output() || !node.output()->shape() || !HasConstantInputs(node))
+  if (!dequantizes || !node.output() || !node.output()->shape() || !HasConstantInputs(node)) {
     return false;
+  }
 
   const Step step(node, MakeProvider()->Create(node));
   BindInputs inputs = {{}, std::vector<Tensor>(step.inputs.size())};

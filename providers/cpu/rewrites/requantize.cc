@@ -195,11 +195,13 @@ Edge* Join(Editor& editor, Edge* floats, const Target& target) {
 
   const size_t first = node.op == "Where" ? 1 : 0;
   const auto is_dequantized = [](const Edge* input) { return SourceBytes(input).has_value(); };
-  if (!std::all_of(node.inputs().begin() + first, node.inputs().end(), is_dequantized))
+  if (!std::all_of(node.inputs().begin() + first, node.inputs().end(), is_dequantized)) {
     return nullptr;
+  }
 
-  if (node.op == "Add" || node.op == "Sub" || node.op == "Mul")
+  if (node.op == "Add" || node.op == "Sub" || node.op == "Mul") {
     return JoinArithmetic(editor, node, target);
+  }
   if (node.op == "Concat" || node.op == "Where") return JoinChoice(editor, node, first, target);
   return nullptr;
 }

@@ -19,8 +19,9 @@ Verdicts VerdictsOf(const Library& library, const Session& session) {
   size_t count = 0;
   api.Check(extensions.GetVerdictCount(session.get(), &count));
   Verdicts verdicts(count);
-  for (size_t index = 0; index < count; ++index)
+  for (size_t index = 0; index < count; ++index) {
     api.Check(extensions.GetVerdict(session.get(), index, &verdicts[index]));
+  }
   return verdicts;
 }
 

@@ -221,8 +221,9 @@ Exit Run(const CommonOptions& given, const RunOptions& options) {
 
   for (size_t i = 0; i < common.inputs.sources.size(); ++i) {
     const Source source(common.inputs.sources[i]);
-    if (IsFolder(source.what) && !IsDataSet(source.what))
+    if (IsFolder(source.what) && !IsDataSet(source.what)) {
       return RunEach(runner, common, options, i);
+    }
   }
   runner.RunOnce(common.inputs, options.output_folder);
   return Exit::kSuccess;

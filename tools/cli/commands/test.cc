@@ -135,8 +135,9 @@ Exit Test(const CommonOptions& common, const TestOptions& options) {
 
     if (common.json) continue;
     if (problem) PrintFailure(name, problem->string());
-    if (!problem && !options.quiet)
+    if (!problem && !options.quiet) {
       PrintLine(absl::StrCat(Paint(Colour::kGreen, "PASS"), " ", name));
+    }
   }
 
   if (common.json) {

@@ -87,8 +87,9 @@ void Array::SetBits(size_t index, uint64_t pattern) {
 double Array::Number(size_t index) const {
   const uint64_t pattern = Bits(index);
   if (element_->is_floating()) return element_->Decode(pattern);
-  if (element_->family == Family::kSigned)
+  if (element_->family == Family::kSigned) {
     return static_cast<double>(static_cast<int64_t>(pattern));
+  }
   return static_cast<double>(pattern);
 }
 

@@ -31,8 +31,9 @@ Datum ToDatum(const Value& value) {
     for (const Value& item : value.items()) container.items.push_back(ToDatum(item));
     return container;
   }
-  if (kind != ONNX_TYPE_TENSOR)
+  if (kind != ONNX_TYPE_TENSOR) {
     Fail(Exit::kRun, "an output is sparse or opaque; the tool reads neither");
+  }
 
   Array array(value.element_type(), value.shape());
   if (array.type() == kString) {
@@ -90,8 +91,9 @@ SessionOptions ConfigureSession(const Library& library, const EngineOptions& opt
     for (const std::string& provider : options.providers) session.Provider(provider);
     for (const std::string& entry : options.config) {
       const size_t equals = entry.find('=');
-      if (equals == std::string::npos)
+      if (equals == std::string::npos) {
         Fail(Exit::kUsage, "--config needs KEY=VALUE, found ", Quote(entry));
+      }
       session.Config(entry.substr(0, equals), entry.substr(equals + 1));
     }
     return session;

@@ -44,8 +44,9 @@ Operand ReadOperand(const OrtolanOperand& source) {
   operand.type =
       absl::StrCat(ElementOf(source.declared_type).name, FormatShape({shape.begin(), shape.end()}),
                    DescribeLayout(shape, strides));
-  if (source.stored_type != source.declared_type)
+  if (source.stored_type != source.declared_type) {
     absl::StrAppend(&operand.type, " as ", stored.name);
+  }
 
   operand.bytes = stored.scalars() * stored.bits / 8.0;
   for (size_t axis = 0; axis < shape.size(); ++axis) {

@@ -27,8 +27,9 @@ std::string TakeQuoted(std::string_view& text, size_t& line) {
   std::string cell;
   while (text.starts_with('"')) {
     const size_t end = text.find('"', 1);
-    if (end == std::string_view::npos)
+    if (end == std::string_view::npos) {
       Fail(Exit::kFile, "line ", first_line, ": a quote never ends");
+    }
     cell += text.substr(1, end - 1);
     text.remove_prefix(end + 1);
     if (text.starts_with('"')) cell += '"';
@@ -69,8 +70,9 @@ std::vector<Row> SplitRows(std::string_view text, char delimiter) {
 bool IsGrouped(std::string_view text, char separator) {
   if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
   const std::vector<std::string_view> groups = absl::StrSplit(text, separator);
-  if (groups.size() < 2 || groups[0].empty() || groups[0].size() > 3 || text[0] == '0')
+  if (groups.size() < 2 || groups[0].empty() || groups[0].size() > 3 || text[0] == '0') {
     return false;
+  }
 
   for (size_t i = 0; i < groups.size(); ++i) {
     const bool all_digits = std::ranges::all_of(groups[i], absl::ascii_isdigit);
@@ -279,8 +281,9 @@ std::string CsvTable::PlainNumber(const std::string& cell) const {
 
 std::optional<size_t> CsvTable::FindColumn(std::string_view name) const {
   const auto is_alike = [&](const std::string& cell) { return absl::EqualsIgnoreCase(cell, name); };
-  if (std::ranges::count(header_, name) > 1)
+  if (std::ranges::count(header_, name) > 1) {
     Fail(Exit::kFile, "two columns are named ", Quote(name));
+  }
 
   auto column = std::ranges::find(header_, name);
   if (column == header_.end()) column = std::ranges::find_if(header_, is_alike);
@@ -307,8 +310,9 @@ Array CsvTable::Columns(const std::vector<std::string>& names, ElementType type)
     for (const size_t column : columns) {
       const std::string& cell = row.cells[column];
       InContext(absl::StrCat("line ", row.line, ", column ", column + 1), [&] {
-        if (type == kString && !IsUtf8(cell))
+        if (type == kString && !IsUtf8(cell)) {
           Fail(Exit::kFile, "not UTF-8; save the file as UTF-8");
+        }
         array.SetText(next++, type == kString ? cell : PlainNumber(cell));
       });
     }

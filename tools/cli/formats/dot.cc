@@ -68,8 +68,9 @@ class Drawing {
 
   void Connect(const Makers& makers, const std::string& value, int reader) {
     const auto maker = makers.find(value);
-    if (maker != makers.end())
+    if (maker != makers.end()) {
       absl::StrAppend(&edges_, "  n", maker->second, " -> n", reader, ";\n");
+    }
   }
 
   int count_ = 0;

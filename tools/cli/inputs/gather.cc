@@ -259,8 +259,9 @@ class Gatherer {
     }
 
     for (const Port& port : session_.inputs()) {
-      if (!IsFilled(port))
+      if (!IsFilled(port)) {
         AddTable(port, table.Columns({port.name}, port.type.element_type), origin);
+      }
     }
   }
 

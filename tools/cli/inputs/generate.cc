@@ -23,8 +23,9 @@ Datum Generate(const std::string& name, const Type& type, const Shape& shape, ui
   if (type.kind == ONNX_TYPE_SEQUENCE) {
     return {Datum::Kind::kSequence, {Generate(name, type.contained.at(0), shape, seed)}};
   }
-  if (type.kind != ONNX_TYPE_TENSOR)
+  if (type.kind != ONNX_TYPE_TENSOR) {
     Fail(Exit::kFile, "only tensors can be generated; give a file");
+  }
 
   for (const char letter : name) seed = seed * 31 + static_cast<uint8_t>(letter);
   std::mt19937 random(seed);

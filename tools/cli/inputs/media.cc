@@ -140,8 +140,9 @@ Prepared PreparePicture(std::string_view file, ElementType type, const Shape& wa
   if (width < 0) width = original.width;
 
   const size_t count = CountElements({height, width, layout.channels});
-  if (count == 0 || count > INT32_MAX)
+  if (count == 0 || count > INT32_MAX) {
     Fail(Exit::kFile, "cannot resize it to ", width, "x", height);
+  }
   Array tensor(type, ShapeForOne(shape, count, "one picture"));
   Store(Resize(original, static_cast<int>(height), static_cast<int>(width), options.crop), layout,
         options, tensor);

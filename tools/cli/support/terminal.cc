@@ -64,8 +64,9 @@ void PrintError(std::string_view message) {
 }
 
 void ShowProgress(std::string_view state) {
-  if (IsTerminal(stderr))
+  if (IsTerminal(stderr)) {
     Write(stderr, absl::StrCat(kEraseLine, Abbreviate(state, kProgressWidth)));
+  }
 }
 
 void ClearProgress() { ShowProgress(""); }
