@@ -332,6 +332,8 @@ ConvAlgorithm ChooseDenseAlgorithm(const ConvShape& shape) {
   constexpr double kTransformCost = 10;
   // What the larger filter must gain to be worth its memory and its time to pack.
   constexpr double kLeastGain = 1.15;
+  // From 512 by 512 channels on, F(4,3) takes 38 MB a layer, which outweighs its gain over F(2,3).
+  constexpr double kMostWeightsForLargeTiles = 480 * 480;
 
   const size_t lanes = ActiveGemmKernels().lanes;
   const auto weights = static_cast<double>(PackedFloats(shape.group_inputs, shape.group_outputs));
@@ -345,7 +347,9 @@ ConvAlgorithm ChooseDenseAlgorithm(const ConvShape& shape) {
 
   const double direct = TapsInside(shape.y) * TapsInside(shape.x) *
                         std::max<double>(shape.output_pixels(), kLeastRows) * weights;
-  if (cost(4) * kLeastGain < std::min(cost(2), direct)) return ConvAlgorithm::kWinograd4;
+  if (weights <= kMostWeightsForLargeTiles && cost(4) * kLeastGain < std::min(cost(2), direct)) {
+    return ConvAlgorithm::kWinograd4;
+  }
   return cost(2) * kLeastGain < direct ? ConvAlgorithm::kWinograd2 : ConvAlgorithm::kDirect;
 }
 

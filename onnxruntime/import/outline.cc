@@ -99,14 +99,14 @@ class Outliner {
 
     std::string out;
     while (!rest.empty()) {
-      const char* const start = rest.data();
+      const std::string_view before = rest;
       const uint64_t tag = ReadVarint(rest, depth);
       const uint64_t field = tag >> 3;
       const std::string_view content = ReadContent(tag, rest, depth);
 
       // A list holds no tensor, and in a tree ensemble has a field for each of millions of values.
       if (kind == Kind::kAttribute && IsListField(field)) {
-        return out.append(start, rest.data() + rest.size());
+        return out.append(before);
       }
 
       const Path* path = std::ranges::find_if(
@@ -117,7 +117,7 @@ class Outliner {
       } else if (is_large && kind == Kind::kTensor && field == kRawDataField) {
         WriteDelimited(out, kSegmentField, SegmentOf(content));
       } else {
-        out.append(start, rest.data());
+        out += before.substr(0, before.size() - rest.size());
       }
     }
     return out;

@@ -49,7 +49,8 @@ struct Plan {
   }
 
   void Advance(Extents& position) const {
-    for (size_t axis = outer.size(); axis-- > 0 && ++position[axis] == outer[axis].output;) {
+    for (size_t axis = outer.size(); axis-- > 0;) {
+      if (++position[axis] < outer[axis].output) return;
       position[axis] = 0;
     }
   }

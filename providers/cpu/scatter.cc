@@ -317,7 +317,7 @@ class TensorScatter final : public Kernel {
     const int64_t steps = binding.shape(1)[axis];
     const int64_t heads = cache.outer / binding.shape(0)[0];
     const size_t step_bytes = cache.inner * SizeOf(binding.type(0));
-    const Call copy_cache = BindCopyOfData(binding, binding.type(0));
+    Call copy_cache = BindCopyOfData(binding, binding.type(0));
     if (steps == 0) return copy_cache;
 
     return [=, this](const Frame& frame) {

@@ -191,11 +191,11 @@ TEST(GroupQueryAttention, CountsAPromptsPositionsFromTheFirstAndReportsUnseenSco
 TEST(GroupQueryAttention, WritesOnlyTheNewRowOfACacheThatIsAlsoItsOutput) {
   for (const ElementType type : {kFloat32, kFloat16}) {
     const std::string name = type == kFloat32 ? "float" : "float16";
-    const TestModel model("g (" + name + "[1,1,3] x, " + name + "[1,1,3,1] k, " + name +
-                          R"([1,1,3,1] v,
+    const TestModel model(Message("g (", name, "[1,1,3] x, ", name, "[1,1,3,1] k, ", name,
+                                  R"([1,1,3,1] v,
         int32[1] last, int32 total) => (y, k2, v2) {
           y, k2, v2 = com.microsoft.GroupQueryAttention<num_heads=1, kv_num_heads=1>(
-              x, , , k, v, last, total) })");
+              x, , , k, v, last, total) })"));
     const Tensor keys = Numbers(type, {1, 1, 3, 1}, {1, 7, 7});
     const Tensor values = Numbers(type, {1, 1, 3, 1}, {2, 9, 9});
     const Values inputs = {Numbers(type, {1, 1, 3}, {0, 3, 4}), keys, values, Int32s({1}, {1}),

@@ -194,7 +194,8 @@ std::string FormatOperands(const std::vector<Operand>& operands, const FileGraph
                         : operand.home == ORTOLAN_HOME_CONSTANT ? "constant"
                         : is_among(graph.inputs)                ? "input"
                                                                 : "heap";
-    if (is_among(graph.outputs)) place = place == "heap" ? "output" : place + " output";
+    if (is_among(graph.outputs))
+      place = place == "heap" ? "output" : absl::StrCat(place, " output");
     texts.push_back(absl::StrCat(operand.name, " ",
                                  Paint(Colour::kFaint, absl::StrCat(operand.type, " ", place))));
   }
