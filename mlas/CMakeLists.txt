@@ -48,6 +48,14 @@ elseif(ORTOLAN_TARGET_ARCH STREQUAL "aarch64")
   mlas_add_kernels(ortolan_mlas neon ${neon_flags})
   mlas_add_integer_kernels(ortolan_mlas neondot neon ${neon_flags} -march=armv8.2-a+dotprod)
   mlas_add_integer_kernels(ortolan_mlas neoni8mm neon ${neon_flags} -march=armv8.2-a+dotprod+i8mm)
+else()
+  # This NEON flushes subnormal numbers, so GCC uses it for operators on vectors only under the first
+  # flag. The others take back the rest of what that flag allows.
+  set(gcc_flags -funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math
+    -fsigned-zeros -ftrapping-math -fno-schedule-insns)
+  set(neon_flags -mfpu=neon "$<$<CXX_COMPILER_ID:GNU>:${gcc_flags}>")
+  mlas_compile(ortolan_mlas neon neon neon32 generic/*.cc ${neon_flags})
+  mlas_add_integer_kernels(ortolan_mlas neon neon32 ${neon_flags})
 endif()
 
 # Elementary functions are long chains of dependent steps. GCC's first scheduling pass interleaves

@@ -50,7 +50,7 @@
   }                                     \
   static_assert(true)
 
-#elif defined(__aarch64__)
+#else
 
 #define MLAS_DECLARE_KERNELS(Table)                                         \
   namespace portable {                                                      \
@@ -62,15 +62,6 @@
   inline const Table& Active##Table() {                                     \
     return ActiveIsa() >= Isa::kNeon ? neon::k##Table : portable::k##Table; \
   }                                                                         \
-  static_assert(true)
-
-#else
-
-#define MLAS_DECLARE_KERNELS(Table)                                  \
-  namespace portable {                                               \
-  extern const Table k##Table;                                       \
-  }                                                                  \
-  inline const Table& Active##Table() { return portable::k##Table; } \
   static_assert(true)
 
 #endif

@@ -24,7 +24,7 @@
   EACH(Table, kNeonDot, neondot)       \
   EACH(Table, kNeonI8mm, neoni8mm)
 #else
-#define MLAS_INTEGER_ISAS(EACH, Table)
+#define MLAS_INTEGER_ISAS(EACH, Table) EACH(Table, kNeon, neon)
 #endif
 
 #define MLAS_DECLARE_TABLE(Table, entry, isa) \

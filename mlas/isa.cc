@@ -37,6 +37,10 @@ bool HasAvx512() {
 constexpr uint64_t kDotProductBit = uint64_t{1} << 20;
 constexpr uint64_t kMatrixProductBit = uint64_t{1} << 13;
 
+#else
+
+constexpr uint32_t kNeonBit = uint32_t{1} << 12;
+
 #endif
 
 std::atomic<Isa>& ActiveIsaSlot() {
@@ -80,6 +84,9 @@ bool IsSupported(Isa isa) {
     case Isa::kNeonI8mm:
       return IsSupported(Isa::kNeonDot) && (getauxval(AT_HWCAP2) & kMatrixProductBit) != 0;
     case Isa::kNeon:  // Part of the baseline.
+#else
+    case Isa::kNeon:
+      return (getauxval(AT_HWCAP) & kNeonBit) != 0;
 #endif
     case Isa::kPortable:
       return true;

@@ -15,7 +15,7 @@ enum class Isa : uint8_t {
   kAvxVnni,     //   and AVX-VNNI.
   kAvx512,      // The F, VL, BW and DQ subsets.
   kAvx512Vnni,  //   and VNNI.
-  kNeon,        // ARMv8.0.
+  kNeon,        // ARMv8.0, or ARMv7 with NEON.
   kNeonDot,     //   and the dot product,
   kNeonI8mm,    //   and the 8-bit matrix product.
 };

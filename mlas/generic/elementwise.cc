@@ -5,6 +5,12 @@
 #include "mlas/generic/math.h"
 #include "mlas/generic/trigonometry.h"
 
+#if defined(MLAS_FLUSHES_SUBNORMALS)
+namespace ortolan::mlas::portable {
+extern const ElementwiseKernels kElementwiseKernels;
+}
+#endif
+
 namespace ortolan::mlas::MLAS_ISA {
 namespace {
 
@@ -75,6 +81,14 @@ void MapUnary(const Activation& function, const TileInput* input, const TileOutp
 
 void Unary(const Activation& function, const TileInput* inputs, float* output, size_t rows,
            size_t columns) {
+#if defined(MLAS_FLUSHES_SUBNORMALS)
+  // Only these are allowed an absolute error that hides subnormal numbers.
+  using enum ActivationKind;
+  const ActivationKind kind = function.kind;
+  if (kind != kSigmoid && kind != kSwish && kind != kGelu && kind != kFastGelu && kind != kMish) {
+    return portable::kElementwiseKernels.unary(function, inputs, output, rows, columns);
+  }
+#endif
   MapUnary(function, inputs, {output, columns, rows, columns});
 }
 

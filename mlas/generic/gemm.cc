@@ -5,6 +5,7 @@
 //   AVX-512  6 x 64    24     4      1    of 32 registers
 //   AVX2     6 x 16    12     2      1    of 16
 //   NEON     5 x 16    20     3      5    of 32; a left register holds four steps
+//   ARMv7    4 x 8      8     3      4    of 16; likewise
 //   portable 5 x 8     10     2      1    of 16, and one for the product before it is added
 //
 // A narrower last panel uses fewer vectors and more rows.
@@ -18,8 +19,8 @@ namespace ortolan::mlas::MLAS_ISA {
 namespace {
 
 // Where a multiplication can take its scalar from any lane, one load serves kLanes steps.
-#if defined(__aarch64__)
-constexpr bool kMultipliesByLane = kRegisters == 32;
+#if defined(MLAS_MULTIPLIES_BY_LANE)
+constexpr bool kMultipliesByLane = true;
 #else
 constexpr bool kMultipliesByLane = false;
 #endif
@@ -95,6 +96,7 @@ struct Tile {
     }
   }
 
+#if defined(MLAS_MULTIPLIES_BY_LANE)
   MLAS_INLINE void StepByLanes(const float* const (&left)[kRows], size_t k, const float* panel) {
     Floats values[kRows];
     MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) values[r] = Load(left[r] + k);
@@ -108,11 +110,11 @@ struct Tile {
     MLAS_UNROLL for (size_t i = 0; i < kCount; ++i) {
       if (i + kAhead < kCount) right[i + kAhead] = Load(panel + (i + kAhead) * kLanes);
       MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
-        Floats& sum = sums[r][i % kVectors];
-        sum = MultiplyAdd(right[i], Broadcast(values[r][i / kVectors]), sum);
+        AddLaneProductTo(sums[r][i % kVectors], right[i], values[r], i / kVectors);
       }
     }
   }
+#endif
 
   // Adds one segment's products, and moves `panel` past it.
   MLAS_INLINE void Multiply(const float* const (&left)[kRows], size_t depth, const float*& panel,
@@ -123,11 +125,11 @@ struct Tile {
     size_t k = 0;
     for (; k + kUnroll <= depth; k += kUnroll, panel += kUnroll * kWidth) {
       prefetcher.Advance();
-      if constexpr (kMultipliesByLane) {
-        StepByLanes(left, k, panel);
-      } else {
-        MLAS_UNROLL for (size_t i = 0; i < kUnroll; ++i) Step(left, k + i, panel + i * kWidth);
-      }
+#if defined(MLAS_MULTIPLIES_BY_LANE)
+      StepByLanes(left, k, panel);
+#else
+      MLAS_UNROLL for (size_t i = 0; i < kUnroll; ++i) Step(left, k + i, panel + i * kWidth);
+#endif
     }
 
     if constexpr (kUnroll > 1) {

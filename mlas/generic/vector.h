@@ -10,6 +10,9 @@
 //   Sqrt, RoundToEven
 //   LoadHalves, StoreHalves  kLanes float16 values
 //
+// A set that defines MLAS_MULTIPLIES_BY_LANE also has AddLaneProductTo(sum, a, b, lane), which adds
+// a * b[lane] in one instruction. One that defines MLAS_FLUSHES_SUBNORMALS takes them for zero.
+//
 // The linker keeps one copy of an inline function, which could be the one with instructions that
 // the CPU lacks. So code here stays inside its namespace and calls nothing inline from outside it,
 // not even std::min.

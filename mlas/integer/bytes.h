@@ -78,7 +78,7 @@ template <typename Vector>
 MLAS_INLINE Vector Settled(Vector x) {
 #if defined(__AVX2__) && !defined(MLAS_MODEL_AVX512)
   asm("" : "+v"(x));
-#elif defined(__aarch64__)
+#elif defined(__ARM_NEON)
   asm("" : "+w"(x));
 #endif
   return x;
