@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <limits>
 #include <numeric>
 
 #include "base/error.h"
@@ -10,13 +9,8 @@
 namespace ortolan {
 
 size_t ByteSize(ElementType type, std::span<const int64_t> shape) {
-  // Far above any memory, and low enough that sums of sizes and offsets cannot overflow.
-  constexpr int64_t kMostBytes =
-      std::min<int64_t>(int64_t{1} << 48, std::numeric_limits<ptrdiff_t>::max());
-
   if (shape.size() > kMaxRank) Fail("rank ", shape.size(), " is above the limit of ", kMaxRank);
 
-  // Sizes of zero are left out of the product, so that the strides of empty tensors fit too.
   auto bytes = static_cast<int64_t>(SizeOf(type));
   bool empty = false;
   bool overflow = false;
@@ -25,7 +19,7 @@ size_t ByteSize(ElementType type, std::span<const int64_t> shape) {
     empty |= size == 0;
     overflow |= __builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes);
   }
-  if (overflow || (!empty && bytes > kMostBytes)) Fail("a tensor ", type, shape, " is too large");
+  if (overflow || bytes > kMostTensorBytes) Fail("a tensor ", type, shape, " is too large");
   return empty ? 0 : bytes;
 }
 

@@ -12,6 +12,10 @@ namespace ortolan {
 
 inline constexpr int kMaxRank = 64;
 
+// The size of the largest tensor: far above any memory, and low enough that sums of sizes and
+// offsets cannot overflow.
+inline constexpr int64_t kMostTensorBytes = sizeof(size_t) > 4 ? int64_t{1} << 48 : INT32_MAX;
+
 // One integer per axis: sizes, strides (counted in elements) or axis numbers.
 using Extents = absl::InlinedVector<int64_t, 6>;
 
@@ -30,7 +34,8 @@ inline int64_t ElementCount(std::span<const int64_t> shape, size_t first, size_t
   return ElementCount(shape.subspan(first, end - first));
 }
 
-// Fails if a size is negative, the rank is above kMaxRank, or no memory could hold the tensor.
+// Fails if a size is negative, the rank is above kMaxRank, or the tensor is too large.
+// An empty tensor is held to that too, with 1 for each 0, so that every size and stride fits.
 size_t ByteSize(ElementType type, std::span<const int64_t> shape);
 
 AxisOrder RowMajorOrder(size_t rank);      // 0, 1, 2, ...

@@ -3,6 +3,14 @@
 #include "base/memory.h"
 
 namespace ortolan {
+namespace {
+
+size_t ScratchSize(uint64_t bytes) {
+  if (bytes > kMostTensorBytes) Fail("scratch memory of ", bytes, " bytes is too large");
+  return AlignUp(bytes);
+}
+
+}  // namespace
 
 Binding::Binding(std::span<const Operand> inputs, std::span<const Placement* const> placements,
                  std::span<Operand> outputs, int worker_count, Requests& requests)
@@ -152,15 +160,15 @@ void Binding::AllowInPlace(int output, int input) {
   if (input < 32 && has_input(input)) output_request(output).may_overwrite |= uint32_t{1} << input;
 }
 
-Scratch Binding::ReserveScratch(size_t bytes) {
+Scratch Binding::ReserveScratch(uint64_t bytes) {
   const Scratch part{.offset = requests_.scratch_bytes};
-  requests_.scratch_bytes += AlignUp(ByteSize(ElementType::kUint8, Extents(1, bytes)));
+  requests_.scratch_bytes = ScratchSize(uint64_t{part.offset} + ScratchSize(bytes));
   return part;
 }
 
-Scratch Binding::ReserveWorkerScratch(size_t bytes_per_worker) {
-  const size_t stride = AlignUp(ByteSize(ElementType::kUint8, Extents(1, bytes_per_worker)));
-  return {ReserveScratch(stride * worker_count_).offset, stride};
+Scratch Binding::ReserveWorkerScratch(uint64_t bytes_per_worker) {
+  const size_t stride = ScratchSize(bytes_per_worker);
+  return {ReserveScratch(uint64_t{stride} * worker_count_).offset, stride};
 }
 
 void Binding::Report(std::string method, double operations) {

@@ -138,8 +138,10 @@ class Binding : public Operands {
   // The output may take the input's memory, if they lie alike and nothing reads the input later.
   void AllowInPlace(int output, int input);
 
-  Scratch ReserveScratch(size_t bytes);
-  Scratch ReserveWorkerScratch(size_t bytes_per_worker);
+  // These fail on a size that no memory holds. Where the factors of a size come from several
+  // operands or from attributes, ByteSize multiplies them without overflow.
+  Scratch ReserveScratch(uint64_t bytes);
+  Scratch ReserveWorkerScratch(uint64_t bytes_per_worker);
 
   // For plans and profiles: the method chosen, and the arithmetic operations that the plain one
   // takes.

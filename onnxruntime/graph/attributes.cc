@@ -13,6 +13,12 @@ constexpr std::string_view kContentNames[] = {
     "an integer",       "a float",           "a string", "a tensor", "a list of integers",
     "a list of floats", "a list of strings", "a graph",  "a type"};
 
+void RequireInRange(std::string_view name, int64_t number, IntRange range) {
+  if (number >= range.least && number <= range.most) return;
+  Fail(ErrorCode::kInvalidGraph, "attribute ", Quoted(name), " must be from ", range.least, " to ",
+       range.most, ", and holds ", number);
+}
+
 bool SameBits(float a, float b) { return std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b); }
 
 template <typename T>
@@ -66,6 +72,21 @@ int64_t Attributes::Int(std::string_view name) const { return Get<int64_t>(name)
 
 int64_t Attributes::Int(std::string_view name, int64_t fallback) const {
   return Has(name) ? Int(name) : fallback;
+}
+
+int64_t Attributes::IntIn(std::string_view name, IntRange range) const {
+  RequireInRange(name, Int(name), range);
+  return Int(name);
+}
+
+int64_t Attributes::IntIn(std::string_view name, IntRange range, int64_t fallback) const {
+  return Has(name) ? IntIn(name, range) : fallback;
+}
+
+Extents Attributes::IntsIn(std::string_view name, IntRange range) const {
+  Extents numbers = Ints(name);
+  for (const int64_t number : numbers) RequireInRange(name, number, range);
+  return numbers;
 }
 
 bool Attributes::Flag(std::string_view name, bool fallback) const {

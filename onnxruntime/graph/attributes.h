@@ -28,6 +28,15 @@ struct Attribute {
   Content content;
 };
 
+// The numbers that an integer attribute may hold. The default bound suits counts and distances, so
+// that the product of two cannot overflow.
+struct IntRange {
+  int64_t least;
+  int64_t most = INT32_MAX;
+};
+inline constexpr IntRange kPositive = {1};
+inline constexpr IntRange kNotNegative = {0};
+
 // Each getter fails if the attribute has another type, or is absent and has no fallback.
 class Attributes {
  public:
@@ -46,6 +55,11 @@ class Attributes {
   std::string String(std::string_view name, std::string_view fallback) const;
   Graph& Body(std::string_view name) const;
   const ValueType& Type(std::string_view name) const;
+
+  // These also fail on a number outside the range.
+  int64_t IntIn(std::string_view name, IntRange range) const;
+  int64_t IntIn(std::string_view name, IntRange range, int64_t fallback) const;
+  Extents IntsIn(std::string_view name, IntRange range) const;
 
   // An integer that names an element type; 0 counts as absent.
   ElementType Element(std::string_view name, ElementType fallback = ElementType::kUndefined) const;
