@@ -4,9 +4,11 @@ project(Ortolan VERSION 0.1.0 DESCRIPTION "ONNX inference engine" LANGUAGES C CX
 option(ORTOLAN_BUILD_TESTS "Build the tests and kernel benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ORTOLAN_BUILD_CLI "Build the command-line tool" ${PROJECT_IS_TOP_LEVEL})
 option(ORTOLAN_WARNINGS_AS_ERRORS "Fail on compiler warnings" ${PROJECT_IS_TOP_LEVEL})
-set(ORTOLAN_SANITIZE "" CACHE STRING "Sanitizers for our own code, such as address,undefined")
+set(ORTOLAN_SANITIZE "" CACHE STRING "address (with undefined behaviour and fuzzers) or thread")
 
 include(cmake/settings.cmake)
+include(cmake/sanitizers.cmake)
+include(cmake/merge.cmake)
 include(cmake/layers.cmake)
 include(cmake/dependencies.cmake)
 
@@ -16,7 +18,7 @@ target_include_directories(ortolan_headers INTERFACE
 
 add_subdirectory(mlas)
 add_subdirectory(onnxruntime)
-if(NOT CMAKE_CROSSCOMPILING)
+if(NOT CMAKE_CROSSCOMPILING AND NOT ORTOLAN_SANITIZE)
   add_subdirectory(providers/xnnpack)
 endif()
 
@@ -32,4 +34,10 @@ if(ORTOLAN_BUILD_TESTS)
   add_subdirectory(tools/operator_table)
 endif()
 
+if(ORTOLAN_SANITIZE)
+  return()
+endif()
 include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL AND ORTOLAN_BUILD_CLI)
+  include(cmake/package.cmake)
+endif()

@@ -9,7 +9,8 @@ function(ortolan_add_dependency name)
   if(dependency_SOURCES)
     add_library(${name} STATIC EXCLUDE_FROM_ALL ${dependency_SOURCES})
     target_include_directories(${name} SYSTEM PUBLIC ${dependency_INCLUDE})
-    target_compile_options(${name} PRIVATE -w ${ORTOLAN_FOR_SIZE})
+    target_compile_options(${name} PRIVATE
+      -w ${ORTOLAN_FOR_DEPENDENCIES} -fmacro-prefix-map=${ORTOLAN_CACHE}/=)
     target_link_libraries(${name} PUBLIC Threads::Threads)
   else()
     add_library(${name} INTERFACE)
@@ -29,10 +30,13 @@ endforeach()
 list(FILTER abseil_sources EXCLUDE REGEX
   "test|benchmark|fuzz|mock|cord|flags|win|print_hash|failure_signal|scoped_set_env")
 list(TRANSFORM abseil_sources PREPEND ${abseil_SOURCE}/)
+ortolan_merge_sources(abseil abseil_sources
+  APART "/(poison|utf8_for_code_point|charconv_parse|time_zone_posix|time/format)[.]cc$")
 ortolan_add_dependency(abseil SOURCES ${abseil_sources} INCLUDE ${abseil_SOURCE})
 
 ortolan_fetch(re2)
 file(GLOB re2_sources ${re2_SOURCE}/re2/*.cc)
+ortolan_merge_sources(re2 re2_sources APART "/(nfa|onepass|prefilter|prefilter_tree)[.]cc$")
 ortolan_add_dependency(re2
   SOURCES ${re2_sources} ${re2_SOURCE}/util/rune.cc ${re2_SOURCE}/util/strutil.cc
   INCLUDE ${re2_SOURCE})

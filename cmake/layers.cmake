@@ -1,20 +1,41 @@
 # How our own targets are declared.
 
-# ortolan_add_layer(<name> [COLD] [DIRECTORY <dir>] [SOURCES <file>...]
+# ortolan_add_layer(<name> [DIRECTORY <dir>] [SOURCES <file>...] [WITHOUT <regex>]
+#                   [COLD [HOT_FILES <regex>] | COLD_FILES <regex>]
 #                   [PUBLIC <target>...] [PRIVATE <target>...])
 #
 # Makes the static library ortolan_<name> from the sources under <dir> (default: the folder <name>),
 # whose headers are included as "<name>/header.h". Each layer has an include root of its own that
 # holds only a link to its folder, so including a layer that is not a dependency fails to compile.
-# COLD builds for size.
+# Cold files are built for size.
 function(ortolan_add_layer name)
-  cmake_parse_arguments(layer "COLD" "DIRECTORY" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(layer "COLD" "DIRECTORY;WITHOUT;HOT_FILES;COLD_FILES"
+    "SOURCES;PUBLIC;PRIVATE" ${ARGN})
   if(NOT layer_DIRECTORY)
     set(layer_DIRECTORY ${name})
   endif()
   file(REAL_PATH ${layer_DIRECTORY} directory BASE_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   if(NOT layer_SOURCES)
-    file(GLOB_RECURSE layer_SOURCES CONFIGURE_DEPENDS ${directory}/*.cc)
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${directory}/*.cc)
+    set(hot "")
+    set(cold "")
+    foreach(file IN LISTS files)
+      string(REPLACE ${directory} "" inner ${file})
+      if(layer_WITHOUT AND inner MATCHES "${layer_WITHOUT}")
+        continue()
+      elseif(layer_HOT_FILES AND inner MATCHES "${layer_HOT_FILES}")
+        list(APPEND hot ${file})
+      elseif(layer_COLD OR (layer_COLD_FILES AND inner MATCHES "${layer_COLD_FILES}"))
+        list(APPEND cold ${file})
+      else()
+        list(APPEND hot ${file})
+      endif()
+    endforeach()
+
+    ortolan_merge_by_folder(${name} ${directory} hot)
+    ortolan_merge_by_folder(${name}_cold ${directory} cold)
+    set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS "${ORTOLAN_FOR_SIZE}")
+    set(layer_SOURCES ${hot} ${cold})
   endif()
 
   set(root ${PROJECT_BINARY_DIR}/layers/${name})
@@ -26,9 +47,6 @@ function(ortolan_add_layer name)
   target_link_libraries(ortolan_${name}
     PUBLIC ${layer_PUBLIC}
     PRIVATE ${layer_PRIVATE} ortolan_flags)
-  if(layer_COLD)
-    target_compile_options(ortolan_${name} PRIVATE ${ORTOLAN_FOR_SIZE})
-  endif()
 endfunction()
 
 # ortolan_add_test(<name> [SOURCES <file>...] [LIBRARIES <target>...])
@@ -38,7 +56,7 @@ endfunction()
 function(ortolan_add_test name)
   cmake_parse_arguments(test "" "" "SOURCES;LIBRARIES" ${ARGN})
   if(NOT test_SOURCES)
-    file(GLOB_RECURSE test_SOURCES CONFIGURE_DEPENDS *.cc)
+    ortolan_merged_sources(${name}_test test_SOURCES)
   endif()
 
   add_executable(${name}_test ${test_SOURCES})

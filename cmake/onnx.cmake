@@ -3,29 +3,22 @@
 ortolan_fetch(protobuf)
 ortolan_fetch(onnx)
 
-# Writes the message classes into <folder>, with a protoc built from the pinned source by the build
-# machine's own compiler. The result is the same for every target, so it lives in the cache.
+include(${CMAKE_CURRENT_LIST_DIR}/protoc/obtain.cmake)
+
+# Writes the message classes into <folder>. They are the same for every target, so they live in the
+# cache.
 function(ortolan_generate_messages folder)
   file(LOCK ${ORTOLAN_CACHE}/generated DIRECTORY GUARD FUNCTION)
   if(EXISTS ${folder})
     return()
   endif()
 
-  message(STATUS "Building protoc, once for this machine")
   set(work ${folder}.work)
   file(REMOVE_RECURSE ${work})
   file(MAKE_DIRECTORY ${work}/out)
-  cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
-  set(cmake env -u CC -u CXX -u CXXFLAGS -u LDFLAGS -u CMAKE_TOOLCHAIN_FILE ${CMAKE_COMMAND})
+  ortolan_obtain_protoc(${work} protoc)
   execute_process(
-    COMMAND ${cmake} -S ${PROJECT_SOURCE_DIR}/cmake/protoc -B ${work} -G ${CMAKE_GENERATOR}
-      -Dprotobuf_SOURCE=${protobuf_SOURCE}
-    OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
-  execute_process(COMMAND ${cmake} --build ${work} --parallel ${cores}
-    OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
-
-  execute_process(
-    COMMAND ${work}/protoc --cpp_out=lite:${work}/out -I ${onnx_SOURCE}
+    COMMAND ${protoc} --cpp_out=lite:${work}/out -I ${onnx_SOURCE}
       onnx/onnx-ml.proto onnx/onnx-data.proto onnx/onnx-operators-ml.proto
     COMMAND_ERROR_IS_FATAL ANY)
   file(RENAME ${work}/out ${folder})
@@ -55,15 +48,29 @@ ortolan_list_schemas(${PROJECT_BINARY_DIR}/generated/onnx_schemas.inc)
 
 include(${CMAKE_CURRENT_LIST_DIR}/protoc/sources.cmake)
 protobuf_sources(libprotobuf-lite lite_sources)
+ortolan_merge_sources(protobuf lite_sources
+  APART "/(arenaz_sampler|generated_message_tctable_lite|inlined_string_field)[.]cc$")
 ortolan_add_dependency(onnx_proto
   SOURCES ${lite_sources} ${generated}/onnx/onnx-ml.pb.cc
   INCLUDE ${protobuf_SOURCE}/src ${generated} ${onnx_SOURCE})
 target_compile_definitions(onnx_proto PUBLIC ONNX_ML=1 ONNX_NAMESPACE=onnx ONNX_USE_LITE_PROTO=1)
 
-file(GLOB_RECURSE schema_sources ${onnx_SOURCE}/onnx/defs/*.cc)
-ortolan_add_dependency(onnx
-  SOURCES ${schema_sources} ${onnx_SOURCE}/onnx/common/assertions.cc
-    ${onnx_SOURCE}/onnx/common/status.cc ${onnx_SOURCE}/onnx/inliner/inliner.cc
+# We infer shapes ourselves, so the schemas are compiled without onnx's rules for that.
+set(without_inference [[
+#include "onnx/defs/schema.h"
+#define TypeAndShapeInferenceFunction(...) SetDoc("")
+#define PartialDataPropagationFunction(...) SetDoc("")
+]])
+file(GLOB current_schemas ${onnx_SOURCE}/onnx/defs/*/defs.cc)
+file(GLOB old_schemas ${onnx_SOURCE}/onnx/defs/*/old.cc)
+file(GLOB_RECURSE schema_helpers ${onnx_SOURCE}/onnx/defs/*.cc)
+list(REMOVE_ITEM schema_helpers ${current_schemas} ${old_schemas})
+list(APPEND schema_helpers ${onnx_SOURCE}/onnx/common/assertions.cc
+  ${onnx_SOURCE}/onnx/common/status.cc ${onnx_SOURCE}/onnx/inliner/inliner.cc)
+ortolan_merge_sources(onnx_current current_schemas PROLOGUE "${without_inference}")
+ortolan_merge_sources(onnx_old old_schemas PROLOGUE "${without_inference}")
+ortolan_merge_sources(onnx_helpers schema_helpers APART "/tensor_proto_util[.]cc$")
+ortolan_add_dependency(onnx SOURCES ${current_schemas} ${old_schemas} ${schema_helpers}
   INCLUDE ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(onnx PUBLIC __ONNX_NO_DOC_STRINGS __ONNX_DISABLE_STATIC_REGISTRATION)
 target_link_libraries(onnx PUBLIC onnx_proto)

@@ -46,6 +46,16 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-ffunction-sections -fdata-sections $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
 
+if(ORTOLAN_TARGET_ARCH STREQUAL arm)
+  add_compile_definitions(_FILE_OFFSET_BITS=64)
+elseif(ORTOLAN_TARGET_ARCH STREQUAL aarch64)
+  add_link_options(LINKER:-z,max-page-size=65536)
+endif()
+
+# For build.sh and the tests in Python.
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/emulator.txt CONTENT "${emulator}\n")
+
 find_package(Threads REQUIRED)
 
 # With paths made relative to the checkout, clones in different folders share compiled objects.
@@ -64,13 +74,6 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 raises these falsely inside std::string, inlined vectors and its own intrinsics.
   target_compile_options(ortolan_flags INTERFACE
     -Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow)
-endif()
-if(ORTOLAN_SANITIZE)
-  target_compile_options(ortolan_flags INTERFACE
-    -fsanitize=${ORTOLAN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1 -O1)
-  target_link_options(ortolan_flags INTERFACE -fsanitize=${ORTOLAN_SANITIZE})
-  # abseil is not instrumented, so its hash tables must keep their plain layout in our code.
-  target_compile_definitions(ortolan_flags INTERFACE NDEBUG_SANITIZER)
 endif()
 
 # The optimization level of code that runs once per load. It is empty in debug builds.

@@ -1,6 +1,7 @@
 # The static library is one object, linked in advance from the engine and its dependencies, in which
 # only the C entry points stay global. So it needs no link order and no whole-archive flag, and a
-# program may have a protobuf, abseil or onnx of its own beside it.
+# program may have a protobuf, abseil or onnx of its own beside it. The C++ library is inside too,
+# since the program's own may be older than our compiler's.
 
 # Appends to the list <result> the static libraries that <target> needs, itself included.
 function(ortolan_collect_archives target result)
@@ -27,6 +28,12 @@ function(ortolan_add_static_library name objects root)
   list(TRANSFORM ARGN PREPEND --undefined= OUTPUT_VARIABLE roots)
   list(TRANSFORM ARGN PREPEND --keep-global-symbol= OUTPUT_VARIABLE kept)
 
+  foreach(runtime libstdc++.a libgcc.a)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${runtime}
+      OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+    list(APPEND files ${path})
+  endforeach()
+
   # Inline functions lie in groups that a later link would swap for the program's own copies, so the
   # groups are dissolved. Their static variables are "unique" symbols, which objcopy can make local
   # only after it has made them weak.
@@ -41,5 +48,5 @@ function(ortolan_add_static_library name objects root)
   add_library(${name} STATIC ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
   set_target_properties(${name} PROPERTIES
     LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-  target_link_libraries(${name} INTERFACE stdc++ m pthread ${CMAKE_DL_LIBS})
+  target_link_libraries(${name} INTERFACE m pthread ${CMAKE_DL_LIBS})
 endfunction()

@@ -10,13 +10,7 @@ library=${ORTOLAN_BUILD:-build/host}/lib/libonnxruntime.so
 [[ -f $library ]] || fail "$library is missing: run ./build.sh first"
 
 if ! command -v dotnet >/dev/null; then
-  sdk=$ORTOLAN_CACHE/dotnet-10
-  if [[ ! -f $sdk/complete ]]; then
-    command -v micromamba >/dev/null || fail "please install the .NET SDK, or micromamba to fetch it"
-    echo "Installing the .NET SDK into $sdk" >&2
-    micromamba create --yes --quiet --prefix "$sdk" --channel conda-forge dotnet-sdk=10.0 >&2
-    touch "$sdk/complete"
-  fi
+  sdk=$(conda_with dotnet-10 dotnet-sdk=10.0)
   export DOTNET_ROOT=$sdk/lib/dotnet PATH=$sdk/lib/dotnet:$PATH
 fi
 

@@ -13,6 +13,7 @@ function(mlas_compile target name isa headers patterns)
   add_library(${target}_${name} OBJECT EXCLUDE_FROM_ALL ${sources})
   target_include_directories(${target}_${name} PRIVATE ${PROJECT_BINARY_DIR}/layers/mlas)
   target_link_libraries(${target}_${name} PRIVATE ortolan_flags)
+  set_target_properties(${target}_${name} PROPERTIES ORTOLAN_KERNELS ON)
   target_compile_definitions(${target}_${name} PRIVATE
     MLAS_ISA=${isa} MLAS_VECTOR_HEADER="mlas/${headers}/vector.h")
   target_compile_options(${target}_${name} PRIVATE ${ARGN})

@@ -49,6 +49,29 @@ python_with() {
   echo "$folder/bin/python"
 }
 
+# Prints the path of a folder, with the given name, that has these packages from conda-forge.
+conda_with() {
+  local folder=$ORTOLAN_CACHE/toolchains/$1
+  shift
+  if [[ ! -f $folder/complete ]]; then
+    echo "Installing from conda-forge into $folder: $*" >&2
+    rm -rf "$folder"
+    if command -v micromamba >/dev/null; then
+      micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "$@" >&2 || return
+    else
+      "$(python_with tools/conda/requirements.txt)" tools/conda/install.py "$folder" "$@" || return
+    fi
+    touch "$folder/complete"
+  fi
+  echo "$folder"
+}
+
+# Prints the folder of the compiler that packages for aarch64 or x86_64 are built with.
+release_toolchain() {
+  local platform=linux-${1#x86_}
+  conda_with "$1-gcc14.3" "gxx_impl_$platform=14.3" "sysroot_$platform=2.28"
+}
+
 # Prints the path of a Python that has tools/requirements.txt. PyTorch comes from conda-forge where
 # micromamba is installed, since that build needs no CUDA libraries.
 python_with_pytorch() {

@@ -16,7 +16,7 @@ constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kFewestBytesForHugePages = kHugePage / 2;
 
 // The address sanitizer can see overruns only between blocks that come from the heap one by one.
-#ifdef __SANITIZE_ADDRESS__
+#ifdef ORTOLAN_ADDRESS_SANITIZER
 constexpr bool kHeapOnly = true;
 #else
 constexpr bool kHeapOnly = false;

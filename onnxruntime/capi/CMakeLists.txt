@@ -1,13 +1,7 @@
-file(GLOB capi_sources CONFIGURE_DEPENDS *.cc)
-list(FILTER capi_sources EXCLUDE REGEX "/exports\\.cc$")
-ortolan_add_layer(capi DIRECTORY . SOURCES ${capi_sources}
+# Only run.cc and tensors.cc are on the path of every run.
+ortolan_add_layer(capi DIRECTORY . COLD HOT_FILES "/(run|tensors)[.]cc$" WITHOUT "/exports[.]cc$"
   PUBLIC ortolan_headers PRIVATE ortolan_session cpuinfo)
-set_source_files_properties(table.cc extensions.cc
-  PROPERTIES COMPILE_DEFINITIONS ORTOLAN_VERSION="${PROJECT_VERSION}")
-
-# Only these files are on the path of every run.
-list(FILTER capi_sources EXCLUDE REGEX "/(run|tensors)\\.cc$")
-set_source_files_properties(${capi_sources} PROPERTIES COMPILE_OPTIONS "${ORTOLAN_FOR_SIZE}")
+target_compile_definitions(ortolan_capi PRIVATE ORTOLAN_VERSION="${PROJECT_VERSION}")
 
 # A program that was linked against ONNX Runtime imports OrtGetApiBase@VERS_<release>. The dynamic
 # linker accepts an unversioned symbol for that, provided that the library defines the version.
@@ -32,9 +26,10 @@ set_target_properties(onnxruntime PROPERTIES SOVERSION 1 LINK_DEPENDS ${version_
 # nodelete: a client may call dlclose while a session that it never released still has threads.
 target_link_options(onnxruntime PRIVATE
   LINKER:--version-script=${version_script},--exclude-libs,ALL,--gc-sections,--as-needed,-z,nodelete)
-if(NOT ORTOLAN_SANITIZE)
-  target_link_options(onnxruntime PRIVATE -static-libstdc++ -static-libgcc LINKER:--no-undefined)
+if(ORTOLAN_SANITIZE)
+  return()
 endif()
+target_link_options(onnxruntime PRIVATE -static-libstdc++ -static-libgcc LINKER:--no-undefined)
 
 include(${PROJECT_SOURCE_DIR}/cmake/static_library.cmake)
 ortolan_add_static_library(onnxruntime_static ortolan_exports ortolan_capi

@@ -23,7 +23,7 @@ constinit OrtAllocator default_allocator = {
     .version = ORT_API_VERSION,
     .Alloc = AllocateAligned,
     .Free = [](OrtAllocator*, void* block) { std::free(block); },
-    .Info = [](const OrtAllocator*) { return &kCpuMemory; },
+    .OrtMemoryInfo = [](const OrtAllocator*) { return &kCpuMemory; },
     .Reserve = AllocateAligned,
 };
 
@@ -105,7 +105,7 @@ void GetAllocatorWithDefaultOptions(OrtAllocator*& out) { out = &default_allocat
 void CreateAllocator(const OrtSession& session, const OrtMemoryInfo& info, OrtAllocator*& out) {
   out = new SessionAllocator{default_allocator, LastingCpuMemory(info),
                              session.engine->arena_statistics()};
-  out->Info = [](const OrtAllocator* self) {
+  out->OrtMemoryInfo = [](const OrtAllocator* self) {
     return &static_cast<const SessionAllocator*>(self)->memory;
   };
   Serve<"GetStats", ReportArenas>(out->GetStats);
@@ -124,7 +124,7 @@ void AllocatorAlloc(OrtAllocator& allocator, size_t bytes, void*& out) {
 void AllocatorFree(OrtAllocator& allocator, void* block) { allocator.Free(&allocator, block); }
 
 void AllocatorGetInfo(const OrtAllocator& allocator, const OrtMemoryInfo*& out) {
-  out = allocator.Info(&allocator);
+  out = allocator.OrtMemoryInfo(&allocator);
 }
 
 void AllocatorGetStats(const OrtAllocator& allocator, OrtKeyValuePairs*& out) {
@@ -225,19 +225,18 @@ void FillBuffer(const std::string& text, char* buffer, size_t& size) {
 }
 
 void ServeMemory(OrtApi& api) {
-  using Info = OrtMemoryInfo;
-
   ORTOLAN_SERVE(CreateMemoryInfo);
   ORTOLAN_SERVE(CreateCpuMemoryInfo);
   ORTOLAN_SERVE(CreateMemoryInfo_V2);
-  ORTOLAN_SERVE_WITH(ReleaseMemoryInfo, Release<Info>);
+  ORTOLAN_SERVE_WITH(ReleaseMemoryInfo, Release<OrtMemoryInfo>);
   ORTOLAN_SERVE(CompareMemoryInfo);
-  ORTOLAN_SERVE_WITH(MemoryInfoGetName, ReadField<&Info::name, const char*>);
-  ORTOLAN_SERVE_WITH(MemoryInfoGetId, ReadField<&Info::device_id, int>);
-  ORTOLAN_SERVE_WITH(MemoryInfoGetMemType, ReadField<&Info::memory_type, OrtMemType>);
-  ORTOLAN_SERVE_WITH(MemoryInfoGetType, ReadField<&Info::allocator_type, OrtAllocatorType>);
+  ORTOLAN_SERVE_WITH(MemoryInfoGetName, ReadField<&OrtMemoryInfo::name, const char*>);
+  ORTOLAN_SERVE_WITH(MemoryInfoGetId, ReadField<&OrtMemoryInfo::device_id, int>);
+  ORTOLAN_SERVE_WITH(MemoryInfoGetMemType, ReadField<&OrtMemoryInfo::memory_type, OrtMemType>);
+  ORTOLAN_SERVE_WITH(MemoryInfoGetType,
+                     ReadField<&OrtMemoryInfo::allocator_type, OrtAllocatorType>);
   ORTOLAN_SERVE_WITH(MemoryInfoGetDeviceType,
-                     ReadField<&Info::device_type, OrtMemoryInfoDeviceType>);
+                     ReadField<&OrtMemoryInfo::device_type, OrtMemoryInfoDeviceType>);
   ORTOLAN_SERVE(MemoryInfoGetDeviceMemType);
   ORTOLAN_SERVE(MemoryInfoGetVendorId);
 

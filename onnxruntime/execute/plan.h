@@ -31,6 +31,9 @@ struct Plan {
 
   // What the plan was bound for. Strides are empty if row-major, as in a Cell.
   struct Key {
+    Key(const Cell& cell, bool with_contents);
+    bool Admits(const Cell& cell) const;
+
     Extents shape;
     Extents strides;
     Tensor contents;
@@ -50,10 +53,12 @@ struct Plan {
   std::vector<Result> results;  // One for each export.
   std::vector<Invocation> calls;
   std::vector<Address> addresses;
+  size_t planned_bytes = 0;  // The memory plan's part of the arena. Amending may add to it.
   size_t arena_bytes = 0;
 
   // One for each step, shared with other plans wherever the step's inputs were the same.
   std::vector<std::shared_ptr<const BoundStep>> steps;
+  std::vector<size_t> call_of_step;  // Meaningful for the steps that have a call.
   std::vector<std::unique_ptr<const BoundStep>> copies;
 };
 
@@ -74,6 +79,13 @@ struct PlanCache {
 // the first plan of `cache` are not bound again.
 std::unique_ptr<Plan> MakePlan(const Segment& segment, std::span<const Cell> cells,
                                PlanCache& cache, mlas::Workers& workers);
+
+// Makes `plan` fit those tensors by binding only the steps that read a changed one. Returns false,
+// and leaves the plan as it is, if that would change a buffer in the arena.
+bool AmendPlan(const Segment& segment, std::span<const Cell> cells, Plan& plan,
+               mlas::Workers& workers);
+
+Placement PlacementOf(const Cell& cell);
 
 // Finds or makes the plan, and runs it.
 void RunSegment(const Segment& segment, std::span<Cell> cells, Workspace& workspace);

@@ -59,6 +59,7 @@ class Planner {
 
   std::unique_ptr<Plan> Make(std::span<const Cell> cells) {
     plan_->steps.reserve(segment_.steps.size());
+    plan_->call_of_step.resize(segment_.steps.size());
     if (previous_) {
       plan_->calls.reserve(previous_->calls.size());
       references_.reserve(previous_->addresses.size());
@@ -87,15 +88,12 @@ class Planner {
 
  private:
   void Import(size_t index, const Cell& cell) {
-    const Tensor& tensor = cell.value.tensor();
-    LocalValue& value = values_[segment_.imports[index].value];
-    if (segment_.imports[index].is_key) value.known = tensor.Clone();
-    plan_->keys.push_back({tensor.shape(), cell.strides, value.known});
+    const Segment::Import& import = segment_.imports[index];
+    LocalValue& value = values_[import.value];
+    value.known = plan_->keys.emplace_back(cell, import.is_key).contents;
 
-    Placement placement = PlacementOf(tensor);
-    if (!cell.strides.empty()) placement.strides = cell.strides;
-    const Reference memory = NewBuffer(tensor.bytes(), Plan::kFirstImport + index);
-    value.locations.push_back({std::move(placement), memory});
+    const Reference memory = NewBuffer(cell.value.tensor().bytes(), Plan::kFirstImport + index);
+    value.locations.push_back({PlacementOf(cell), memory});
   }
 
   bool InputsAreAsIn(const BoundStep& earlier) const {
@@ -151,6 +149,7 @@ class Planner {
       operands[requests.inputs.size() + index] = memory;
       Define(index, {requests.outputs[index], memory});
     }
+    plan_->call_of_step[plan_->steps.size() - 1] = plan_->calls.size();
     if (bound.call) AddCall(bound, operands, nullptr);
 
     for (size_t index = 0; index < requests.outputs.size(); ++index) NarrowIfNeeded(index);
@@ -342,7 +341,7 @@ class Planner {
       }
     }
     const MemoryPlan memory = PlanMemory(lifetimes);
-    plan_->arena_bytes = memory.bytes;
+    plan_->arena_bytes = plan_->planned_bytes = memory.bytes;
 
     plan_->addresses.reserve(references_.size());
     for (const auto& [buffer, offset] : references_) {
@@ -367,6 +366,17 @@ class Planner {
 };
 
 }  // namespace
+
+Plan::Key::Key(const Cell& cell, bool with_contents)
+    : shape(cell.value.tensor().shape()), strides(cell.strides) {
+  if (with_contents) contents = cell.value.tensor().Clone();
+}
+
+Placement PlacementOf(const Cell& cell) {
+  Placement placement = PlacementOf(cell.value.tensor());
+  if (!cell.strides.empty()) placement.strides = cell.strides;
+  return placement;
+}
 
 std::unique_ptr<Plan> MakePlan(const Segment& segment, std::span<const Cell> cells,
                                PlanCache& cache, mlas::Workers& workers) {

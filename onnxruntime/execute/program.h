@@ -38,6 +38,10 @@ struct Segment {
   std::vector<Import> imports;
   std::vector<Export> exports;
   int value_count = 0;
+
+  // For each value: the positions of the steps that read it, and its place in `exports` or -1.
+  std::vector<absl::InlinedVector<int, 4>> readers;
+  std::vector<int> export_of_value;
 };
 
 class Program {

@@ -16,10 +16,7 @@ using Bases = absl::InlinedVector<uintptr_t, 16>;
 
 bool Fits(const Plan& plan, const Segment& segment, std::span<const Cell> cells) {
   for (size_t index = 0; index < plan.keys.size(); ++index) {
-    const Plan::Key& key = plan.keys[index];
-    const Cell& cell = cells[segment.imports[index].cell];
-    if (key.shape != cell.value.tensor().shape() || key.strides != cell.strides) return false;
-    if (key.contents && !Identical(key.contents, cell.value.tensor())) return false;
+    if (!plan.keys[index].Admits(cells[segment.imports[index].cell])) return false;
   }
   return true;
 }
@@ -30,6 +27,10 @@ const Plan& FindPlan(const Segment& segment, std::span<const Cell> cells, Worksp
 
   auto found = std::ranges::find_if(plans, [&](auto& plan) { return Fits(*plan, segment, cells); });
   if (found == plans.end()) {
+    if (!plans.empty() && AmendPlan(segment, cells, *plans.front(), workspace.workers)) {
+      return *plans.front();
+    }
+
     std::unique_ptr<Plan> plan = MakePlan(segment, cells, cache, workspace.workers);
     if (plans.size() == kMostPlansPerSegment) plans.pop_back();
     found = plans.insert(plans.end(), std::move(plan));
@@ -88,6 +89,12 @@ Bases ProvideMemory(const Plan& plan, const Segment& segment, std::span<Cell> ce
 }
 
 }  // namespace
+
+bool Plan::Key::Admits(const Cell& cell) const {
+  const Tensor& tensor = cell.value.tensor();
+  return shape == tensor.shape() && strides == cell.strides &&
+         (!contents || Identical(contents, tensor));
+}
 
 void RunSegment(const Segment& segment, std::span<Cell> cells, Workspace& workspace) {
   const Plan& plan = FindPlan(segment, cells, workspace);

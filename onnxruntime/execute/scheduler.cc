@@ -3,6 +3,23 @@
 #include <algorithm>
 
 namespace ortolan {
+namespace {
+
+void IndexValues(Segment& segment) {
+  segment.readers.resize(segment.value_count);
+  for (int position = 0; position < std::ssize(segment.steps); ++position) {
+    for (const int value : segment.steps[position]->sources) {
+      if (value != Step::kNowhere) segment.readers[value].push_back(position);
+    }
+  }
+
+  segment.export_of_value.assign(segment.value_count, -1);
+  for (int index = 0; index < std::ssize(segment.exports); ++index) {
+    segment.export_of_value[segment.exports[index].value] = index;
+  }
+}
+
+}  // namespace
 
 std::shared_ptr<Program> Scheduler::Schedule(const Graph& graph,
                                              std::vector<std::unique_ptr<Step>> steps,
@@ -213,6 +230,10 @@ void Scheduler::FinishActions() {
     if (facts.last_action >= 0 && facts.last_action < std::ssize(actions)) {
       actions[facts.last_action].expiring_cells.push_back(facts.cell);
     }
+  }
+
+  for (Program::Action& action : actions) {
+    if (auto* segment = std::get_if<Segment>(&action.work)) IndexValues(*segment);
   }
 }
 

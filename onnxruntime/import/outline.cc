@@ -35,7 +35,7 @@ constexpr bool IsListField(uint64_t field) { return field >= 7 && field <= 9; }
 enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
 // protobuf's own limit. A level of control flow takes three.
-constexpr int kDeepestNesting = 100;
+constexpr int kDeepestMessage = 100;
 
 // How files start that people take for ONNX models.
 constexpr std::pair<std::string_view, std::string_view> kLookalikes[] = {
@@ -93,7 +93,7 @@ class Outliner {
   explicit Outliner(std::string_view file) : file_(file) {}
 
   std::string Outline(Kind kind, std::string_view rest, int depth) const {
-    if (depth > kDeepestNesting) {
+    if (depth > kDeepestMessage) {
       Fail(ErrorCode::kInvalidProtobuf, "its graphs are nested too deeply");
     }
 

@@ -9,21 +9,21 @@ namespace ortolan::cpu {
 namespace {
 
 using mlas::ActivationKind;
-using enum mlas::BinaryKind;
+using mlas::BinaryKind;
 
 // What is certain of the result, from what is known of two int64 elements.
-Dim CombineDims(mlas::BinaryKind kind, Dim a, Dim b) {
+Dim CombineDims(BinaryKind kind, Dim a, Dim b) {
   // Arithmetic on a Dim fails where that on a tensor wraps around.
   const auto is_huge = [](Dim dim) {
     return dim.known() && dim.value() != static_cast<int32_t>(dim.value());
   };
-  if (kind == kMin) return Min(a, b);
-  if (kind == kMax) return Max(a, b);
+  if (kind == BinaryKind::kMin) return Min(a, b);
+  if (kind == BinaryKind::kMax) return Max(a, b);
   if (is_huge(a) || is_huge(b)) return Dim::Unknown();
 
-  if (kind == kAdd) return a + b;
-  if (kind == kSubtract) return a - b;
-  if (kind == kMultiply) return a * b;
+  if (kind == BinaryKind::kAdd) return a + b;
+  if (kind == BinaryKind::kSubtract) return a - b;
+  if (kind == BinaryKind::kMultiply) return a * b;
 
   // The quotient is cut towards zero, and the sign of an unknown is not known.
   if (b == 1) return a;
@@ -33,8 +33,7 @@ Dim CombineDims(mlas::BinaryKind kind, Dim a, Dim b) {
 // Combines any number of inputs from left to right.
 class Arithmetic final : public Elementwise {
  public:
-  explicit Arithmetic(mlas::BinaryKind kind, bool averages = false)
-      : kind_(kind), averages_(averages) {}
+  explicit Arithmetic(BinaryKind kind, bool averages = false) : kind_(kind), averages_(averages) {}
 
   void InferShapes(ShapeRule& rule) const override {
     Elementwise::InferShapes(rule);
@@ -66,7 +65,7 @@ class Arithmetic final : public Elementwise {
  private:
   Formula Compose(const Operands& operands) const override {
     if (operands.input_count() > 1) return Combine(operands, operands.input_count(), true);
-    return {BinaryLoop(kMax, ReadType(operands)), {0, 0}};
+    return {BinaryLoop(BinaryKind::kMax, ReadType(operands)), {0, 0}};
   }
 
   Formula Combine(const Operands& operands, int count, bool is_last) const {
@@ -87,7 +86,7 @@ class Arithmetic final : public Elementwise {
     return formula;
   }
 
-  mlas::BinaryKind kind_;
+  BinaryKind kind_;
   bool averages_;
 };
 
@@ -100,7 +99,7 @@ class PRelu final : public Elementwise {
 
  private:
   Formula Compose(const Operands& operands) const override {
-    return {BinaryLoop(kLeakyRelu, ReadType(operands)), {0, 1}};
+    return {BinaryLoop(BinaryKind::kLeakyRelu, ReadType(operands)), {0, 1}};
   }
 };
 
@@ -158,8 +157,8 @@ class Pow final : public Elementwise {
 
     Formula formula;
     if (power == 2 || power == 3) {
-      const Formula::Term square = formula.Apply(BinaryLoop(kMultiply, base), {0, 0});
-      if (power == 3) formula.Apply(BinaryLoop(kMultiply, base), {square, 0});
+      const Formula::Term square = formula.Apply(BinaryLoop(BinaryKind::kMultiply, base), {0, 0});
+      if (power == 3) formula.Apply(BinaryLoop(BinaryKind::kMultiply, base), {square, 0});
     } else if (std::abs(power) == 0.5 && IsFloat(base)) {
       const Formula::Term root = formula.Apply(UnaryLoop({ActivationKind::kSqrt}, base), {0});
       if (power < 0) formula.Apply(UnaryLoop({ActivationKind::kReciprocal}, base), {root});
@@ -212,17 +211,17 @@ class Pow final : public Elementwise {
 
 OperatorRows ArithmeticOperators() {
   static constexpr OperatorRow kRows[] = {
-      {"Add", Make<Arithmetic, kAdd>},
-      {"Div", Make<Arithmetic, kDivide>},
-      {"Max", Make<Arithmetic, kMax>},
-      {"Mean", Make<Arithmetic, kAdd, true>},
-      {"Min", Make<Arithmetic, kMin>},
+      {"Add", Make<Arithmetic, BinaryKind::kAdd>},
+      {"Div", Make<Arithmetic, BinaryKind::kDivide>},
+      {"Max", Make<Arithmetic, BinaryKind::kMax>},
+      {"Mean", Make<Arithmetic, BinaryKind::kAdd, true>},
+      {"Min", Make<Arithmetic, BinaryKind::kMin>},
       {"Mod", Make<Mod>},
-      {"Mul", Make<Arithmetic, kMultiply>},
+      {"Mul", Make<Arithmetic, BinaryKind::kMultiply>},
       {"PRelu", Make<PRelu>},
       {"Pow", Make<Pow>},
-      {"Sub", Make<Arithmetic, kSubtract>},
-      {"Sum", Make<Arithmetic, kAdd>},
+      {"Sub", Make<Arithmetic, BinaryKind::kSubtract>},
+      {"Sum", Make<Arithmetic, BinaryKind::kAdd>},
   };
   return kRows;
 }

@@ -15,11 +15,6 @@
 namespace ortolan::cpu {
 namespace {
 
-constexpr int kImage = 0;
-constexpr int kFilter = 1;
-constexpr int kBias = 2;
-constexpr int kResidual = 3;
-
 const char* NameOf(mlas::ConvAlgorithm algorithm) {
   constexpr const char* kNames[] = {"direct", "depthwise", "Winograd 2x2", "Winograd 4x4"};
   return kNames[static_cast<size_t>(algorithm)];
@@ -28,6 +23,8 @@ const char* NameOf(mlas::ConvAlgorithm algorithm) {
 // The shape rule, and the plain path for what the math library does not take.
 class Convolution : public Kernel {
  public:
+  enum Input { kImage, kFilter, kBias, kResidual };
+
   Convolution(const Node& node, bool transposed)
       : geometry_(node, transposed), activation_(ReadActivation(node)), transposed_(transposed) {}
 

@@ -11,11 +11,9 @@
 namespace ortolan::cpu {
 namespace {
 
-constexpr int kImage = 0;
-constexpr int kFilter = 1;
-constexpr int kOffset = 2;
-constexpr int kBias = 3;
-constexpr int kMask = 4;
+struct DeformInputs {
+  enum Input { kImage, kFilter, kOffset, kBias, kMask };
+};
 
 // A whole number of the product's row tiles on every instruction set.
 constexpr int64_t kBlockPixels = 48;
@@ -54,7 +52,7 @@ struct FilterShape {
 };
 
 template <typename T>
-class DeformCall {
+class DeformCall : DeformInputs {
  public:
   DeformCall(Binding& binding, const Window& window, int64_t groups, int64_t offset_groups,
              const float* packed)
@@ -208,7 +206,7 @@ class DeformCall {
   Scratch panels_;
 };
 
-class DeformConv final : public Kernel {
+class DeformConv final : public Kernel, DeformInputs {
  public:
   explicit DeformConv(const Node& node)
       : window_(node), groups_(node.Int("group", 1)), offset_groups_(node.Int("offset_group", 1)) {

@@ -10,7 +10,7 @@
 namespace ortolan::cpu {
 namespace {
 
-using enum mlas::BinaryKind;
+using mlas::BinaryKind;
 
 // A position that no node has.
 constexpr int kAbsent = 99;
@@ -154,25 +154,24 @@ class LayerNormalization final : public Kernel {
       if (!binding.has_input(input)) return {};
       return {type, binding.shape(input), binding.ReadStrided(input)};
     };
-    const auto append = [&](Formula& formula, mlas::BinaryKind kind, Formula::Term a,
-                            Formula::Term b) {
+    const auto append = [&](Formula& formula, BinaryKind kind, Formula::Term a, Formula::Term b) {
       return formula.Apply(BinaryLoop(kind, type), {a, b});
     };
 
     std::optional<FormulaPass> add;
     if (binding.has_input(form_.residual)) {
       Formula sum;
-      const Formula::Term partial = append(sum, kAdd, 0, 1);
-      if (binding.has_input(form_.bias)) append(sum, kAdd, partial, 2);
+      const Formula::Term partial = append(sum, BinaryKind::kAdd, 0, 1);
+      if (binding.has_input(form_.bias)) append(sum, BinaryKind::kAdd, partial, 2);
       const Placement terms[] = {lines.whole, place(form_.residual), place(form_.bias)};
       add.emplace(binding, sum, terms, lines.whole);
     }
 
     Formula formula;
-    const Formula::Term centered = append(formula, kSubtract, 0, 1);
-    const Formula::Term scaled =
-        append(formula, kMultiply, append(formula, kMultiply, centered, 2), 3);
-    if (binding.has_input(form_.shift)) append(formula, kAdd, scaled, 4);
+    const Formula::Term centered = append(formula, BinaryKind::kSubtract, 0, 1);
+    const Formula::Term scaled = append(formula, BinaryKind::kMultiply,
+                                        append(formula, BinaryKind::kMultiply, centered, 2), 3);
+    if (binding.has_input(form_.shift)) append(formula, BinaryKind::kAdd, scaled, 4);
     const Placement terms[] = {lines.whole, lines.per_line, lines.per_line, place(form_.scale),
                                place(form_.shift)};
     const FormulaPass normalize(binding, formula, terms, lines.whole);

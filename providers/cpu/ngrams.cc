@@ -12,12 +12,12 @@ namespace ortolan::cpu {
 namespace {
 
 // The pool as a trie over integer tokens. Strings are numbered first.
-class Pool {
+class NgramPool {
  public:
   static constexpr int64_t kRoot = 0;
   static constexpr int64_t kNone = -1;
 
-  explicit Pool(const Node& node) {
+  explicit NgramPool(const Node& node) {
     Extents tokens = node.Ints("pool_int64s");
     for (const std::string& word : node.Strings("pool_strings")) {
       tokens.push_back(words_.try_emplace(word, words_.size()).first->second);
@@ -143,12 +143,12 @@ class TfIdfVectorizer final : public Kernel {
       const int64_t shortest = skips == 0 ? shortest_ : std::max<int64_t>(shortest_, 2);
 
       for (size_t start = 0; start < tokens.size(); ++start) {
-        int64_t ngram = Pool::kRoot;
+        int64_t ngram = NgramPool::kRoot;
         size_t next = start;
         for (int64_t length = 1; length <= longest_ && next < tokens.size(); ++length) {
           ngram = pool_.Child(ngram, tokens[next]);
-          if (ngram == Pool::kNone) break;
-          if (length >= shortest && pool_.column(ngram) != Pool::kNone) {
+          if (ngram == NgramPool::kNone) break;
+          if (length >= shortest && pool_.column(ngram) != NgramPool::kNone) {
             ++counts[pool_.column(ngram)];
           }
           next += skips + 1;
@@ -167,7 +167,7 @@ class TfIdfVectorizer final : public Kernel {
     }
   }
 
-  Pool pool_;
+  NgramPool pool_;
   Mode mode_;
   int64_t shortest_;
   int64_t longest_;

@@ -10,8 +10,8 @@ namespace ortolan::cpu {
 namespace {
 
 // Where the used part of each matrix lies in the input.
-struct Stack {
-  Stack(const Projection::Form& form, const Extents& shape)
+struct MatrixStack {
+  MatrixStack(const Projection::Form& form, const Extents& shape)
       : count(ElementCount(shape, 0, shape.size() - 2)),
         depth(shape.end()[form.is_transposed ? -1 : -2]),
         all_columns(shape.end()[form.is_transposed ? -2 : -1]),
@@ -124,7 +124,7 @@ class FloatProjection final : public BoundProjection {
 
  private:
   int input_;
-  Stack stack_;
+  MatrixStack stack_;
   const float* packed_;
   Scratch packing_;
 };
@@ -156,7 +156,7 @@ class DoubleProjection final : public BoundProjection {
 
  private:
   int input_;
-  Stack stack_;
+  MatrixStack stack_;
 };
 
 }  // namespace
@@ -168,7 +168,7 @@ bool Projection::Prepare(Preparation& preparation) {
     return false;
   }
 
-  const Stack stack(form_, weights->shape());
+  const MatrixStack stack(form_, weights->shape());
   const std::string format =
       Message("stack ", int{stack.is_transposed}, " ", stack.first_column, " ", stack.columns);
   packed_ = preparation.Pack(form_.input, format, stack.packed_bytes(), [&](void* packed) {

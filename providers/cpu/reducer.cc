@@ -10,7 +10,7 @@
 namespace ortolan::cpu {
 namespace {
 
-using enum mlas::ReductionKind;
+using mlas::ReductionKind;
 
 // The elements of a chunk, which is read twice for its moments and so should stay in a near cache.
 constexpr int64_t kChunkElements = 16384;
@@ -19,28 +19,31 @@ constexpr int64_t kChunkElements = 16384;
 constexpr int64_t kLongestColumnChunk = 1024;
 
 template <typename T>
-T Identity(mlas::ReductionKind kind) {
+T Identity(ReductionKind kind) {
   using Limits = std::numeric_limits<T>;
-  if (kind == kMin) return Limits::has_infinity ? Limits::infinity() : Limits::max();
-  if (kind == kMax) return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-  return kind == kProduct ? 1 : 0;
+  if (kind == ReductionKind::kMin) return Limits::has_infinity ? Limits::infinity() : Limits::max();
+  if (kind == ReductionKind::kMax)
+    return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  return kind == ReductionKind::kProduct ? 1 : 0;
 }
 
 // Calls `fold` with the function that takes one more element into a result.
 template <typename T, typename Fold>
-void WithStep(mlas::ReductionKind kind, const Fold& fold) {
-  if (kind == kMin) return fold([](T result, T x, T) { return MinOrNan(result, x); });
-  if (kind == kMax) return fold([](T result, T x, T) { return MaxOrNan(result, x); });
+void WithStep(ReductionKind kind, const Fold& fold) {
+  if (kind == ReductionKind::kMin)
+    return fold([](T result, T x, T) { return MinOrNan(result, x); });
+  if (kind == ReductionKind::kMax)
+    return fold([](T result, T x, T) { return MaxOrNan(result, x); });
 
   // No other reduction takes the narrow integers.
   if constexpr (sizeof(T) >= 4) {
     using W = Wrapping<T>;
-    if (kind == kSum) return fold([](W result, W x, W) { return result + x; });
-    if (kind == kProduct) return fold([](W result, W x, W) { return result * x; });
-    if (kind == kSumOfMagnitudes) {
+    if (kind == ReductionKind::kSum) return fold([](W result, W x, W) { return result + x; });
+    if (kind == ReductionKind::kProduct) return fold([](W result, W x, W) { return result * x; });
+    if (kind == ReductionKind::kSumOfMagnitudes) {
       return fold([](W result, T x, W) { return x > 0 ? result + x : result - x; });
     }
-    if (kind == kSumOfSquares) {
+    if (kind == ReductionKind::kSumOfSquares) {
       return fold([](W result, W x, W center) { return result + (x - center) * (x - center); });
     }
   }
@@ -52,7 +55,7 @@ void WithStep(mlas::ReductionKind kind, const Fold& fold) {
 
 // The kernels of mlas/reduce.h, for any type.
 template <typename T, bool kEachRow>
-void ReduceMatrix(mlas::ReductionKind kind, const void* matrix, size_t stride, size_t rows,
+void ReduceMatrix(ReductionKind kind, const void* matrix, size_t stride, size_t rows,
                   size_t columns, const void* any_centers, void* any_results) {
   const auto* input = static_cast<const T*>(matrix);
   const auto* centers = static_cast<const T*>(any_centers);
@@ -135,7 +138,7 @@ void Reducer::ForEachChunk(const Frame& frame, const void* input,
       });
 }
 
-void Reducer::ReduceChunk(mlas::ReductionKind kind, const Chunk& chunk, const void* centers,
+void Reducer::ReduceChunk(ReductionKind kind, const Chunk& chunk, const void* centers,
                           void* results) const {
   if (lines_.inner == 1) {
     loop_(kind, chunk.input, chunk.size, chunk.line_count, chunk.size, centers, results);
@@ -144,7 +147,7 @@ void Reducer::ReduceChunk(mlas::ReductionKind kind, const Chunk& chunk, const vo
   }
 }
 
-void Reducer::Reduce(const Frame& frame, mlas::ReductionKind kind, const void* input, void* results,
+void Reducer::Reduce(const Frame& frame, ReductionKind kind, const void* input, void* results,
                      const void* centers) const {
   void* partial = chunk_count_ == 1 ? results : frame.scratch(partial_[0]);
   ForEachChunk(frame, input, [&](const Chunk& chunk) {
@@ -152,12 +155,14 @@ void Reducer::Reduce(const Frame& frame, mlas::ReductionKind kind, const void* i
   });
   if (chunk_count_ == 1) return;
 
-  const bool is_sum = kind != kMin && kind != kMax && kind != kProduct;
+  const bool is_sum =
+      kind != ReductionKind::kMin && kind != ReductionKind::kMax && kind != ReductionKind::kProduct;
   for (int64_t outer = 0; outer < lines_.outer; ++outer) {
     const Chunk partials = {.input = At(partial, outer * chunk_count_ * lines_.inner),
                             .size = chunk_count_,
                             .line_count = lines_.inner};
-    ReduceChunk(is_sum ? kSum : kind, partials, nullptr, At(results, outer * lines_.inner));
+    ReduceChunk(is_sum ? ReductionKind::kSum : kind, partials, nullptr,
+                At(results, outer * lines_.inner));
   }
 }
 
@@ -167,13 +172,14 @@ void Reducer::MomentsOf(const Frame& frame, const void* input, T* means, T* vari
   T* chunk_variances = chunk_count_ == 1 ? variances : frame.scratch<T>(partial_[1]);
 
   ForEachChunk(frame, input, [&](const Chunk& chunk) {
-    const auto average = [&](mlas::ReductionKind kind, const T* centers, T* results) {
+    const auto average = [&](ReductionKind kind, const T* centers, T* results) {
       ReduceChunk(kind, chunk, centers, results);
       const auto size = static_cast<T>(chunk.size);
       mlas::ForEachElement(chunk.line_count, [=](size_t line) { results[line] /= size; });
     };
-    average(kSum, nullptr, chunk_means + chunk.first_result);
-    average(kSumOfSquares, chunk_means + chunk.first_result, chunk_variances + chunk.first_result);
+    average(ReductionKind::kSum, nullptr, chunk_means + chunk.first_result);
+    average(ReductionKind::kSumOfSquares, chunk_means + chunk.first_result,
+            chunk_variances + chunk.first_result);
   });
   if (chunk_count_ == 1) return;
 

@@ -10,7 +10,7 @@
 namespace ortolan::cpu {
 namespace {
 
-using enum mlas::ReductionKind;
+using mlas::ReductionKind;
 
 // What is done to the result of the reduction itself.
 enum class Finish : uint8_t { kNothing, kAverage, kRoot, kLogarithm };
@@ -35,7 +35,7 @@ void FinishResults(Finish finish, T* results, int64_t count, int64_t line_size) 
 // Reduces over whatever axes a subclass names.
 class Reduction : public Kernel {
  public:
-  Reduction(mlas::ReductionKind kind, Finish finish, bool keeps_axes)
+  Reduction(ReductionKind kind, Finish finish, bool keeps_axes)
       : kind_(kind), finish_(finish), keeps_axes_(keeps_axes) {}
 
   void InferShapes(ShapeRule& rule) const override {
@@ -61,7 +61,7 @@ class Reduction : public Kernel {
 
     const size_t bytes = lines.count() * SizeOf(type);
     const Scratch uncut = binding.ReserveScratch(cut ? bytes : 0);
-    const Scratch centers = binding.ReserveScratch(kind_ == kSumOfExps ? bytes : 0);
+    const Scratch centers = binding.ReserveScratch(kind_ == ReductionKind::kSumOfExps ? bytes : 0);
 
     return [=, this, reducer = Reducer(binding, lines)](const Frame& frame) {
       void* results = cut ? frame.scratch(uncut) : frame.output();
@@ -77,7 +77,7 @@ class Reduction : public Kernel {
  private:
   void Compute(const Frame& frame, const Reducer& reducer, void* results, void* centers) const {
     const Lines& lines = reducer.lines();
-    if (kind_ == kSumOfExps) {
+    if (kind_ == ReductionKind::kSumOfExps) {
       return Dispatch<float, double>(lines.whole.type, [&]<typename T>() {
         LogSumExp(frame, reducer, static_cast<T*>(results), static_cast<T*>(centers));
       });
@@ -94,21 +94,21 @@ class Reduction : public Kernel {
   // The largest element is taken out first, so that no exponential overflows.
   template <typename T>
   static void LogSumExp(const Frame& frame, const Reducer& reducer, T* results, T* largest) {
-    reducer.Reduce(frame, kMax, frame.input(0), largest);
-    reducer.Reduce(frame, kSumOfExps, frame.input(0), results, largest);
+    reducer.Reduce(frame, ReductionKind::kMax, frame.input(0), largest);
+    reducer.Reduce(frame, ReductionKind::kSumOfExps, frame.input(0), results, largest);
     for (int64_t line = 0; line < reducer.lines().count(); ++line) {
       results[line] = largest[line] + (std::isfinite(largest[line]) ? std::log(results[line]) : 0);
     }
   }
 
-  mlas::ReductionKind kind_;
+  ReductionKind kind_;
   Finish finish_;
   bool keeps_axes_;
 };
 
 class Reduce final : public Reduction {
  public:
-  Reduce(const Node& node, mlas::ReductionKind kind, Finish finish = Finish::kNothing)
+  Reduce(const Node& node, ReductionKind kind, Finish finish = Finish::kNothing)
       : Reduction(kind, finish, node.Flag("keepdims", true)),
         empty_means_none_(node.Flag("noop_with_empty_axes")) {}
 
@@ -131,7 +131,7 @@ class Reduce final : public Reduction {
 
 class GlobalPool final : public Reduction {
  public:
-  explicit GlobalPool(mlas::ReductionKind kind, Finish finish = Finish::kNothing)
+  explicit GlobalPool(ReductionKind kind, Finish finish = Finish::kNothing)
       : Reduction(kind, finish, true) {}
 
  private:
@@ -180,8 +180,8 @@ std::unique_ptr<Operator> MakeGlobalLpPool(const Node& node) {
   const double power = node.version == 1 ? node.Float("p", 2) : node.Int("p", 2);
   if (power <= 0) Fail("the attribute p must be positive, and is ", power);
 
-  if (power == 1) return std::make_unique<GlobalPool>(kSumOfMagnitudes);
-  if (power == 2) return std::make_unique<GlobalPool>(kSumOfSquares, Finish::kRoot);
+  if (power == 1) return std::make_unique<GlobalPool>(ReductionKind::kSumOfMagnitudes);
+  if (power == 2) return std::make_unique<GlobalPool>(ReductionKind::kSumOfSquares, Finish::kRoot);
   return std::make_unique<GlobalPowerPool>(power);
 }
 
@@ -189,7 +189,7 @@ std::unique_ptr<Operator> MakeGlobalLpPool(const Node& node) {
 // reduction gives the extreme, and a second pass compares for equality.
 class ExtremeFinder {
  public:
-  ExtremeFinder(Binding& binding, const Lines& lines, mlas::ReductionKind kind, bool takes_last)
+  ExtremeFinder(Binding& binding, const Lines& lines, ReductionKind kind, bool takes_last)
       : reducer_(binding, lines),
         extremes_(binding.ReserveScratch(lines.count() * SizeOf(lines.whole.type))),
         kind_(kind),
@@ -284,14 +284,14 @@ class ExtremeFinder {
 
   Reducer reducer_;
   Scratch extremes_;
-  mlas::ReductionKind kind_;
+  ReductionKind kind_;
   bool takes_last_;
 };
 
 // ArgMax and ArgMin.
 class ArgExtreme final : public Kernel {
  public:
-  ArgExtreme(const Node& node, mlas::ReductionKind kind)
+  ArgExtreme(const Node& node, ReductionKind kind)
       : kind_(kind),
         axis_(node.Int("axis", 0)),
         keeps_axis_(node.Flag("keepdims", true)),
@@ -315,7 +315,7 @@ class ArgExtreme final : public Kernel {
   }
 
  private:
-  mlas::ReductionKind kind_;
+  ReductionKind kind_;
   int64_t axis_;
   bool keeps_axis_;
   bool takes_last_;
@@ -333,7 +333,7 @@ class Hardmax final : public Kernel {
   Call Bind(Binding& binding) const override {
     const Lines lines = ReadLines(binding, binding.ComputeInFloat(), {binding.Axis(axis_)});
     WriteLikeInput(binding, lines);
-    const ExtremeFinder finder(binding, lines, kMax, false);
+    const ExtremeFinder finder(binding, lines, ReductionKind::kMax, false);
     const Scratch positions = binding.ReserveScratch(lines.count() * sizeof(int64_t));
 
     return Dispatch<float, double>(lines.whole.type, [&]<typename T>() -> Call {
@@ -357,22 +357,22 @@ class Hardmax final : public Kernel {
 
 OperatorRows ReductionOperators() {
   static constexpr OperatorRow kRows[] = {
-      {"ArgMax", Make<ArgExtreme, kMax>},
-      {"ArgMin", Make<ArgExtreme, kMin>},
-      {"GlobalAveragePool", Make<GlobalPool, kSum, Finish::kAverage>},
+      {"ArgMax", Make<ArgExtreme, ReductionKind::kMax>},
+      {"ArgMin", Make<ArgExtreme, ReductionKind::kMin>},
+      {"GlobalAveragePool", Make<GlobalPool, ReductionKind::kSum, Finish::kAverage>},
       {"GlobalLpPool", MakeGlobalLpPool},
-      {"GlobalMaxPool", Make<GlobalPool, kMax>},
+      {"GlobalMaxPool", Make<GlobalPool, ReductionKind::kMax>},
       {"Hardmax", Make<Hardmax>},
-      {"ReduceL1", Make<Reduce, kSumOfMagnitudes>},
-      {"ReduceL2", Make<Reduce, kSumOfSquares, Finish::kRoot>},
-      {"ReduceLogSum", Make<Reduce, kSum, Finish::kLogarithm>},
-      {"ReduceLogSumExp", Make<Reduce, kSumOfExps, Finish::kLogarithm>},
-      {"ReduceMax", Make<Reduce, kMax>},
-      {"ReduceMean", Make<Reduce, kSum, Finish::kAverage>},
-      {"ReduceMin", Make<Reduce, kMin>},
-      {"ReduceProd", Make<Reduce, kProduct>},
-      {"ReduceSum", Make<Reduce, kSum>},
-      {"ReduceSumSquare", Make<Reduce, kSumOfSquares>},
+      {"ReduceL1", Make<Reduce, ReductionKind::kSumOfMagnitudes>},
+      {"ReduceL2", Make<Reduce, ReductionKind::kSumOfSquares, Finish::kRoot>},
+      {"ReduceLogSum", Make<Reduce, ReductionKind::kSum, Finish::kLogarithm>},
+      {"ReduceLogSumExp", Make<Reduce, ReductionKind::kSumOfExps, Finish::kLogarithm>},
+      {"ReduceMax", Make<Reduce, ReductionKind::kMax>},
+      {"ReduceMean", Make<Reduce, ReductionKind::kSum, Finish::kAverage>},
+      {"ReduceMin", Make<Reduce, ReductionKind::kMin>},
+      {"ReduceProd", Make<Reduce, ReductionKind::kProduct>},
+      {"ReduceSum", Make<Reduce, ReductionKind::kSum>},
+      {"ReduceSumSquare", Make<Reduce, ReductionKind::kSumOfSquares>},
   };
   return kRows;
 }

@@ -14,7 +14,7 @@
 namespace ortolan::cpu {
 namespace {
 
-enum class Reduction : uint8_t { kNone, kAdd, kMul, kMax, kMin, kMean };
+enum class Merging : uint8_t { kNone, kAdd, kMul, kMax, kMin, kMean };
 
 // Row r of the updates goes to row positions[r] of the output. Updates of one element apply in
 // order, so threads divide the columns.
@@ -44,14 +44,14 @@ void Replace(const Updates& updates, int64_t begin, int64_t end) {
 }
 
 // NaN wins a maximum or minimum.
-template <typename T, Reduction kReduction>
+template <typename T, Merging kReduction>
 T Combine(T held, T update) {
-  if constexpr (kReduction == Reduction::kAdd) {
+  if constexpr (kReduction == Merging::kAdd) {
     return held + update;
-  } else if constexpr (kReduction == Reduction::kMul) {
+  } else if constexpr (kReduction == Merging::kMul) {
     return held * update;
   } else {
-    const bool is_beyond = kReduction == Reduction::kMax ? update > held : update < held;
+    const bool is_beyond = kReduction == Merging::kMax ? update > held : update < held;
     if constexpr (std::is_floating_point_v<T>) {
       if (std::isnan(update)) return update;
     }
@@ -59,7 +59,7 @@ T Combine(T held, T update) {
   }
 }
 
-template <typename T, Reduction kReduction>
+template <typename T, Merging kReduction>
 void Reduce(const Updates& updates, int64_t begin, int64_t end) {
   const T* from = static_cast<const T*>(updates.from);
   for (const int64_t position : updates.positions) {
@@ -125,16 +125,16 @@ void Average(const Updates& updates, int64_t begin, int64_t end) {
 }
 
 template <typename T>
-ApplyColumns ChooseArithmetic(Reduction reduction) {
-  return reduction == Reduction::kAdd ? Reduce<T, Reduction::kAdd> : Reduce<T, Reduction::kMul>;
+ApplyColumns ChooseArithmetic(Merging reduction) {
+  return reduction == Merging::kAdd ? Reduce<T, Merging::kAdd> : Reduce<T, Merging::kMul>;
 }
 
-ApplyColumns ChooseApply(ElementType type, Reduction reduction) {
+ApplyColumns ChooseApply(ElementType type, Merging reduction) {
   switch (reduction) {
-    case Reduction::kNone:
+    case Merging::kNone:
       return DispatchWidth(type, []<typename T>() -> ApplyColumns { return Replace<T>; });
-    case Reduction::kAdd:
-    case Reduction::kMul:
+    case Merging::kAdd:
+    case Merging::kMul:
       if (IsInteger(type)) return ChooseArithmetic<uint64_t>(reduction);  // Which may wrap.
       if (type == ElementType::kComplex64) return ChooseArithmetic<std::complex<float>>(reduction);
       if (type == ElementType::kComplex128) {
@@ -144,9 +144,8 @@ ApplyColumns ChooseApply(ElementType type, Reduction reduction) {
                                      [&]<typename T>() { return ChooseArithmetic<T>(reduction); });
     default:
       return Dispatch<float, double, int64_t, uint64_t>(type, [&]<typename T>() -> ApplyColumns {
-        if (reduction == Reduction::kMean) return Average<T>;
-        return reduction == Reduction::kMax ? Reduce<T, Reduction::kMax>
-                                            : Reduce<T, Reduction::kMin>;
+        if (reduction == Merging::kMean) return Average<T>;
+        return reduction == Merging::kMax ? Reduce<T, Merging::kMax> : Reduce<T, Merging::kMin>;
       });
   }
 }
@@ -166,7 +165,7 @@ class Scatter : public Kernel {
  public:
   explicit Scatter(const Node& node)
       : reduction_(
-            node.Choice<Reduction>("reduction", {"none", "add", "mul", "max", "min", "mean"})) {}
+            node.Choice<Merging>("reduction", {"none", "add", "mul", "max", "min", "mean"})) {}
 
  protected:
   using FindPositions = std::function<std::span<const int64_t>(const Frame&)>;
@@ -183,7 +182,7 @@ class Scatter : public Kernel {
     const ApplyColumns apply = ChooseApply(type, reduction_);
     const Call copy_data = BindCopyOfData(binding, type);
     const int64_t rows = binding.size(2) / width;
-    const size_t sorted_rows = reduction_ == Reduction::kMean ? rows : 0;
+    const size_t sorted_rows = reduction_ == Merging::kMean ? rows : 0;
     const Scratch order = binding.ReserveScratch(sorted_rows * sizeof(int64_t));
 
     return [=, find_positions = std::move(find_positions)](const Frame& frame) {
@@ -208,14 +207,14 @@ class Scatter : public Kernel {
   }
 
   ElementType ComputeType(ElementType type) const {
-    if (reduction_ == Reduction::kNone || type == ElementType::kUint64) return type;
+    if (reduction_ == Merging::kNone || type == ElementType::kUint64) return type;
 
     // A float cannot wrap, so a sum of many trues stays true.
     if (type == ElementType::kBool) return ElementType::kFloat32;
     return IsInteger(type) ? ElementType::kInt64 : ArithmeticType(type);
   }
 
-  Reduction reduction_;
+  Merging reduction_;
 };
 
 class ScatterElements final : public Scatter {

@@ -6,13 +6,13 @@
 namespace ortolan::cpu {
 namespace {
 
-using enum mlas::BinaryKind;
+using mlas::BinaryKind;
 
 template <typename T>
-TileLoop RingLoop(mlas::BinaryKind kind) {
+TileLoop RingLoop(BinaryKind kind) {
   using W = Wrapping<T>;
-  if (kind == kAdd) return LoopOf<2>([](T a, T b) -> T { return W{a} + W{b}; });
-  if (kind == kSubtract) return LoopOf<2>([](T a, T b) -> T { return W{a} - W{b}; });
+  if (kind == BinaryKind::kAdd) return LoopOf<2>([](T a, T b) -> T { return W{a} + W{b}; });
+  if (kind == BinaryKind::kSubtract) return LoopOf<2>([](T a, T b) -> T { return W{a} - W{b}; });
   return LoopOf<2>([](T a, T b) -> T { return W{a} * W{b}; });
 }
 
@@ -28,10 +28,10 @@ T Divide(T a, T b) {
 }
 
 template <typename T>
-TileLoop OrderedLoop(mlas::BinaryKind kind) {
-  if (kind == kDivide) return LoopOf<2>([](T a, T b) -> T { return Divide(a, b); });
-  if (kind == kMin) return LoopOf<2>([](T a, T b) -> T { return MinOrNan(a, b); });
-  if (kind == kMax) return LoopOf<2>([](T a, T b) -> T { return MaxOrNan(a, b); });
+TileLoop OrderedLoop(BinaryKind kind) {
+  if (kind == BinaryKind::kDivide) return LoopOf<2>([](T a, T b) -> T { return Divide(a, b); });
+  if (kind == BinaryKind::kMin) return LoopOf<2>([](T a, T b) -> T { return MinOrNan(a, b); });
+  if (kind == BinaryKind::kMax) return LoopOf<2>([](T a, T b) -> T { return MaxOrNan(a, b); });
   return LoopOf<2>([](T a, T b) -> T {
     return a > 0 ? a : static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b);
   });
@@ -64,7 +64,7 @@ TileLoop StandardizeLoop(ElementType type) {
   return {body, true};
 }
 
-TileLoop BinaryLoop(mlas::BinaryKind kind, ElementType type) {
+TileLoop BinaryLoop(BinaryKind kind, ElementType type) {
   if (type == ElementType::kFloat32) {
     const auto body = [kind](const mlas::TileInput* inputs, void* output, auto... sizes) {
       mlas::ActiveElementwiseKernels().binary(kind, inputs, static_cast<float*>(output), sizes...);
@@ -72,7 +72,8 @@ TileLoop BinaryLoop(mlas::BinaryKind kind, ElementType type) {
     return {body, true};
   }
 
-  const bool ignores_sign = kind == kAdd || kind == kSubtract || kind == kMultiply;
+  const bool ignores_sign =
+      kind == BinaryKind::kAdd || kind == BinaryKind::kSubtract || kind == BinaryKind::kMultiply;
   if (type == ElementType::kFloat64) {
     return ignores_sign ? RingLoop<double>(kind) : OrderedLoop<double>(kind);
   }

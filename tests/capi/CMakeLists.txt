@@ -3,6 +3,7 @@ target_link_libraries(test_operators PRIVATE ortolan_headers ortolan_flags)
 set_target_properties(test_operators PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
+ortolan_merge_sources(capi_test sources APART "/models[.]cc$")
 ortolan_add_test(capi SOURCES ${sources}
   LIBRARIES test_support ortolan_headers ${CMAKE_DL_LIBS})
 target_compile_definitions(capi_test PRIVATE

@@ -1,11 +1,8 @@
-#include <limits>
 
 #include "support/harness.h"
 
 namespace ortolan::test {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A graph from queries, keys and values [batch, 2, length, 4] and a mask to `y`.
 std::string Graph(const std::string& body, const std::string& mask = "float[B,1,L,L] mask") {

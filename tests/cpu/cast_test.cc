@@ -1,7 +1,6 @@
 // Cast and BitCast, and through them the conversions and copies in base/.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "base/convert.h"
 #include "base/copy.h"
@@ -10,9 +9,6 @@
 
 namespace ortolan::test {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 Tensor CastTo(ElementType type, const Tensor& x, const std::string& attributes = "") {
   return Apply(Message("Cast<to=", static_cast<int>(type), attributes, ">"), {x}, {.opset = 28});

@@ -3,8 +3,6 @@
 namespace ortolan::test {
 namespace {
 
-Tensor Count(int64_t count) { return Tensor::Scalar(count); }
-
 TEST(If, ReadsOuterNamesThroughNestedBodies) {
   const TestModel model(R"(g (float[2] x, bool p, bool q) => (y) <float ten = {10}> {
     n = Neg(x)

@@ -1,7 +1,6 @@
 // Operators that work along axes: reductions, softmax, running totals and normalizations.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <numeric>
 
@@ -12,9 +11,6 @@ namespace ortolan::test {
 namespace {
 
 using Line = std::vector<double>;
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 // The plain reference: applies `function` to each line along `axes`. If it leaves one element, the
 // axes have size 1 in the result.

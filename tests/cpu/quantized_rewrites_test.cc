@@ -12,9 +12,6 @@ ModelSetup Constants(std::vector<std::pair<std::string, Tensor>> constants = {})
   return {.constants = std::move(constants)};
 }
 
-Tensor Int8s(Extents shape, int seed) { return Random(std::move(shape), seed, -128, 128, kInt8); }
-Tensor Uint8s(Extents shape, int seed) { return Random(std::move(shape), seed, 0, 256, kUint8); }
-
 // The calls, without the copies that only change a layout.
 std::string Rewritten(const std::string& text, const Values& inputs, const ModelSetup& setup) {
   std::string calls = CheckRewrite(text, inputs, setup) + " ";

@@ -9,8 +9,6 @@ namespace {
 Tensor Scale(double scale) { return Floats({}, {scale}); }
 Tensor Uint8(double number) { return Numbers(kUint8, {}, {number}); }
 Tensor Int8(double number) { return Numbers(kInt8, {}, {number}); }
-Tensor Uint8s(Extents shape, int seed) { return Random(std::move(shape), seed, 0, 256, kUint8); }
-Tensor Int8s(Extents shape, int seed) { return Random(std::move(shape), seed, -128, 128, kInt8); }
 
 // (x - zero_point) * scale, by float operators.
 Tensor Real(const Tensor& x, const Tensor& zero_point, const Tensor& scale = Scale(1)) {

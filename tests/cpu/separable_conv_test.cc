@@ -3,7 +3,7 @@
 namespace ortolan::test {
 namespace {
 
-std::string CallsOf(const std::string& body, const std::string& outputs = "y") {
+std::string CallsOfBlock(const std::string& body, const std::string& outputs = "y") {
   const ModelSetup setup = {.constants = {{"expand", Random({20, 4, 1, 1}, 1)},
                                           {"wide_bias", Random({20}, 2)},
                                           {"filter", Random({20, 1, 3, 3}, 3)},
@@ -17,7 +17,7 @@ std::string CallsOf(const std::string& body, const std::string& outputs = "y") {
 bool Has(const std::string& calls, const std::string& op) { return calls.find(op) != calls.npos; }
 
 TEST(SeparableConv, TakesInAWholeInvertedResidualBlock) {
-  const std::string calls = CallsOf(R"(
+  const std::string calls = CallsOfBlock(R"(
       a = ortolan.Conv<activation="Relu">(x, expand, wide_bias)
       b = ortolan.Conv<group=20, pads=[1,1,1,1], activation="Tanh">(a, filter, wide_bias)
       y = ortolan.Conv(b, project, bias, x))");
@@ -27,12 +27,13 @@ TEST(SeparableConv, TakesInAWholeInvertedResidualBlock) {
 TEST(SeparableConv, NeedsOnlyOnePointwiseStage) {
   for (const char* body : {"a = Conv(x, expand) y = Conv<group=20, strides=[2,2]>(a, filter)",
                            "a = Conv<group=4>(x, narrow_filter, bias) y = Conv(a, expand)"}) {
-    EXPECT_TRUE(Has(CallsOf(body), "ortolan.SeparableConv")) << body;
+    EXPECT_TRUE(Has(CallsOfBlock(body), "ortolan.SeparableConv")) << body;
   }
 }
 
 TEST(SeparableConv, LeavesAnImageThatIsReadElsewhere) {
-  const std::string calls = CallsOf("a = Conv(x, expand) y = Conv<group=20>(a, filter)", "y, a");
+  const std::string calls =
+      CallsOfBlock("a = Conv(x, expand) y = Conv<group=20>(a, filter)", "y, a");
   EXPECT_FALSE(Has(calls, "ortolan.SeparableConv"));
 }
 
@@ -40,7 +41,7 @@ TEST(SeparableConv, LeavesAPointwiseStageThatPadsOrStrides) {
   for (const char* body :
        {"a = Conv<pads=[1,0,0,0]>(x, expand) y = Conv<group=20>(a, filter)",
         "a = Conv<group=4>(x, narrow_filter) y = Conv<strides=[2,1]>(a, expand)"}) {
-    EXPECT_FALSE(Has(CallsOf(body), "ortolan.SeparableConv")) << body;
+    EXPECT_FALSE(Has(CallsOfBlock(body), "ortolan.SeparableConv")) << body;
   }
 }
 

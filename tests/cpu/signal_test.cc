@@ -7,8 +7,6 @@
 namespace ortolan::test {
 namespace {
 
-Tensor Count(int64_t value) { return Int64s({}, {value}); }
-
 // The definition, for [signals, points, 2].
 Tensor PlainTransform(const Tensor& x) {
   const int64_t length = x.shape()[1];

@@ -70,6 +70,60 @@ TEST_F(Plans, RebindOnlyTheStepsWhoseShapesChanged) {
   EXPECT_EQ(probe_->counts.binds, 1);
 }
 
+// The body follows a chain of twenty probes from x to "trunk".
+std::string AfterLongChain(const std::string& signature, const std::string& body) {
+  std::string chain = "t0 = Probe(x) ";
+  for (int link = 1; link < 19; ++link) chain += Message("t", link, " = Probe(t", link - 1, ") ");
+  return Message("g ", signature, " { ", chain, " trunk = Probe(t18) ", body, " }");
+}
+
+TEST_F(Plans, AreAmendedInPlaceWhereFewStepsChange) {
+  const TestModel model = Load(AfterLongChain("(float[1] x, float[N] past) => (y, present)", R"(
+    sum = ReduceSum(past)  y = Add(trunk, sum)
+    present = Concat<axis=0>(past, trunk))"));
+  for (int64_t length = 1; length < 40; ++length) {
+    const auto last = static_cast<double>(length);
+    const Values outputs = model.Run({Floats({1}, {last}), Iota({length})});
+    EXPECT_TRUE(Same(outputs[0], Floats({1}, {last * (last + 1) / 2})));
+    EXPECT_TRUE(Same(outputs[1], Iota({length + 1})));
+  }
+}
+
+TEST_F(Plans, ThatWereAmendedForgetTheirFormerShapes) {
+  const TestModel model =
+      Load(AfterLongChain("(float[1] x, float[N] other) => (trunk, y)", "y = Probe(other)"));
+  for (const int64_t length : {3, 5, 3}) {
+    EXPECT_TRUE(Same(model.Run({Iota({1}), Iota({length})})[1], Iota({length})));
+  }
+  EXPECT_EQ(probe_->counts.binds, 20 + 3);
+}
+
+TEST_F(Plans, AreNotAmendedWhereABufferInTheArenaWouldGrow) {
+  const TestModel model = Load(AfterLongChain("(float[1] x, float[N] other) => (y)",
+                                              "copy = Probe(other)  y = Add(copy, trunk)"));
+  for (const int64_t length : {3, 5000, 3}) {
+    EXPECT_TRUE(Same(model.Run({Iota({1}), Iota({length})})[0], Iota({length})));
+  }
+  EXPECT_EQ(probe_->counts.binds, 20 + 2);
+}
+
+TEST_F(Plans, PassAmendedShapeArithmeticOnToItsReaders) {
+  const TestModel model = Load(AfterLongChain("(float[1] x, float[N] other) => (y)",
+                                              "n = Shape(other)  y = Expand(trunk, n)"));
+  for (const int64_t length : {3, 5, 1, 0, 4}) {
+    const Tensor expected = Floats({length}, std::vector<double>(length, 7));
+    EXPECT_TRUE(Same(model.Run({Floats({1}, {7}), Iota({length})})[0], expected));
+  }
+}
+
+TEST_F(Plans, SurviveAnAmendmentThatFails) {
+  const TestModel model = Load(AfterLongChain("(float[3] x, float[N] other) => (y)",
+                                              "y = Add(trunk, other)"));
+  EXPECT_TRUE(Same(model.Run({Iota({3}), Iota({1})})[0], Iota({3})));
+  EXPECT_TRUE(FailsWith("(Add)", [&] { model.Run({Iota({3}), Iota({2})}); }));
+  EXPECT_TRUE(Same(model.Run({Iota({3}), Iota({3})})[0], Floats({3}, {0, 2, 4})));
+}
+
 TEST_F(Plans, AreKeyedByTheValuesThatDecideShapes) {
   const TestModel model =
       Load("g (float[6] x, int64[2] shape) => (y) { r = Reshape(x, shape) y = Probe(r) }");

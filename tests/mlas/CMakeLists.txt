@@ -1,9 +1,10 @@
-ortolan_add_test(mlas LIBRARIES ortolan_mlas)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+ortolan_add_test(mlas SOURCES ${sources} LIBRARIES ortolan_mlas)
 
 # The same tests, with the portable kernels compiled for vectors of AVX-512's shape. Being objects of
 # the program, these take the place of the library's. A CPU that has AVX-512 does not need them.
 if(ORTOLAN_TARGET_ARCH STREQUAL "x86_64" AND EXISTS /proc/cpuinfo)
-  ortolan_add_test(mlas_wide LIBRARIES ortolan_mlas)
+  ortolan_add_test(mlas_wide SOURCES ${sources} LIBRARIES ortolan_mlas)
   mlas_add_kernels(mlas_wide_test portable -DMLAS_MODEL_AVX512 -O0)
 
   file(STRINGS /proc/cpuinfo has_avx512 REGEX " avx512vl" LIMIT_COUNT 1)

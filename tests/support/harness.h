@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,17 +23,27 @@ namespace ortolan::test {
 using enum ElementType;
 using Values = std::vector<Value>;
 
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
 // Numbers(kFloat16, {2}, {0.5, 1}). Integers above 2^53 need Int64s.
 Tensor Numbers(ElementType type, Extents shape, const std::vector<double>& elements);
 Tensor Floats(Extents shape, const std::vector<double>& elements);
 Tensor Int64s(Extents shape, const std::vector<int64_t>& elements);
 Tensor Int64s(const std::vector<int64_t>& list);
+inline Tensor Count(int64_t value) { return Tensor::Scalar(value); }
 Tensor Strings(Extents shape, const std::vector<std::string>& elements);
 Tensor Iota(Extents shape, ElementType type = kFloat32);  // 0, 1, 2, ...
 
 // Uniform in [low, high), and the same for the same seed.
 Tensor Random(Extents shape, int seed, double low = -1, double high = 1,
               ElementType type = kFloat32);
+inline Tensor Int8s(Extents shape, int seed) {
+  return Random(std::move(shape), seed, -128, 128, kInt8);
+}
+inline Tensor Uint8s(Extents shape, int seed) {
+  return Random(std::move(shape), seed, 0, 256, kUint8);
+}
 
 // Same kind, type and shape, and each element within tolerance * max(1, |expected|). NaN equals
 // NaN.

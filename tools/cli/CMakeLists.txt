@@ -13,7 +13,7 @@ ortolan_add_dependency(ortolan_cli_libraries
 target_compile_definitions(ortolan_cli_libraries PUBLIC CLI11_COMPILE)
 target_link_libraries(ortolan_cli_libraries PUBLIC CLI11 stb)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+ortolan_merged_sources(cli sources)
 add_executable(ortolan_cli ${sources})
 set_target_properties(ortolan_cli PROPERTIES OUTPUT_NAME ortolan)
 add_dependencies(ortolan_cli onnxruntime)

@@ -13,12 +13,6 @@ using enum ElementType;
 constexpr std::string_view kConv = "ortolan.QuantizedConv";
 constexpr std::string_view kMatMul = "ortolan.QuantizedMatMul";
 
-// Positions among their inputs.
-constexpr size_t kRight = 3;
-constexpr size_t kOutputScale = 6;
-constexpr size_t kBias = 8;
-constexpr size_t kFloatBias = 9;
-
 // A longer sum of products of bytes could leave int32.
 constexpr int64_t kMostDepth = INT32_MAX / (255 * 255);
 
@@ -105,9 +99,9 @@ bool UseIntegerProducts(Editor& editor, Node& node) {
   std::vector<Edge*> inputs = {
       left->bytes,    left->Scale(editor),      left->ZeroPoint(editor),
       weights->codes, as_list(weights->scales), as_list(weights->zero_points)};
-  inputs.resize(kFloatBias + 1);
-  inputs[kBias] = IntegerBias(node.input(2), left->scale, weights->scales->constant);
-  if (!inputs[kBias]) inputs[kFloatBias] = node.input(2);
+  inputs.resize(ProductInput::kFloatBias + 1);
+  inputs[ProductInput::kBias] = IntegerBias(node.input(2), left->scale, weights->scales->constant);
+  if (!inputs[ProductInput::kBias]) inputs[ProductInput::kFloatBias] = node.input(2);
 
   const Attributes attributes =
       is_conv ? Attributes(node) : Attributes{{"transB", weights->column_axis == 0}};
@@ -158,15 +152,15 @@ bool AddBiasToIntegerProducts(Editor& editor, Node& node) {
 
   const Node& product = sums.node();
   const bool is_conv = product.op == kConv;
-  if (product.input(kOutputScale) || product.input(kFloatBias) ||
-      product.input(kRight)->rank() < 2) {
+  if (product.input(ProductInput::kOutputScale) || product.input(ProductInput::kFloatBias) ||
+      product.input(ProductInput::kRight)->rank() < 2) {
     return false;
   }
 
   std::vector<Edge*> inputs = product.inputs();
-  inputs.resize(kFloatBias + 1);
-  inputs[kFloatBias] = AsColumnList(editor, bias, product, is_conv);
-  return inputs[kFloatBias] &&
+  inputs.resize(ProductInput::kFloatBias + 1);
+  inputs[ProductInput::kFloatBias] = AsColumnList(editor, bias, product, is_conv);
+  return inputs[ProductInput::kFloatBias] &&
          editor.Replace(node.output(), editor.Add(product.op, std::move(inputs), product));
 }
 

@@ -8,6 +8,11 @@
 
 namespace ortolan::cpu {
 
+// Positions among the inputs of ortolan.QuantizedConv and ortolan.QuantizedMatMul.
+struct ProductInput {
+  enum : size_t { kRight = 3, kOutputScale = 6, kBias = 8, kFloatBias = 9 };
+};
+
 // Both count Microsoft's operators of the same names.
 bool IsQuantize(const Node& node);
 Node* DequantizerOf(const Edge* edge);

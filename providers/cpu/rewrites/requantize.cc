@@ -141,14 +141,12 @@ class Tabulator {
 };
 
 Edge* JoinProduct(Editor& editor, const Node& product, const Target& target) {
-  constexpr size_t kOutputScale = 6;
-  constexpr size_t kFloatBias = 9;
-  if (product.input(kFloatBias)) return nullptr;
+  if (product.input(ProductInput::kFloatBias)) return nullptr;
 
   std::vector<Edge*> inputs = product.inputs();
-  inputs.resize(kFloatBias);
-  inputs[kOutputScale] = target.Scale(editor);
-  inputs[kOutputScale + 1] = target.ZeroPoint(editor);
+  inputs.resize(ProductInput::kFloatBias);
+  inputs[ProductInput::kOutputScale] = target.Scale(editor);
+  inputs[ProductInput::kOutputScale + 1] = target.ZeroPoint(editor);
   return editor.Add(product.op, std::move(inputs), target.WithLimits(product));
 }
 

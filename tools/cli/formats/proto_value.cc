@@ -33,7 +33,7 @@ enum ContainerField {
   kOptionals = 7
 };
 
-constexpr int kDeepestNesting = 32;
+constexpr int kDeepestValue = 32;
 
 Datum ReadValue(const Message& message, ONNXType kind, int depth);
 
@@ -122,7 +122,7 @@ Datum ReadMap(const Message& map, int depth) {
 }
 
 Datum ReadValue(const Message& message, ONNXType kind, int depth) {
-  if (depth > kDeepestNesting) Fail(Exit::kFile, "values nest over ", kDeepestNesting, " deep");
+  if (depth > kDeepestValue) Fail(Exit::kFile, "values nest over ", kDeepestValue, " deep");
   if (kind == ONNX_TYPE_MAP) return ReadMap(message, depth);
   if (kind == ONNX_TYPE_SEQUENCE) return {Datum::Kind::kSequence, ReadItems(message, depth)};
   if (kind != ONNX_TYPE_OPTIONAL) return ReadTensor(message);

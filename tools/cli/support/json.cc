@@ -11,7 +11,7 @@ namespace ortolan::cli {
 namespace {
 
 // Deeper documents would overflow the stack of the functions that walk them.
-constexpr int kDeepestNesting = 100;
+constexpr int kDeepestDocument = 100;
 
 nlohmann::ordered_json FromReal(double value) {
   if (std::isnan(value)) return "NaN";
@@ -57,7 +57,7 @@ Json Json::Object(std::initializer_list<Member> members) {
 
 Json Json::Parse(std::string_view text) {
   const auto limit_depth = [](int depth, Node::parse_event_t, Node&) {
-    if (depth > kDeepestNesting) Fail(Exit::kFile, "it nests over ", kDeepestNesting, " deep");
+    if (depth > kDeepestDocument) Fail(Exit::kFile, "it nests over ", kDeepestDocument, " deep");
     return true;
   };
 

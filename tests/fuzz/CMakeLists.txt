@@ -1,0 +1,12 @@
+# libFuzzer targets. test_fuzz.py runs them.
+if(NOT ORTOLAN_SANITIZE STREQUAL address OR NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  return()
+endif()
+
+# ortolan_add_fuzzer(<name> <library>...) makes tests/fuzz_<name> from <name>.cc.
+function(ortolan_add_fuzzer name)
+  add_executable(fuzz_${name} ${name}.cc allocation_cap.cc)
+  target_link_libraries(fuzz_${name} PRIVATE ${ARGN} ortolan_flags)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer LINKER:--wrap=_Znwm,--wrap=_Znam)
+  set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endfunction()
