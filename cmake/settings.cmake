@@ -74,6 +74,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 raises these falsely inside std::string, inlined vectors and its own intrinsics.
   target_compile_options(ortolan_flags INTERFACE
     -Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow)
+  # It takes a source file that is included in a batch for a header.
+  target_compile_options(ortolan_flags INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
 
 # The optimization level of code that runs once per load. It is empty in debug builds.

@@ -22,6 +22,11 @@ constexpr bool kHeapOnly = true;
 constexpr bool kHeapOnly = false;
 #endif
 
+// Beyond this, the sums that pad a block could wrap around.
+void RefuseUnaddressable(size_t bytes) {
+  if (bytes > PTRDIFF_MAX) throw std::bad_alloc();
+}
+
 std::byte* Aligned(void* address, size_t alignment) {
   return reinterpret_cast<std::byte*>(AlignUp(reinterpret_cast<uintptr_t>(address), alignment));
 }
@@ -73,6 +78,7 @@ bool FaultIn(std::byte* data, size_t bytes, bool avoid_huge_pages) {
 }  // namespace
 
 Block Allocate(size_t bytes) {
+  RefuseUnaddressable(bytes);
   auto storage = std::make_shared<HeapStorage>(bytes);
   return {Aligned(storage->address, kAlignment), std::move(storage)};
 }
@@ -80,6 +86,7 @@ Block Allocate(size_t bytes) {
 Block AllocateLasting(size_t bytes) {
   if (kHeapOnly || bytes < kFewestBytesForHugePages) return Allocate(bytes);
 
+  RefuseUnaddressable(bytes);
   auto storage = std::make_shared<PageStorage>(bytes);
   return {Aligned(storage->address, kHugePage), std::move(storage)};
 }
@@ -88,6 +95,7 @@ Block LastingAllocator::Allocate(size_t bytes) {
   // Pages that are never touched cost nothing, so this only bounds the unused address space.
   constexpr size_t kLargeBlockBytes = size_t{64} << 20;
 
+  RefuseUnaddressable(bytes);
   bytes = AlignUp(bytes);
   std::unique_lock lock(mutex_);
   total_bytes_ += bytes;

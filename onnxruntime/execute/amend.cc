@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "execute/plan.h"
 
 namespace ortolan {
@@ -35,7 +35,8 @@ class Amendment {
   Amendment(const Segment& segment, Plan& plan, mlas::Workers& workers)
       : segment_(segment), plan_(plan), workers_(workers) {}
 
-  // Binds the affected steps again. Returns false as soon as one would disturb the rest of the plan.
+  // Binds the affected steps again. Returns false as soon as one would disturb the rest of the
+  // plan.
   bool Prepare(std::span<const Cell> cells) {
     for (size_t index = 0; index < segment_.imports.size(); ++index) {
       NoteImport(index, cells[segment_.imports[index].cell]);
@@ -187,7 +188,7 @@ class Amendment {
   Plan& plan_;
   mlas::Workers& workers_;
 
-  absl::flat_hash_map<int, ChangedValue> changed_;
+  HashMap<int, ChangedValue> changed_;
   std::set<size_t> pending_;  // Positions of the steps that read a changed value.
 
   Edits<Plan::Key> keys_;

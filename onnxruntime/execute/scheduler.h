@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "execute/program.h"
 #include "graph/graph.h"
 
@@ -55,7 +55,7 @@ class Scheduler {
 
   std::vector<Node*> nodes_;
   std::shared_ptr<Program> program_ = std::make_shared<Program>();
-  absl::flat_hash_map<const Edge*, size_t> indices_;
+  HashMap<const Edge*, size_t> indices_;
   std::vector<Facts> facts_;
 };
 

@@ -8,10 +8,9 @@
 #include <cstring>
 #include <optional>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "base/convert.h"
 #include "base/error.h"
+#include "base/hash_table.h"
 #include "base/memory.h"
 #include "import/types.h"
 #include "onnx/onnx_pb.h"
@@ -95,7 +94,7 @@ class UniqueNames {
   }
 
  private:
-  absl::flat_hash_set<std::string> taken_;
+  HashSet<std::string> taken_;
   size_t count_ = 0;
 };
 
@@ -107,7 +106,7 @@ class ModelWriter {
   std::string Write(const Model& model);
 
  private:
-  using Names = absl::flat_hash_map<const Edge*, std::string>;
+  using Names = HashMap<const Edge*, std::string>;
 
   // One graph of the file, and what its edges are called there.
   struct Scope {
@@ -203,7 +202,7 @@ void ModelWriter::WriteNodes(const Graph& graph, const std::vector<Port>& output
   }
   for (const Node* node : graph.Nodes()) WriteNode(*node, scope);
 
-  absl::flat_hash_set<std::string_view> written;
+  HashSet<std::string_view> written;
   for (size_t index = 0; index < outputs.size(); ++index) {
     const Port& output = outputs[index];
     WritePort(output, *scope.proto.add_output());
@@ -300,7 +299,7 @@ std::string ModelWriter::NameOf(const Edge* edge, Scope& scope) {
 
 size_t ConstantBytes(const Graph& graph) {
   size_t bytes = 0;
-  absl::flat_hash_set<const Edge*> seen;
+  HashSet<const Edge*> seen;
   for (const Node* node : graph.Nodes()) {
     for (const Graph* body : node->bodies()) bytes += ConstantBytes(*body);
     for (const Edge* input : node->inputs()) {

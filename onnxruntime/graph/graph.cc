@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "base/message.h"
 
 namespace ortolan {
@@ -165,7 +165,7 @@ void Graph::Unlink(Node& node) {
 
 std::vector<Edge*> Inline(const Graph& body, const std::vector<Edge*>& arguments, Graph& graph,
                           Node* position) {
-  absl::flat_hash_map<const Edge*, Edge*> copies = {{nullptr, nullptr}};
+  HashMap<const Edge*, Edge*> copies = {{nullptr, nullptr}};
   for (size_t index = 0; index < arguments.size(); ++index) {
     copies[body.inputs()[index]] = arguments[index];
   }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_set.h"
 #include "base/error.h"
+#include "base/hash_table.h"
 #include "import/functions.h"
 #include "import/types.h"
 #include "import/upgrade.h"
@@ -289,7 +289,7 @@ std::shared_ptr<Graph> GraphReader::ReadBody(const onnx::GraphProto& proto,
 
   // The node's other bodies may capture a name that this one defines for itself.
   const std::vector<std::string_view> free_names = FreeNames(proto);
-  const absl::flat_hash_set<std::string_view> is_free(free_names.begin(), free_names.end());
+  const HashSet<std::string_view> is_free(free_names.begin(), free_names.end());
   for (const std::string_view name : captures) {
     Edge* input = Resolve(name) ? body->AddInput(std::string(name), {}) : nullptr;
     if (is_free.contains(name)) reader.Define(name, input);

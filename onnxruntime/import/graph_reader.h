@@ -7,7 +7,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "graph/graph.h"
 #include "import/node_order.h"
 #include "import/schemas.h"
@@ -79,7 +79,7 @@ class GraphReader {
   Graph& graph_;
   Node* position_;
   std::string name_prefix_;  // Tells the nodes of one function call from another's.
-  absl::flat_hash_map<std::string_view, Edge*> edges_;
+  HashMap<std::string_view, Edge*> edges_;
 };
 
 }  // namespace ortolan

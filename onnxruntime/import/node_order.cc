@@ -1,8 +1,7 @@
 #include "import/node_order.h"
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "base/error.h"
+#include "base/hash_table.h"
 #include "graph/graph.h"
 
 namespace ortolan {
@@ -19,7 +18,7 @@ Names NamesRead(const onnx::NodeProto& node) {
 }  // namespace
 
 Names FreeNames(const onnx::GraphProto& graph) {
-  absl::flat_hash_set<std::string_view> own = {""};
+  HashSet<std::string_view> own = {""};
   for (const auto& input : graph.input()) own.insert(input.name());
   for (const auto& tensor : graph.initializer()) own.insert(tensor.name());
   for (const auto& tensor : graph.sparse_initializer()) own.insert(tensor.values().name());
@@ -36,7 +35,7 @@ Names FreeNames(const onnx::GraphProto& graph) {
 
 Names CapturedNames(const onnx::NodeProto& node) {
   Names names;
-  absl::flat_hash_set<std::string_view> seen;
+  HashSet<std::string_view> seen;
   for (const onnx::AttributeProto& attribute : node.attribute()) {
     if (!attribute.has_g()) continue;
     for (const std::string_view name : FreeNames(attribute.g())) {
@@ -48,7 +47,7 @@ Names CapturedNames(const onnx::NodeProto& node) {
 
 // A depth-first search with a stack of its own, since a chain may be 100,000 nodes long.
 std::vector<const onnx::NodeProto*> InRunningOrder(const NodeProtos& nodes) {
-  absl::flat_hash_map<std::string_view, int> producers;
+  HashMap<std::string_view, int> producers;
   for (int index = 0; index < nodes.size(); ++index) {
     for (const std::string& name : nodes[index].output()) {
       if (!name.empty()) producers.emplace(name, index);

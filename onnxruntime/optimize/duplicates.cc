@@ -3,7 +3,7 @@
 //   a = Op(x); b = Op(x); y = F(a, b)    becomes    a = Op(x); y = F(a, a)
 #include <algorithm>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "optimize/optimizer.h"
 
 namespace ortolan {
@@ -15,7 +15,7 @@ constexpr size_t kMostBytesCompared = 128;
 // Bounds the search among nodes that differ only in their attributes.
 constexpr size_t kMostCandidates = 16;
 
-using Constants = absl::flat_hash_map<std::string, Edge*>;
+using Constants = HashMap<std::string, Edge*>;
 
 void MergeConstant(Graph& graph, Edge* edge, Constants& seen) {
   if (!edge || !edge->constant || edge->element() == ElementType::kString) return;
@@ -36,7 +36,7 @@ bool ComputesTheSame(const Node& a, const Node& b) {
 
 void MergeDuplicates(Graph& graph, const Providers& providers) {
   Constants constants;
-  absl::flat_hash_map<std::pair<std::string_view, std::vector<Edge*>>, std::vector<Node*>> seen;
+  HashMap<std::pair<std::string_view, std::vector<Edge*>>, std::vector<Node*>> seen;
 
   for (Node* node : graph.Nodes()) {
     for (Graph* body : node->bodies()) MergeDuplicates(*body, providers);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_set.h"
+#include "base/hash_table.h"
 #include "base/memory.h"
 
 namespace ortolan {
@@ -19,7 +19,7 @@ GraphView::GraphView(std::span<Node* const> nodes) {
                       .attributes = Translate(node->attribute_list())});
   }
 
-  const absl::flat_hash_set<const Node*> members(nodes.begin(), nodes.end());
+  const HashSet<const Node*> members(nodes.begin(), nodes.end());
   const auto is_outside = [&](const Node* node) { return !members.contains(node); };
   for (int32_t position = 0; position < std::ssize(edges_); ++position) {
     const Edge& edge = *edges_[position];

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "graph/node.h"
 #include "ortolan/provider.h"
 
@@ -39,7 +39,7 @@ class GraphView {
   std::vector<int32_t> outputs_;
 
   std::vector<Edge*> edges_;
-  absl::flat_hash_map<const Edge*, int32_t> positions_;
+  HashMap<const Edge*, int32_t> positions_;
 
   // What the structs point to.
   std::vector<Tensor> constants_;

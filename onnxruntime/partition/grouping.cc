@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 
 namespace ortolan {
 
 std::vector<NodeGroup> FindGroups(Graph& graph, mlas::FunctionRef<bool(const Node&)> is_claimed) {
   // Turn 2n holds the unclaimed nodes of level n, and turn 2n + 1 the claimed ones.
   std::vector<NodeGroup> turns;
-  absl::flat_hash_map<const Node*, size_t> turn_of;
+  HashMap<const Node*, size_t> turn_of;
 
   for (Node* node : graph.Nodes()) {
     size_t turn = 0;

@@ -26,7 +26,7 @@ class GroupProvider final : public Provider {
     return found == groups.end() ? nullptr : MakeGroupKernel(found->second);
   }
 
-  absl::flat_hash_map<int64_t, std::shared_ptr<const Group>> groups;
+  HashMap<int64_t, std::shared_ptr<const Group>> groups;
 
  private:
   std::string name_;

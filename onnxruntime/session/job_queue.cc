@@ -1,5 +1,7 @@
 #include "session/job_queue.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
@@ -30,6 +32,7 @@ struct JobQueue::State {
     }
   }
 
+  const pid_t process = getpid();
   std::mutex mutex;
   std::condition_variable changed;
   std::deque<std::function<void()>> jobs;
@@ -42,6 +45,8 @@ struct JobQueue::State {
 JobQueue::JobQueue() : state_(std::make_shared<State>()) {}
 
 JobQueue::~JobQueue() {
+  if (state_->process != getpid()) return;
+
   {
     const std::lock_guard lock(state_->mutex);
     state_->closing = true;
@@ -58,8 +63,16 @@ JobQueue::~JobQueue() {
   }
 }
 
+// A forked child has none of the parent's threads. Their references keep the old state from being
+// destroyed, which would wait for them.
+JobQueue::State& JobQueue::StateOfThisProcess() {
+  const std::lock_guard lock(mutex_);
+  if (state_->process != getpid()) state_ = std::make_shared<State>();
+  return *state_;
+}
+
 void JobQueue::Add(std::function<void()> job) {
-  State& state = *state_;
+  State& state = StateOfThisProcess();
   const std::lock_guard lock(state.mutex);
 
   // At least two, so that one job can wait for another.

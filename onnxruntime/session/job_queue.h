@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 
 namespace ortolan {
 
@@ -19,6 +20,9 @@ class JobQueue {
  private:
   struct State;
 
+  State& StateOfThisProcess();
+
+  std::mutex mutex_;
   std::shared_ptr<State> state_;
 };
 

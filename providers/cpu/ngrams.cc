@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "base/parallel.h"
 #include "execute/operator.h"
 
@@ -47,7 +47,7 @@ class NgramPool {
   bool has_words() const { return !words_.empty(); }
 
   int64_t TokenOf(Text word) const {
-    const auto found = words_.find(absl::string_view(word.view().data(), word.view().size()));
+    const auto found = words_.find(word.view());
     return found == words_.end() ? kNone : found->second;
   }
 
@@ -70,8 +70,8 @@ class NgramPool {
     columns_[ngram] = column;
   }
 
-  absl::flat_hash_map<std::string, int64_t> words_;
-  absl::flat_hash_map<std::pair<int64_t, int64_t>, int64_t> children_;
+  HashMap<std::string, int64_t> words_;
+  HashMap<std::pair<int64_t, int64_t>, int64_t> children_;
   std::vector<int64_t> columns_ = {kNone};
 };
 

@@ -60,7 +60,7 @@ T Combine(T held, T update) {
 }
 
 template <typename T, Merging kReduction>
-void Reduce(const Updates& updates, int64_t begin, int64_t end) {
+void MergeRange(const Updates& updates, int64_t begin, int64_t end) {
   const T* from = static_cast<const T*>(updates.from);
   for (const int64_t position : updates.positions) {
     T* to = static_cast<T*>(updates.to) + position * updates.width;
@@ -126,7 +126,7 @@ void Average(const Updates& updates, int64_t begin, int64_t end) {
 
 template <typename T>
 ApplyColumns ChooseArithmetic(Merging reduction) {
-  return reduction == Merging::kAdd ? Reduce<T, Merging::kAdd> : Reduce<T, Merging::kMul>;
+  return reduction == Merging::kAdd ? MergeRange<T, Merging::kAdd> : MergeRange<T, Merging::kMul>;
 }
 
 ApplyColumns ChooseApply(ElementType type, Merging reduction) {
@@ -145,7 +145,8 @@ ApplyColumns ChooseApply(ElementType type, Merging reduction) {
     default:
       return Dispatch<float, double, int64_t, uint64_t>(type, [&]<typename T>() -> ApplyColumns {
         if (reduction == Merging::kMean) return Average<T>;
-        return reduction == Merging::kMax ? Reduce<T, Merging::kMax> : Reduce<T, Merging::kMin>;
+        return reduction == Merging::kMax ? MergeRange<T, Merging::kMax>
+                                          : MergeRange<T, Merging::kMin>;
       });
   }
 }

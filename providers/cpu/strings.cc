@@ -7,8 +7,8 @@
 #include <memory>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "base/copy.h"
+#include "base/hash_table.h"
 #include "base/parallel.h"
 #include "execute/operator.h"
 #include "re2/re2.h"
@@ -214,7 +214,7 @@ class StringNormalizer final : public DynamicKernel {
   CaseRules rules_;
   Case case_;
   bool is_case_sensitive_;
-  absl::flat_hash_set<std::string> stop_words_;
+  HashSet<std::string> stop_words_;
 };
 
 class RegexFullMatch final : public Kernel {

@@ -41,6 +41,21 @@ TEST(ThreadPool, RunsTasksAtTheSameTimeOnDifferentWorkers) {
   EXPECT_EQ(workers, std::vector({0, 1, 2}));
 }
 
+TEST(ThreadPool, LetsOthersTakeOverTheShareOfASlowWorker) {
+  constexpr int kTasks = 64;
+  ThreadPool pool(2, false);
+  std::atomic<int> done = 0;
+  std::atomic<int> done_by_caller = 0;
+  pool.Run(kTasks, [&](size_t, int worker) {
+    // The caller's first task lasts until nothing else is left.
+    if (worker == 0 && done_by_caller++ == 0) {
+      while (done < kTasks - 1) std::this_thread::yield();
+    }
+    ++done;
+  });
+  EXPECT_LE(done_by_caller, 1);
+}
+
 TEST(ThreadPool, RethrowsATasksErrorAndGoesOn) {
   ThreadPool pool(2);
   EXPECT_TRUE(FailsWith("task 7", [&] {

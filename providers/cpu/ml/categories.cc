@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "base/parallel.h"
 #include "cpu/ml/common.h"
 
@@ -57,8 +57,8 @@ class KeyIndex {
   }
 
   Tensor keys_;
-  absl::flat_hash_map<std::string_view, int64_t> texts_;
-  absl::flat_hash_map<int64_t, int64_t> numbers_;
+  HashMap<std::string_view, int64_t> texts_;
+  HashMap<int64_t, int64_t> numbers_;
 };
 
 constexpr int64_t kCostOfLookUp = 32;

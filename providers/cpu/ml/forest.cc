@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 
-#include "absl/container/flat_hash_map.h"
 #include "base/error.h"
+#include "base/hash_table.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -201,7 +201,7 @@ class Forest<T>::Compiler {
   const Trees& source_;
   Forest& forest_;
   std::vector<Visit> visits_;
-  absl::flat_hash_map<int32_t, uint32_t> columns_;
+  HashMap<int32_t, uint32_t> columns_;
   uint32_t tree_number_ = 0;
   std::vector<int32_t> leaves_;  // Those of the present tree, by their numbers in it.
 };

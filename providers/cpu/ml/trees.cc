@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_table.h"
 #include "cpu/ml/common.h"
 
 namespace ortolan::cpu {
@@ -134,7 +134,7 @@ class NodeIndex {
 
   std::span<const int64_t> trees_;
   std::span<const int64_t> numbers_;
-  absl::flat_hash_map<std::pair<int64_t, int64_t>, size_t> rows_;
+  HashMap<std::pair<int64_t, int64_t>, size_t> rows_;
   size_t start_ = 0;  // Of the tree that was last asked for.
 };
 
@@ -238,7 +238,7 @@ Trees ReadNumberedTrees(const Node& node, std::string_view prefix, int64_t targe
   }
 
   // A tree's root is its first node without a parent.
-  absl::flat_hash_map<std::pair<int64_t, int64_t>, size_t> rooted;
+  HashMap<std::pair<int64_t, int64_t>, size_t> rooted;
   for (size_t row = 0; row < columns.count; ++row) {
     if (!is_child[row] && rooted.try_emplace({index.tree(row), 0}, row).second) {
       trees.roots.push_back(links[row]);
