@@ -23,7 +23,7 @@ constinit OrtAllocator default_allocator = {
     .version = ORT_API_VERSION,
     .Alloc = AllocateAligned,
     .Free = [](OrtAllocator*, void* block) { std::free(block); },
-    .OrtMemoryInfo = [](const OrtAllocator*) { return &kCpuMemory; },
+    .Info = [](const OrtAllocator*) { return &kCpuMemory; },
     .Reserve = AllocateAligned,
 };
 
@@ -105,7 +105,7 @@ void GetAllocatorWithDefaultOptions(OrtAllocator*& out) { out = &default_allocat
 void CreateAllocator(const OrtSession& session, const OrtMemoryInfo& info, OrtAllocator*& out) {
   out = new SessionAllocator{default_allocator, LastingCpuMemory(info),
                              session.engine->arena_statistics()};
-  out->OrtMemoryInfo = [](const OrtAllocator* self) {
+  out->Info = [](const OrtAllocator* self) {
     return &static_cast<const SessionAllocator*>(self)->memory;
   };
   Serve<"GetStats", ReportArenas>(out->GetStats);
@@ -124,7 +124,7 @@ void AllocatorAlloc(OrtAllocator& allocator, size_t bytes, void*& out) {
 void AllocatorFree(OrtAllocator& allocator, void* block) { allocator.Free(&allocator, block); }
 
 void AllocatorGetInfo(const OrtAllocator& allocator, const OrtMemoryInfo*& out) {
-  out = allocator.OrtMemoryInfo(&allocator);
+  out = allocator.Info(&allocator);
 }
 
 void AllocatorGetStats(const OrtAllocator& allocator, OrtKeyValuePairs*& out) {

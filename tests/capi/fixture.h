@@ -26,8 +26,9 @@ inline constexpr const char* kSquare = "g (float[N] x) => (float[N] y) { y = Mul
 void* Export(const char* name);
 const OrtApi* Table();
 
-// The bytes of a model in ONNX's text syntax, at opset 21.
-std::string Serialize(const std::string& text);
+// The bytes of a model in ONNX's text syntax, at opset 21, with random weights of these names.
+std::string Serialize(const std::string& text, const Strings& weights = {},
+                      const Shape& weight_shape = {});
 
 std::string ReadFile(const std::filesystem::path& path);
 
