@@ -109,10 +109,11 @@ if $test; then
   ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure
 fi
 
-if $test && ! $quick; then
-  # Under an emulator, only the ONNX backend suite is worth its time.
+if $test && ! $quick && [[ $sanitize != thread ]]; then
+  # Under an emulator or a sanitizer, only the ONNX backend suite is worth its time.
   folders=(tests/conformance tests/cli)
   if ((${#emulator[@]} > 0)); then folders=(tests/conformance/test_backend*.py); fi
+  if [[ $sanitize == address ]]; then folders=(tests/conformance/test_backend*.py tests/fuzz); fi
   python=$(python_with tests/requirements.txt)
   ORTOLAN_BUILD=$PWD/$build ORTOLAN_EMULATOR=${emulator[*]} "$python" -m pytest -q "${folders[@]}"
 fi

@@ -1,4 +1,7 @@
-"""Runs clang-tidy on our sources, skipping those that it has already passed as they are."""
+"""Runs clang-tidy on our sources, skipping those that it has already passed as they are.
+
+It reads them as the compiler does, which for most means in the batches of cmake/merge.cmake.
+"""
 
 import argparse
 import hashlib
@@ -8,6 +11,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -16,8 +20,16 @@ BUILD = ROOT / "build" / "host"
 DATABASE = BUILD / "tidy"
 PASSED = Path(os.environ["ORTOLAN_CACHE"]) / "clang-tidy"
 
-# At several seconds a file, this many take about two minutes on two cores.
-RECENT_FILES = 30
+# At up to a minute a batch, this many take about two minutes on two cores.
+RECENT_UNITS = 6
+
+
+@dataclass(frozen=True)
+class Unit:
+    """What the compiler is given, with the files of ours that it then reads."""
+
+    path: Path
+    files: frozenset[Path]
 
 
 def output_of(*command: str) -> str:
@@ -25,48 +37,53 @@ def output_of(*command: str) -> str:
 
 
 @cache
-def own_file(name: str) -> Path | None:
-    """The file of ours that a path from the build leads to, if any."""
-    path = (BUILD / name).resolve()
-    return path if path.is_relative_to(ROOT) and not path.is_relative_to(BUILD) else None
+def resolved(name: str) -> Path:
+    return (BUILD / name).resolve()
+
+
+def is_ours(path: Path) -> bool:
+    return path.is_relative_to(ROOT) and not path.is_relative_to(BUILD)
 
 
 def write_database() -> None:
     """Copies the compile commands, without the scheduling flags that only GCC knows."""
-    commands = (BUILD / "compile_commands.json").read_text()
+    text = re.sub(r" -f(no-)?sched\S*", "", (BUILD / "compile_commands.json").read_text())
     DATABASE.mkdir(exist_ok=True)
-    (DATABASE / "compile_commands.json").write_text(re.sub(r" -f(no-)?sched\S*", "", commands))
+    (DATABASE / "compile_commands.json").write_text(text)
 
 
-def files_read_by_source() -> dict[Path, set[Path]]:
-    """Each compiled source with the headers of ours that it includes, as Ninja recorded them."""
-    entries = json.loads((BUILD / "compile_commands.json").read_text())
-    sources: dict[Path, set[Path]] = {
-        path: {path} for entry in entries if (path := own_file(entry["file"]))
-    }
+def list_units() -> list[Unit]:
+    """Takes the files of each unit from what Ninja recorded."""
+    files: dict[Path, set[Path]] = {}
     for record in output_of("ninja", "-C", str(BUILD), "-t", "deps").split("\n\n"):
-        files = [own_file(line.strip()) for line in record.splitlines()[1:]]
-        if files and files[0] in sources:
-            sources[files[0]].update(file for file in files if file)
-    return sources
+        read = [resolved(line.strip()) for line in record.splitlines()[1:]]
+        if any(is_ours(path) and path.suffix in (".c", ".cc") for path in read):
+            files.setdefault(read[0], set()).update(filter(is_ours, read))
+
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    compiled = {resolved(entry["file"]) for entry in entries}
+    for path in filter(is_ours, compiled):
+        files.setdefault(path, {path})
+    return [Unit(path, frozenset(files[path])) for path in sorted(compiled & files.keys())]
 
 
-def most_recent(sources: dict[Path, set[Path]]) -> list[Path]:
+def most_recent(units: list[Unit]) -> list[Unit]:
     changes = output_of("git", "diff", "--name-only", "HEAD")
     changes += output_of("git", "log", "--name-only", "--format=", "-n", "200")
-    in_order = dict.fromkeys(ROOT / name for name in changes.splitlines())
-    return [path for path in in_order if path in sources][:RECENT_FILES]
+    sources = [ROOT / name for name in changes.splitlines() if name.endswith((".c", ".cc"))]
+    in_order = dict.fromkeys(unit for path in sources for unit in units if path in unit.files)
+    return list(in_order)[:RECENT_UNITS]
 
 
-def check(source: Path, files_read: set[Path]) -> bool:
-    digest = hashlib.sha256(str(source.relative_to(ROOT)).encode())
-    for file in [ROOT / ".clang-tidy", *sorted(files_read)]:
+def check(unit: Unit) -> bool:
+    digest = hashlib.sha256(str(unit.path.relative_to(ROOT)).encode())
+    for file in [ROOT / ".clang-tidy", *sorted(unit.files)]:
         digest.update(file.read_bytes())
     mark = PASSED / digest.hexdigest()
     if mark.exists():
         return True
 
-    command = ["clang-tidy-19", "--quiet", "-p", str(DATABASE), "--extra-arg=-w", str(source)]
+    command = ["clang-tidy-19", "--quiet", "-p", str(DATABASE), "--extra-arg=-w", str(unit.path)]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -82,10 +99,9 @@ def main() -> int:
 
     PASSED.mkdir(parents=True, exist_ok=True)
     write_database()
-    sources = files_read_by_source()
-    chosen = most_recent(sources) if recent else sorted(sources)
+    units = most_recent(list_units()) if recent else list_units()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda source: check(source, sources[source]), chosen))
+        results = list(pool.map(check, units))
 
     print(f"clang-tidy: {results.count(True)} passed, {results.count(False)} failed")
     return 0 if all(results) else 1

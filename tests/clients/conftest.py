@@ -15,14 +15,6 @@ from support import CHECKOUT, Model, catalog_model, node_project, run
 GO_CLIENT = "github.com/yalue/onnxruntime_go"
 
 
-def pytest_configure(config):
-    config.addinivalue_line(
-        "markers", "slow: needs another toolchain, an exported model or minutes"
-    )
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-
-
 @pytest.fixture(scope="session")
 def build() -> Path:
     return (CHECKOUT / os.environ.get("ORTOLAN_BUILD", "build/host")).resolve()

@@ -1,18 +1,16 @@
-// Stands for a program's own protobuf, of another version. The engine calls a function of this name
+// Stands for a program's own protobuf, of another version. The engine calls functions of these names
 // on every load, and must get its own.
 
 #include <cstdlib>
 
-namespace google::protobuf {
+namespace google::protobuf::internal {
 
-class MessageLite {
- public:
-  bool ParseFromArray(const void* data, int size);
-  bool IsInitialized() const;
+class ArenaStringPtr {
+  void Destroy();
 };
 
-bool MessageLite::ParseFromArray(const void*, int) { std::abort(); }
+void ArenaStringPtr::Destroy() { std::abort(); }
 
-void ShutdownProtobufLibrary() { std::abort(); }
+void InitProtobufDefaultsSlow() { std::abort(); }
 
-}  // namespace google::protobuf
+}  // namespace google::protobuf::internal
