@@ -4,6 +4,7 @@ ortolan_fetch(protobuf)
 ortolan_fetch(onnx)
 
 include(${CMAKE_CURRENT_LIST_DIR}/protoc/obtain.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/protoc/exception_safety.cmake)
 
 # Writes the message classes into <folder>. They are the same for every target, so they live in the
 # cache.
@@ -21,6 +22,7 @@ function(ortolan_generate_messages folder)
     COMMAND ${protoc} --cpp_out=lite:${work}/out -I ${onnx_SOURCE}
       onnx/onnx-ml.proto onnx/onnx-data.proto onnx/onnx-operators-ml.proto
     COMMAND_ERROR_IS_FATAL ANY)
+  ortolan_make_exception_safe(${work}/out)
   file(RENAME ${work}/out ${folder})
   file(REMOVE_RECURSE ${work})
 endfunction()
@@ -42,7 +44,9 @@ function(ortolan_list_schemas output)
   file(CONFIGURE OUTPUT ${output} CONTENT "${rows}")
 endfunction()
 
-set(generated ${ORTOLAN_CACHE}/generated/onnx-${pin_onnx_VERSION}-${pin_protobuf_VERSION})
+file(SHA256 ${CMAKE_CURRENT_LIST_DIR}/protoc/exception_safety.cmake edits)
+string(SUBSTRING ${edits} 0 8 edits)
+set(generated ${ORTOLAN_CACHE}/generated/onnx-${pin_onnx_VERSION}-${pin_protobuf_VERSION}-${edits})
 ortolan_generate_messages(${generated})
 ortolan_list_schemas(${PROJECT_BINARY_DIR}/generated/onnx_schemas.inc)
 
@@ -52,7 +56,7 @@ ortolan_merge_sources(protobuf lite_sources
   APART "/(arenaz_sampler|generated_message_tctable_lite|inlined_string_field)[.]cc$")
 ortolan_add_dependency(onnx_proto
   SOURCES ${lite_sources} ${generated}/onnx/onnx-ml.pb.cc
-  INCLUDE ${protobuf_SOURCE}/src ${generated} ${onnx_SOURCE})
+  INCLUDE ${generated} ${protobuf_SOURCE}/src ${onnx_SOURCE})
 target_compile_definitions(onnx_proto PUBLIC ONNX_ML=1 ONNX_NAMESPACE=onnx ONNX_USE_LITE_PROTO=1)
 
 # We infer shapes ourselves, so the schemas are compiled without onnx's rules for that.

@@ -16,7 +16,7 @@ if(ORTOLAN_SANITIZE STREQUAL thread)
   target_link_options(ortolan_flags INTERFACE -fsanitize=thread)
 elseif(ORTOLAN_SANITIZE STREQUAL address)
   # vptr is left out because it needs every class's type information to be exported.
-  set(checks -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  set(checks -fsanitize=address -fsanitize=undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
   set(ORTOLAN_FOR_DEPENDENCIES -O0)
   target_link_options(ortolan_flags INTERFACE ${checks})
 

@@ -47,6 +47,7 @@ class Allocations : public Fixture,
 
   // Tries every count, and expects each attempt to leave the heap as it found it.
   void Sweep(const auto& attempt) {
+    attempt(0);  // The test's own first steps may free or keep something.
     errors = 0;
     for (int64_t count = 0; !HasFailure(); ++count) {
       const int64_t before = HeapInUse();

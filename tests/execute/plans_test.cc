@@ -101,10 +101,16 @@ TEST_F(Plans, ThatWereAmendedForgetTheirFormerShapes) {
 TEST_F(Plans, AreNotAmendedWhereABufferInTheArenaWouldGrow) {
   const TestModel model = Load(AfterLongChain("(float[1] x, float[N] other) => (y)",
                                               "copy = Probe(other)  y = Add(copy, trunk)"));
-  for (const int64_t length : {3, 5000, 3}) {
-    EXPECT_TRUE(Same(model.Run({Iota({1}), Iota({length})})[0], Iota({length})));
-  }
-  EXPECT_EQ(probe_->counts.binds, 20 + 2);
+  const auto run_both = [&] {
+    for (const int64_t length : {3, 5000}) {
+      EXPECT_TRUE(Same(model.Run({Iota({1}), Iota({length})})[0], Iota({length})));
+    }
+    return probe_->counts.binds;
+  };
+
+  // Each length has got a plan of its own, so nothing is bound again.
+  const int binds = run_both();
+  EXPECT_EQ(run_both(), binds);
 }
 
 TEST_F(Plans, PassAmendedShapeArithmeticOnToItsReaders) {

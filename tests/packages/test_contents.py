@@ -46,8 +46,8 @@ def test_the_binaries_need_glibc_2_28_and_no_folder(package):
 def test_the_demo_runs_where_it_is_unpacked(package):
     demo = package.root / "share/ortolan/demo"
     command = [package.tool, "run", demo / "digits.onnx", demo / "digit.png", "--top", "1", "--json"]
-    report = json.loads(run(*package.emulator(), *command))
-    assert report == json.loads("{}")
+    (output,) = json.loads(run(*package.emulator(), *command))["outputs"]
+    assert output["top"][0][0]["index"] == 7
 
 
 def test_a_program_links_with_the_static_library(package, tmp_path):
