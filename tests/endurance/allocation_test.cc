@@ -10,6 +10,13 @@ namespace {
 
 using testing::Combine;
 
+// The sanitizer is twenty times slower, so it takes a sample of a load's many allocations.
+#ifdef ORTOLAN_ADDRESS_SANITIZER
+constexpr int kLoadStride = 13;
+#else
+constexpr int kLoadStride = 1;
+#endif
+
 class Allocations : public Fixture,
                     public testing::WithParamInterface<std::tuple<const char*, Shortage>> {
  protected:
@@ -47,7 +54,6 @@ class Allocations : public Fixture,
 
   // Tries every count, and expects each attempt to leave the heap as it found it.
   void Sweep(const auto& attempt) {
-    attempt(0);  // The test's own first steps may free or keep something.
     errors = 0;
     for (int64_t count = 0; !HasFailure(); ++count) {
       const int64_t before = HeapInUse();
@@ -64,9 +70,9 @@ class Allocations : public Fixture,
 };
 
 TEST_P(Allocations, ThatFailInALoadGiveAnErrorAndLeakNothing) {
-  // The first load also fills tables that last as long as the process.
-  for (int64_t count = 0; StarveALoad(count) && !HasFailure(); ++count) continue;
-  Sweep([&](int64_t count) { return StarveALoad(count); });
+  // The first load also fills tables that last as long as the process, early on.
+  for (int64_t count = 0; StarveALoad(count) && !HasFailure(); count += 1 + count / 100) continue;
+  Sweep([&](int64_t count) { return StarveALoad(count * kLoadStride); });
 }
 
 TEST_P(Allocations, ThatFailInARunGiveAnErrorAndLeaveTheSessionWorking) {

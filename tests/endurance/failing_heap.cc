@@ -1,6 +1,7 @@
 #include "endurance/failing_heap.h"
 
 #include <atomic>
+#include <cerrno>
 #include <cstddef>
 #include <cstdlib>
 #include <new>
@@ -86,6 +87,10 @@ void* calloc(size_t count, size_t bytes) noexcept {
 }
 void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
   return capi_test::MustFail() ? nullptr : Counted(__libc_memalign(alignment, bytes));
+}
+int posix_memalign(void** block, size_t alignment, size_t bytes) noexcept {
+  *block = aligned_alloc(alignment, bytes);
+  return *block ? 0 : ENOMEM;
 }
 void* realloc(void* block, size_t bytes) noexcept {
   if (!block) return malloc(bytes);
