@@ -17,7 +17,7 @@ Builds build/host/lib/libonnxruntime.so and build/host/bin/ortolan.
   --arch ARCH      build for x86_64, aarch64 or armv7, into build/ARCH
   --package        then write dist/ortolan-VERSION-linux-ARCH.tar.gz
   --sanitize KIND  build with the address or thread sanitizer, into build/KIND
-  --system-deps    use the installed dependencies instead of the pinned ones, into build/system
+  --system-deps    link with the dependencies that are installed, into build/system
 
 Downloads and tools are kept in $ORTOLAN_CACHE, by default ~/.cache/ortolan.
 TEXT

@@ -7,7 +7,11 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set_target_properties(ortolan_headers PROPERTIES EXPORT_NAME headers)
-install(TARGETS onnxruntime onnxruntime_static ortolan_headers EXPORT Ortolan
+set(libraries onnxruntime)
+if(TARGET onnxruntime_static)
+  list(APPEND libraries onnxruntime_static)
+endif()
+install(TARGETS ${libraries} ortolan_headers EXPORT Ortolan
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ortolan TYPE INCLUDE)
 
@@ -45,4 +49,6 @@ function(ortolan_install_pkg_config name libraries)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 ortolan_install_pkg_config(ortolan "-lonnxruntime")
-ortolan_install_pkg_config(ortolan-static "-l:libonnxruntime.a -lm -lpthread -ldl")
+if(TARGET onnxruntime_static)
+  ortolan_install_pkg_config(ortolan-static "-l:libonnxruntime.a -lm -lpthread -ldl")
+endif()

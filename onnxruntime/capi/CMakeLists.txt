@@ -26,7 +26,7 @@ set_target_properties(onnxruntime PROPERTIES SOVERSION 1 LINK_DEPENDS ${version_
 # nodelete: a client may call dlclose while a session that it never released still has threads.
 target_link_options(onnxruntime PRIVATE
   LINKER:--version-script=${version_script},--exclude-libs,ALL,--gc-sections,--as-needed,-z,nodelete)
-if(ORTOLAN_SANITIZE)
+if(ORTOLAN_SANITIZE OR ORTOLAN_SYSTEM_DEPS)
   return()
 endif()
 target_link_options(onnxruntime PRIVATE -static-libstdc++ -static-libgcc LINKER:--no-undefined)

@@ -15,7 +15,7 @@ ortolan_add_test(capi SOURCES ${sources} LIBRARIES capi_fixture)
 target_compile_definitions(capi_test PRIVATE ORTOLAN_OPERATORS="$<TARGET_FILE:test_operators>")
 add_dependencies(capi_test test_operators)
 
-if(NOT ORTOLAN_SANITIZE)
+if(NOT ORTOLAN_SANITIZE AND NOT ORTOLAN_SYSTEM_DEPS)
   add_test(NAME library_symbols COMMAND ${CMAKE_COMMAND} -DREADELF=${CMAKE_READELF}
     -DLIBRARY=$<TARGET_FILE:onnxruntime> -P ${CMAKE_CURRENT_SOURCE_DIR}/check_library.cmake)
 endif()

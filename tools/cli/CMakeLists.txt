@@ -23,6 +23,6 @@ target_compile_options(ortolan_cli PRIVATE ${ORTOLAN_FOR_SIZE})
 target_link_libraries(ortolan_cli PRIVATE
   ortolan_headers ortolan_cli_libraries abseil nlohmann_json ortolan_flags ${CMAKE_DL_LIBS})
 target_link_options(ortolan_cli PRIVATE LINKER:--gc-sections)
-if(NOT ORTOLAN_SANITIZE)
+if(NOT ORTOLAN_SANITIZE AND NOT ORTOLAN_SYSTEM_DEPS)
   target_link_options(ortolan_cli PRIVATE -static-libstdc++ -static-libgcc)
 endif()
