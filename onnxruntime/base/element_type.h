@@ -78,8 +78,9 @@ template <> inline constexpr ElementType kTypeOf<Text> = ElementType::kString;
 
 // Calls `body.template operator()<T>()` with the listed T that is `type`, and fails if none is:
 //   return Dispatch<float, double>(type, [&]<typename T>() -> Call { ... });
+// With a deduced result, Clang would instantiate the body before the rest of its class is read.
 template <typename T, typename... Others, typename Body>
-auto Dispatch(ElementType type, const Body& body) {
+auto Dispatch(ElementType type, const Body& body) -> decltype(body.template operator()<T>()) {
   if (type == kTypeOf<T>) return body.template operator()<T>();
   if constexpr (sizeof...(Others) > 0) {
     return Dispatch<Others...>(type, body);
