@@ -3,6 +3,10 @@
 #include <cpuinfo.h>
 #include <sys/auxv.h>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -29,6 +33,16 @@ bool HasAvx512() {
   }
   return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
+}
+
+// Not every compiler's probe knows this one.
+bool HasAvxVnni() {
+  if (cpuinfo_initialize()) return cpuinfo_has_x86_avxvnni();
+
+  constexpr unsigned kAvxVnniBit = 1U << 4;
+  unsigned words[4] = {};
+  __get_cpuid_count(7, 1, &words[0], &words[1], &words[2], &words[3]);
+  return (words[0] & kAvxVnniBit) != 0;
 }
 
 #elif defined(__aarch64__)
@@ -73,7 +87,7 @@ bool IsSupported(Isa isa) {
     case Isa::kAvx2:
       return HasAvx2();
     case Isa::kAvxVnni:
-      return HasAvx2() && cpuinfo_initialize() && cpuinfo_has_x86_avxvnni();
+      return HasAvx2() && HasAvxVnni();
     case Isa::kAvx512:
       return HasAvx2() && HasAvx512();
     case Isa::kAvx512Vnni:

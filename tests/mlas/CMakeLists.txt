@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 ortolan_add_test(mlas SOURCES ${sources} LIBRARIES ortolan_mlas)
+ortolan_add_test(detection SOURCES sandbox/detection_test.cc LIBRARIES ortolan_mlas cpuinfo)
 
 # The same tests, with the portable kernels compiled for vectors of AVX-512's shape. Being objects of
 # the program, these take the place of the library's. A CPU that has AVX-512 does not need them.
