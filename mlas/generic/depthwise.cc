@@ -47,6 +47,8 @@ class FixedRow {
     MLAS_UNROLL for (size_t tap = 0; tap < kWidth; ++tap) weights[tap] =
         Load(filter + tap * kLanes);
 
+    if constexpr (kWorksInBatches) return AccumulateInBatches(input, stride, weights, sums);
+
     MLAS_UNROLL for (ptrdiff_t i = 0; i < kInputs; ++i, input += stride) {
       if ((i < kEdge && i < begin_) || (i >= kInputs - kEdge && i >= end_)) continue;
 
@@ -63,6 +65,29 @@ class FixedRow {
  private:
   static constexpr ptrdiff_t kInputs = (kCount - 1) * kStride + kWidth;
   static constexpr ptrdiff_t kEdge = kWidth / 2;
+
+  // Loads all inputs, and then goes tap by tap, which keeps the additions to one sum far apart.
+  MLAS_INLINE void AccumulateInBatches(const float* input, ptrdiff_t stride,
+                                       const Floats (&weights)[kWidth],
+                                       Floats (&sums)[kPixels]) const {
+    // Offsets are kept for half of the inputs, and serve the other half too.
+    constexpr ptrdiff_t kHalf = (kInputs + 1) / 2;
+    const float* const halves[] = {input, Opaque(input + kHalf * stride)};
+
+    Floats values[kInputs];
+    MLAS_UNROLL for (ptrdiff_t i = 0; i < kInputs; ++i) {
+      const ptrdiff_t offset = i % kHalf == 0 ? 0 : Opaque(i % kHalf * stride * sizeof(float));
+      const auto* source = reinterpret_cast<const char*>(halves[i / kHalf]) + offset;
+      const bool is_padding = i < kEdge ? i < begin_ : i >= kInputs - kEdge && i >= end_;
+      values[i] = Pinned(is_padding ? Floats{} : Load(reinterpret_cast<const float*>(source)));
+    }
+
+    MLAS_UNROLL for (size_t tap = 0; tap < kWidth; ++tap) {
+      MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i) {
+        AddProductTo(sums[i], values[i * kStride + tap], weights[tap]);
+      }
+    }
+  }
 
   // The tile's inputs from `begin_` up to `end_` are not padding.
   ptrdiff_t begin_;

@@ -4,8 +4,8 @@
 //            tile     sums  panel  left
 //   AVX-512  6 x 64    24     4      1    of 32 registers
 //   AVX2     6 x 16    12     2      1    of 16
-//   NEON     5 x 16    20     3      5    of 32; a left register holds four steps
-//   ARMv7    4 x 8      8     3      4    of 16; likewise
+//   NEON     5 x 16    20     7      5    of 32; a left register holds four steps
+//   ARMv7    4 x 8      8     4      4    of 16; likewise
 //   portable 5 x 8     10     2      1    of 16, and one for the product before it is added
 //
 // A narrower last panel uses fewer vectors and more rows.
@@ -15,15 +15,12 @@
 #include "mlas/generic/pack.h"
 #include "mlas/generic/vector.h"
 
+#if defined(MLAS_ROUNDS_HEADER)
+#include MLAS_ROUNDS_HEADER
+#endif
+
 namespace ortolan::mlas::MLAS_ISA {
 namespace {
-
-// Where a multiplication can take its scalar from any lane, one load serves kLanes steps.
-#if defined(MLAS_MULTIPLIES_BY_LANE)
-constexpr bool kMultipliesByLane = true;
-#else
-constexpr bool kMultipliesByLane = false;
-#endif
 
 constexpr size_t kPanelVectors = kRegisters / 8;
 constexpr size_t kPanelWidth = kPanelVectors * kLanes;
@@ -34,9 +31,11 @@ constexpr size_t kLineFloats = kLineBytes / sizeof(float);
 constexpr size_t kMostRows = 8;
 
 constexpr size_t TileRows(size_t vectors) {
-  const size_t spare = kLanes == 4 && !kMultipliesByLane ? 3 : 1;
-  const size_t rows = kMultipliesByLane ? (kRegisters - 4) / (vectors + 1)
-                                        : (kRegisters - vectors - spare) / vectors;
+#if defined(MLAS_ROUNDS_HEADER)
+  const size_t rows = (kRegisters - kWeightRegisters) / (vectors + 1);
+#else
+  const size_t rows = (kRegisters - vectors - (kLanes == 4 ? 3 : 1)) / vectors;
+#endif
   return Smaller(rows, kMostRows);
 }
 
@@ -86,8 +85,9 @@ struct Tile {
     MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
       const Floats value = Broadcast(left[r][k]);
       MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-        // A value with one use is better broadcast by the multiplication itself.
-        if constexpr (kVectors == 1) {
+        // The multiplication itself is better at broadcasting a value with one use, or on aarch64
+        // any.
+        if constexpr (kVectors == 1 || kWorksInBatches) {
           sums[r][v] = MultiplyAdd(right[v], value, sums[r][v]);
         } else {
           AddProductTo(sums[r][v], right[v], value);
@@ -96,41 +96,22 @@ struct Tile {
     }
   }
 
-#if defined(MLAS_MULTIPLIES_BY_LANE)
-  MLAS_INLINE void StepByLanes(const float* const (&left)[kRows], size_t k, const float* panel) {
-    Floats values[kRows];
-    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) values[r] = Load(left[r] + k);
-
-    // An in-order core stalls on a value that was just loaded, so weights come two vectors early.
-    constexpr size_t kCount = kLanes * kVectors;
-    constexpr size_t kAhead = 2;
-    Floats right[kCount];
-    MLAS_UNROLL for (size_t i = 0; i < kAhead; ++i) right[i] = Load(panel + i * kLanes);
-
-    MLAS_UNROLL for (size_t i = 0; i < kCount; ++i) {
-      if (i + kAhead < kCount) right[i + kAhead] = Load(panel + (i + kAhead) * kLanes);
-      MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
-        AddLaneProductTo(sums[r][i % kVectors], right[i], values[r], i / kVectors);
-      }
-    }
-  }
-#endif
-
   // Adds one segment's products, and moves `panel` past it.
   MLAS_INLINE void Multiply(const float* const (&left)[kRows], size_t depth, const float*& panel,
                             Prefetcher& prefetcher) {
     constexpr size_t kWidth = kVectors * kLanes;
     constexpr size_t kUnroll = Unroll(kVectors);
 
+#if defined(MLAS_ROUNDS_HEADER)
+    MultiplyRounds<FloatProduct>(sums, left, depth / kUnroll, panel, prefetcher);
+    size_t k = depth / kUnroll * kUnroll;
+#else
     size_t k = 0;
     for (; k + kUnroll <= depth; k += kUnroll, panel += kUnroll * kWidth) {
       prefetcher.Advance();
-#if defined(MLAS_MULTIPLIES_BY_LANE)
-      StepByLanes(left, k, panel);
-#else
       MLAS_UNROLL for (size_t i = 0; i < kUnroll; ++i) Step(left, k + i, panel + i * kWidth);
-#endif
     }
+#endif
 
     if constexpr (kUnroll > 1) {
       _Pragma("GCC unroll 1") for (; k < depth; ++k, panel += kWidth) Step(left, k, panel);

@@ -10,8 +10,9 @@
 //   Sqrt, RoundToEven
 //   LoadHalves, StoreHalves  kLanes float16 values
 //
-// A set that defines MLAS_MULTIPLIES_BY_LANE also has AddLaneProductTo(sum, a, b, lane), which adds
-// a * b[lane] in one instruction. One that defines MLAS_FLUSHES_SUBNORMALS takes them for zero.
+// A set whose multiply-add takes its scalar from any lane has an inner loop of its own for matrix
+// products, and names it in MLAS_ROUNDS_HEADER. MLAS_TUNED_FOR_AARCH64 brings in the other loops of
+// mlas/neon/. A set that takes subnormal numbers for zero defines MLAS_FLUSHES_SUBNORMALS.
 //
 // The linker keeps one copy of an inline function, which could be the one with instructions that
 // the CPU lacks. So code here stays inside its namespace and calls nothing inline from outside it,
@@ -40,9 +41,32 @@ MLAS_INLINE Floats Clamp(Floats x, Floats low, Floats high) { return Min(high, M
 MLAS_INLINE void AddProductTo(Floats& sum, Floats a, Floats b) {
 #if defined(__FMA__) && !defined(__clang__)
   asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#elif defined(MLAS_TUNED_FOR_AARCH64)
+  asm volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
 #else
   sum = MultiplyAdd(a, b, sum);
 #endif
+}
+
+// An in-order core stalls on every value that is used too soon. With many short vectors, as on
+// aarch64, a kernel can afford to take a batch of values through each stage before the next.
+inline constexpr bool kWorksInBatches = kLanes == 4 && kRegisters == 32;
+
+// Makes the compiler compute a vector here, which holds the stages of a batch in order.
+template <typename Vector>
+MLAS_INLINE Vector Pinned(Vector x) {
+#if defined(MLAS_TUNED_FOR_AARCH64)
+  asm volatile("" : "+w"(x));
+#endif
+  return x;
+}
+
+// Hides how an address or offset came about. Otherwise the compiler derives each from the one
+// before, and every load waits for an addition.
+template <typename T>
+MLAS_INLINE T Opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
 }
 
 // Loads a whole vector, or `available` values if that is fewer.

@@ -4,9 +4,14 @@
 // takes no more instructions than pairing up bytes for an integer one would.
 //
 // A square filter of size 3 or 5 slides along a line with its weights in registers. Each column of
-// the input is loaded once, and added to all the outputs under way that it falls under.
+// the input is loaded once, and added to all the outputs under way that it falls under. On aarch64
+// such a filter goes to mlas/neon/byte_depthwise.h instead, if it has eight channels.
 
 #include "mlas/integer/epilogue.h"
+
+#if defined(MLAS_TUNED_FOR_AARCH64)
+#include "mlas/neon/byte_depthwise.h"
+#endif
 
 namespace ortolan::mlas::MLAS_ISA {
 namespace {
@@ -165,17 +170,28 @@ void ConvolveSquareFilter(const IntegerDepthwise& lines, size_t channel) {
 void Convolve(const IntegerDepthwise& lines) {
   const DepthwiseAxis& x = lines.x;
   auto* convolve = ConvolveAnyFilter;
+  size_t width = kLanes;
   if (x.kernel == lines.y.kernel && x.dilation == 1 && x.stride <= 2) {
+#if defined(MLAS_TUNED_FOR_AARCH64)
+    if (x.kernel == 3 && lines.channels >= kTileChannels) {
+      convolve = x.stride == 1 ? ConvolveInTiles<3, 1> : ConvolveInTiles<3, 2>;
+      width = kTileChannels;
+    } else if (x.kernel == 5 && lines.channels >= kTileChannels) {
+      convolve = x.stride == 1 ? ConvolveInTiles<5, 1> : ConvolveInTiles<5, 2>;
+      width = kTileChannels;
+    }
+#else
     if (x.kernel == 3) {
       convolve = x.stride == 1 ? ConvolveSquareFilter<3, 1> : ConvolveSquareFilter<3, 2>;
     } else if (x.kernel == 5) {
       convolve = x.stride == 1 ? ConvolveSquareFilter<5, 1> : ConvolveSquareFilter<5, 2>;
     }
+#endif
   }
 
   // The last vector overlaps the one before it.
-  for (size_t channel = 0; channel < lines.channels; channel += kLanes) {
-    convolve(lines, Smaller(channel, lines.channels - kLanes));
+  for (size_t channel = 0; channel < lines.channels; channel += width) {
+    convolve(lines, Smaller(channel, lines.channels - width));
   }
 }
 

@@ -8,8 +8,8 @@
 //   AVX-VNNI      6 x 16    12     2      1            of 16
 //   AVX2          4 x 16     8     4      2      2     of 16; two steps at a time
 //   NEON i8mm     6 x 16    24     1      3            of 32; a sum holds 2 x 2 outputs
-//   NEON dot      5 x 16    20     4      5            of 32; a left register holds two steps
-//   NEON          4 x 16    16     8      2      3     of 32; two steps at a time
+//   NEON dot      5 x 16    20     7      5            of 32; a left register holds four steps
+//   NEON          4 x 16    16     8      2      6     of 32; two steps at a time
 //
 // The sums then pass through L1 to one epilogue, which keeps the many shapes of tile small.
 
@@ -17,13 +17,26 @@
 #include "mlas/integer/epilogue.h"
 #include "mlas/integer/panel.h"
 
+#if defined(MLAS_TUNED_FOR_AARCH64)
+#include "mlas/neon/byte_steps.h"
+#include "mlas/neon/rounds.h"
+#endif
+
 namespace ortolan::mlas::MLAS_ISA {
 namespace {
 
-constexpr size_t kTileRows = !kHasDotProduct ? 4 : kLanes == 4 && !kHasMatrixProduct ? 5 : 6;
+// Whether the inner loop is that of mlas/neon/rounds.h.
+constexpr bool kRunsInRounds = kHasDotProduct && kLanes == 4 && !kHasMatrixProduct;
+
+constexpr size_t kTileRows = !kHasDotProduct ? 4 : kRunsInRounds ? 5 : 6;
 
 // Spreads requests for the next panel through this one's arithmetic.
 struct Prefetcher {
+  static constexpr size_t kRequests = 1;
+
+  // The depth that goes by between two requests.
+  static constexpr size_t kDepth = kRunsInRounds ? kVectorBytes : kIntegerDepthUnit;
+
   MLAS_INLINE void Advance() {
     __builtin_prefetch(address, 0, 2);
     address += step;
@@ -76,6 +89,16 @@ struct Tile {
   Ints sums[kRows][kVectors];
   const uint8_t* left[kRows];
 
+#if defined(MLAS_TUNED_FOR_AARCH64) && !defined(__ARM_FEATURE_DOTPROD)
+
+  MLAS_INLINE void Step(size_t k, const uint8_t* step) { AddByteSteps<1>(sums, left, k, step); }
+
+  MLAS_INLINE void JoinedSteps(size_t k, const uint8_t* steps) {
+    AddByteSteps<2>(sums, left, k, steps);
+  }
+
+#else
+
   MLAS_INLINE Ints Left(size_t row, size_t k) const { return Repeat(Read<int32_t>(left[row] + k)); }
 
   MLAS_INLINE void Step(size_t k, const uint8_t* step) {
@@ -106,6 +129,8 @@ struct Tile {
       }
     }
   }
+
+#endif
 
 #if defined(MLAS_MULTIPLIES_WORDS)
 
@@ -200,9 +225,17 @@ struct Tile {
 #endif
 };
 
+// Inlined, a tile that needs every register shares them with its epilogue's constants.
+#if defined(MLAS_TUNED_FOR_AARCH64)
+#define MLAS_OWN_REGISTERS [[gnu::noinline]]
+#else
+#define MLAS_OWN_REGISTERS
+#endif
+
 // Writes the sums of the rows from `row` on to `output`, as [kRows][kVectors].
 template <size_t kRows, size_t kVectors>
-void SumTile(const IntegerPanelProduct& product, Panel& panel, size_t row, Ints* output) {
+MLAS_OWN_REGISTERS void SumTile(const IntegerPanelProduct& product, Panel& panel, size_t row,
+                                Ints* output) {
   Tile<kRows, kVectors> tile;
   MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
     tile.left[r] = product.left + (row + r) * product.left_stride;
@@ -229,6 +262,11 @@ void SumTile(const IntegerPanelProduct& product, Panel& panel, size_t row, Ints*
       tile.WidenedSteps(k, Smaller(product.depth - k, tile.kWidenedDepth),
                         steps + k * kVectors * kLanes, prefetcher);
     }
+#elif defined(MLAS_TUNED_FOR_AARCH64)
+  } else if constexpr (kRunsInRounds) {
+    const size_t depth = product.depth;
+    MultiplyRounds<ByteProduct>(tile.sums, tile.left, depth / kVectorBytes, steps, prefetcher);
+    if (depth % kVectorBytes != 0) tile.TwoSteps(depth - kIntegerDepthUnit, steps);
 #endif
   } else if (kHasDotProduct || panel.header.method == Method::kPlain) {
     sweep([&](size_t k) MLAS_INLINE_LAMBDA { tile.TwoSteps(k, steps); });
@@ -313,7 +351,7 @@ void MultiplyPanel(const IntegerPanelProduct& product) {
   }
 
   const size_t tiles = (product.rows + kTileRows - 1) / kTileRows;
-  const size_t requests = tiles * product.depth / kIntegerDepthUnit;
+  const size_t requests = tiles * product.depth / Prefetcher::kDepth;
   Panel panel(product);
   panel.prefetcher.step = Smaller((product.prefetch_bytes + requests) / (requests + 1), kLineBytes);
   const ByteRounder round = OutputRounder(product.result.epilogue);

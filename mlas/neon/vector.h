@@ -4,7 +4,8 @@
 
 #include "mlas/neon/memory.h"
 
-#define MLAS_MULTIPLIES_BY_LANE
+#define MLAS_TUNED_FOR_AARCH64
+#define MLAS_ROUNDS_HEADER "mlas/neon/rounds.h"
 
 namespace ortolan::mlas::MLAS_ISA {
 
@@ -15,10 +16,6 @@ inline Floats Min(Floats a, Floats b) { return vminq_f32(a, b); }
 inline Floats Max(Floats a, Floats b) { return vmaxq_f32(a, b); }
 inline Floats Sqrt(Floats x) { return vsqrtq_f32(x); }
 inline Floats RoundToEven(Floats x) { return vrndnq_f32(x); }
-
-inline void AddLaneProductTo(Floats& sum, Floats a, Floats b, size_t lane) {
-  sum = vfmaq_n_f32(sum, a, b[lane]);
-}
 
 inline Floats LoadHalves(const uint16_t* source) {
   return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(source)));

@@ -7,7 +7,7 @@
 
 #include "mlas/neon/memory.h"
 
-#define MLAS_MULTIPLIES_BY_LANE
+#define MLAS_ROUNDS_HEADER "mlas/neon32/rounds.h"
 #define MLAS_FLUSHES_SUBNORMALS
 
 namespace ortolan::mlas::MLAS_ISA {
@@ -21,11 +21,6 @@ inline Floats Max(Floats a, Floats b) { return vmaxq_f32(a, b); }
 inline Floats Sqrt(Floats x) {
   return Floats{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]),
                 __builtin_sqrtf(x[3])};
-}
-
-[[gnu::always_inline]] inline void AddLaneProductTo(Floats& sum, Floats a, Floats b, size_t lane) {
-  const float32x2_t pair = lane < 2 ? vget_low_f32(b) : vget_high_f32(b);
-  sum = lane % 2 == 0 ? vmlaq_lane_f32(sum, a, pair, 0) : vmlaq_lane_f32(sum, a, pair, 1);
 }
 
 }  // namespace ortolan::mlas::MLAS_ISA

@@ -218,6 +218,20 @@ TEST_P(IntegerConvTest, ConvolvesDepthwise) {
   EXPECT_TRUE(Case({.groups = 16, .y = Axis(6, 3, 1, 2, 2), .x = Axis(6, 3, 1, 2, 2)}).IsExact());
 }
 
+TEST_P(IntegerConvTest, ConvolvesDepthwiseLinesOfSeveralTiles) {
+  for (const size_t kernel : {3, 5}) {
+    for (const size_t stride : {1, 2}) {
+      for (const size_t channels : {5, 8, 19}) {
+        const auto pad = static_cast<ptrdiff_t>(kernel / 2);
+        const ConvShape shape = {.groups = channels,
+                                 .y = Axis(5, kernel, 1, 2 * pad, 2),
+                                 .x = Axis(27 * stride, kernel, stride, pad)};
+        EXPECT_TRUE(Case(shape).IsExact()) << kernel << " " << stride << " " << channels;
+      }
+    }
+  }
+}
+
 TEST_P(IntegerConvTest, LongDepthwiseFiltersStayExact) {
   for (const size_t taps : {256, 300}) {
     Case test({.groups = 16, .x = Axis(301, taps)});
