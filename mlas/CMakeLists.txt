@@ -49,6 +49,8 @@ elseif(ORTOLAN_TARGET_ARCH STREQUAL "aarch64")
   mlas_add_kernels(ortolan_mlas neon ${neon_flags})
   mlas_add_integer_kernels(ortolan_mlas neondot neon ${neon_flags} -march=armv8.2-a+dotprod)
   mlas_add_integer_kernels(ortolan_mlas neoni8mm neon ${neon_flags} -march=armv8.2-a+dotprod+i8mm)
+  mlas_compile(ortolan_mlas neonhalf neonhalf neon neonhalf/*.cc ${neon_flags}
+    -march=armv8.2-a+fp16)
 else()
   # This NEON flushes subnormal numbers, so GCC uses it for operators on vectors only under the first
   # flag. The others take back the rest of what that flag allows.

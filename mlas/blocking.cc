@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mlas/half.h"
+#include "mlas/half_gemm.h"
 
 namespace ortolan::mlas {
 namespace {
@@ -173,6 +174,8 @@ size_t MostPieceFloats(const GemmKernels& kernels) {
 
 void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
                    Range columns, size_t next_column, float* widening) {
+  if (right.is_native) return MultiplyBlockNatively(rows, right, columns);
+
   const DepthSlices slices(rows, kernels.depth_block);
 
   const size_t padded_columns = RoundUp(right.columns, kernels.lanes);

@@ -19,7 +19,7 @@ constexpr size_t kMostDepthwiseMultiplier = 4;
 
 const ConvMethod& MethodOf(ConvAlgorithm algorithm) {
   constexpr const ConvMethod* kMethods[] = {&kDirectMethod, &kDepthwiseMethod, &kWinograd2Method,
-                                            &kWinograd4Method};
+                                            &kWinograd4Method, &kNativeHalvesMethod};
   return *kMethods[static_cast<size_t>(algorithm)];
 }
 
@@ -39,7 +39,7 @@ class Staging {
       repeats_ = shape.group_outputs;
       shape.groups *= repeats_;
       shape.group_outputs = 1;
-    } else if (conv.algorithm == ConvAlgorithm::kDirect && HasShortTaps(shape) &&
+    } else if (IsDirect(conv.algorithm) && HasShortTaps(shape) &&
                (needed_ || !TapsAreAdjacent(shape, conv.strides))) {
       needed_ = true;
       shift_ = shape.x.pad;
@@ -74,6 +74,10 @@ class Staging {
   }
 
  private:
+  static bool IsDirect(ConvAlgorithm algorithm) {
+    return algorithm == ConvAlgorithm::kDirect || algorithm == ConvAlgorithm::kNativeHalves;
+  }
+
   static bool HasShortTaps(const ConvShape& shape) {
     return shape.groups == 1 && shape.group_inputs < kFewChannels && shape.x.kernel > 1 &&
            shape.x.dilation == 1 && shape.x.stride <= shape.x.kernel;

@@ -14,7 +14,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "mlas/gemm_kernels.h"
+#include "mlas/gemm.h"
 #include "mlas/workers.h"
 
 namespace ortolan::mlas {
@@ -67,10 +67,11 @@ ImageStrides ChannelsLast(const ConvShape& shape);
 
 // An algorithm fixes the format of the packed filter, which then serves inputs of every size.
 enum class ConvAlgorithm : uint8_t {
-  kDirect,     // A matrix product whose rows are gathered from the taps. Takes every shape.
-  kDepthwise,  // Vectors run across channels. Needs one input channel in each group.
-  kWinograd2,  // F(2x2, 3x3), and
-  kWinograd4,  // F(4x4, 3x3). Both need a 3 x 3 filter, stride 1 and one group.
+  kDirect,        // A matrix product whose rows are gathered from the taps. Takes every shape.
+  kDepthwise,     // Vectors run across channels. Needs one input channel in each group.
+  kWinograd2,     // F(2x2, 3x3), and
+  kWinograd4,     // F(4x4, 3x3). Both need a 3 x 3 filter, stride 1 and one group.
+  kNativeHalves,  // As kDirect, with the arithmetic of mlas/half_gemm.h. Never chosen unasked.
 };
 
 // Winograd rounds differently, and spreads a NaN or an infinity over its whole tile.
@@ -80,6 +81,10 @@ ConvAlgorithm ChooseConvAlgorithm(const ConvShape& shape, bool allow_winograd);
 size_t PackedFilterFloats(const ConvShape& shape, ConvAlgorithm algorithm);
 void PackFilter(const ConvShape& shape, ConvAlgorithm algorithm, const float* weights,
                 float* packed, Workers& workers);
+
+// One group's filter, packed for kDirect or kNativeHalves, as the matrix that it is.
+PackedMatrix FilterMatrix(ConvAlgorithm algorithm, const float* packed, size_t depth,
+                          size_t columns);
 
 // The output and the residual are matrices with one row for each pixel.
 struct Conv {

@@ -20,6 +20,7 @@ extern const ConvMethod kDirectMethod;
 extern const ConvMethod kDepthwiseMethod;
 extern const ConvMethod kWinograd2Method;
 extern const ConvMethod kWinograd4Method;
+extern const ConvMethod kNativeHalvesMethod;
 
 // Whether the taps of a filter row are adjacent in the input, so that they can be read as one run.
 bool TapsAreAdjacent(const ConvShape& shape, const ImageStrides& strides);

@@ -6,6 +6,7 @@
 #include "mlas/blocking.h"
 #include "mlas/conv_algorithms.h"
 #include "mlas/gemm.h"
+#include "mlas/half_gemm.h"
 
 namespace ortolan::mlas {
 namespace {
@@ -30,6 +31,25 @@ void Pack(const ConvShape& shape, const float* weights, float* packed, Workers& 
     PackMatrix(filter, packed + group * GroupFloats(shape), workers);
   }
 }
+
+// Two halves take the room of a float.
+size_t NativeGroupFloats(const ConvShape& shape) {
+  return PackedNativeHalves(GroupDepth(shape), shape.group_outputs) / 2;
+}
+
+size_t NativeFilterFloats(const ConvShape& shape) {
+  return shape.groups * NativeGroupFloats(shape);
+}
+
+void PackNative(const ConvShape& shape, const float* weights, float* packed, Workers& /*workers*/) {
+  for (size_t group = 0; group < shape.groups; ++group) {
+    PackNativeFilter(weights + group * shape.group_outputs * GroupDepth(shape), shape.group_outputs,
+                     shape.group_inputs, shape.taps(),
+                     reinterpret_cast<uint16_t*>(packed + group * NativeGroupFloats(shape)));
+  }
+}
+
+bool IsNative(const Conv& conv) { return conv.algorithm == ConvAlgorithm::kNativeHalves; }
 
 // Whether the input already is the matrix: one tap, and every pixel at the same distance.
 bool IsPlainMatrix(const Conv& conv) {
@@ -121,7 +141,7 @@ size_t ScratchBytes(const Conv& conv, int workers) {
 void MultiplyGroups(const GemmKernels& kernels, const Conv& conv, PanelProduct rows,
                     const BlockGrid::Block& block, Range groups) {
   const ConvShape& shape = conv.shape;
-  const size_t group_floats = GroupFloats(shape);
+  const size_t group_floats = IsNative(conv) ? NativeGroupFloats(shape) : GroupFloats(shape);
   rows.rows = block.rows.size();
   rows.output_stride = conv.output_stride;
 
@@ -131,8 +151,8 @@ void MultiplyGroups(const GemmKernels& kernels, const Conv& conv, PanelProduct r
     rows.output = conv.output + block.rows.begin * conv.output_stride + channel;
     rows.epilogue = EpilogueAt(conv.epilogue, block.rows.begin, channel);
 
-    const PackedMatrix filter = {conv.filter + group * group_floats, GroupDepth(shape),
-                                 shape.group_outputs};
+    const PackedMatrix filter = FilterMatrix(conv.algorithm, conv.filter + group * group_floats,
+                                             GroupDepth(shape), shape.group_outputs);
     const size_t next_column = shape.groups == 1 ? block.next_column : filter.columns;
     MultiplyBlock(kernels, rows, filter, block.columns, next_column);
   }
@@ -145,14 +165,15 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
   const bool plain = IsPlainMatrix(conv);
   const auto pixel_stride = static_cast<size_t>(conv.strides.x);
   if (plain && shape.groups == 1) {
-    const PackedMatrix filter = {conv.filter, depth, shape.group_outputs};
+    const PackedMatrix filter =
+        FilterMatrix(conv.algorithm, conv.filter, depth, shape.group_outputs);
     Multiply(
         {pixels, conv.input, pixel_stride, filter, conv.output, conv.output_stride, conv.epilogue},
         workers);
     return;
   }
 
-  const GemmKernels& kernels = ActiveGemmKernels();
+  const GemmKernels& kernels = TilingFor(IsNative(conv));
   const size_t tasks = TaskCount(pixels * FilterFloats(shape), workers.count());
   const size_t group_parts =
       std::min(shape.groups, DivideUp(tasks, DivideUp(pixels, BlockGrid::kLeastRows)));
@@ -191,6 +212,14 @@ bool TapsAreAdjacent(const ConvShape& shape, const ImageStrides& strides) {
          x.Contains(x.Source(x.output - 1, x.kernel - 1));
 }
 
+PackedMatrix FilterMatrix(ConvAlgorithm algorithm, const float* packed, size_t depth,
+                          size_t columns) {
+  if (algorithm != ConvAlgorithm::kNativeHalves) return {packed, depth, columns};
+  return {nullptr, depth, columns, reinterpret_cast<const uint16_t*>(packed), /*is_native=*/true};
+}
+
 constinit const ConvMethod kDirectMethod = {FilterFloats, Pack, ScratchBytes, Run};
+constinit const ConvMethod kNativeHalvesMethod = {NativeFilterFloats, PackNative, ScratchBytes,
+                                                  Run};
 
 }  // namespace ortolan::mlas

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "mlas/blocking.h"
+#include "mlas/half_gemm.h"
 #include "mlas/transpose.h"
 
 namespace ortolan::mlas {
@@ -88,8 +89,8 @@ PackedMatrix PackMatrix(const RightMatrix& matrix, float* packed, Workers& worke
 }
 
 PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_t columns,
-                        uint16_t* packed) {
-  const GemmKernels& kernels = ActiveGemmKernels();
+                        uint16_t* packed, bool native) {
+  const GemmKernels& kernels = TilingFor(native);
   const auto* source = static_cast<const std::byte*>(matrix);
   const auto at = [&](size_t index) { return source + index * sizeof(uint16_t); };
   const size_t band = transposed ? depth : kPackingBand;
@@ -113,13 +114,13 @@ PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_
       }
     }
   }
-  return {.depth = depth, .columns = columns, .halves = packed};
+  return {.depth = depth, .columns = columns, .halves = packed, .is_native = native};
 }
 
 size_t WideningFloats(int workers) { return workers * MostPieceFloats(ActiveGemmKernels()); }
 
 void Multiply(const Gemm& gemm, Workers& workers) {
-  if (gemm.rows == 1) {
+  if (gemm.rows == 1 && !gemm.right.is_native) {
     MultiplyOneRow(ActiveGemmKernels(), gemm, workers);
   } else {
     MultiplyInBlocks(gemm, workers);
@@ -127,14 +128,15 @@ void Multiply(const Gemm& gemm, Workers& workers) {
 }
 
 void MultiplyInBlocks(const Gemm& gemm, Workers& workers) {
-  const GemmKernels& kernels = ActiveGemmKernels();
   const PackedMatrix& right = gemm.right;
+  const GemmKernels& kernels = TilingFor(right.is_native);
   if (gemm.rows == 0 || right.columns == 0) return;
 
   const size_t work = std::max(gemm.rows, kWorkPerValueMoved) * right.depth * right.columns;
   const BlockGrid grid(kernels, gemm.rows, right.depth, right.columns,
                        TaskCount(work, workers.count()), workers.count());
-  const size_t widening_floats = right.halves != nullptr ? MostPieceFloats(kernels) : 0;
+  const size_t widening_floats =
+      right.halves != nullptr && !right.is_native ? MostPieceFloats(kernels) : 0;
   workers.Run(grid.size(), [&](size_t task, int worker) {
     const BlockGrid::Block block = grid[task];
     MultiplyBlock(kernels, RowsOf(gemm, block.rows), right, block.columns, block.next_column,

@@ -27,15 +27,17 @@ struct PackedMatrix {
   size_t depth = 0;
   size_t columns = 0;
   const uint16_t* halves = nullptr;  // Instead of `data`: the same layout in float16.
+  bool is_native = false;  // The halves are laid out for, and multiplied by, mlas/half_gemm.h.
 };
 
 size_t PackedFloats(size_t depth, size_t columns);
 PackedMatrix PackMatrix(const RightMatrix& matrix, float* packed, Workers& workers);
 
 // Packs a dense float16 matrix, [depth][columns] or the transpose, into PackedFloats values that
-// stay float16. That halves their memory and its traffic; the arithmetic is float32 all the same.
+// stay float16. That halves their memory and its traffic; the arithmetic is float32 all the same,
+// unless `native` is set.
 PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_t columns,
-                        uint16_t* packed);
+                        uint16_t* packed, bool native = false);
 
 // The scratch that a product by such a matrix needs.
 size_t WideningFloats(int workers);
@@ -49,7 +51,7 @@ struct Gemm {
   float* output = nullptr;
   size_t output_stride = 0;
   Epilogue epilogue = {};
-  float* widening = nullptr;  // Only for float16 weights.
+  float* widening = nullptr;  // Only for float16 weights that are not native.
 };
 
 // The result does not depend on the number of workers.

@@ -13,7 +13,7 @@
 
 namespace ortolan::mlas {
 
-// A pointwise filter that is packed for ConvAlgorithm::kDirect is such a matrix.
+// FilterMatrix gives the matrix of a packed pointwise filter.
 struct PointwiseStage {
   bool present() const { return filter.columns != 0; }
 

@@ -64,13 +64,16 @@ def byte_gemm(method: str, mark: str) -> Kernel:
 
 ARMV8_0 = {A53: 0.75, A72: 0.9, N1: 0.9}
 
-# The A53 lacks these instructions. Its model stands in for in-order cores that have them.
-ARMV8_2 = {A53: 0.75, A55: 0.0, N1: 0.9}
+# The A53 lacks these instructions. Its model stands in for in-order cores that have them, since
+# that of the A55 runs float multiply-adds at more than the core's peak.
+ARMV8_2 = {A53: 0.75, N1: 0.9}
+DOT = ARMV8_2 | on(A55)
 
 KERNELS = [
     Kernel("float GEMM 5x16", "neon/gemm", "MultiplyTiles<5ul, 4ul", "fmla", ARMV8_0),
     Kernel("float GEMM 4x16", "neon/gemm", "MultiplyTiles<4ul, 4ul", "fmla", ARMV8_0),
-    Kernel("int8 GEMM 5x16, dot", "neondot_integer/gemm", "SumTile<5ul, 4ul>", "sdot", ARMV8_2),
+    Kernel("float16 GEMM 5x32", "neonhalf/gemm", "SumTile<5ul, 4ul>", "fmla", ARMV8_2),
+    Kernel("int8 GEMM 5x16, dot", "neondot_integer/gemm", "SumTile<5ul, 4ul>", "sdot", DOT),
     Kernel("int8 GEMM 6x16, i8mm", "neoni8mm_integer/gemm", "SumTile<6ul, 4ul>", "smmla", on(N2)),
     byte_gemm("small weights", "smlal"),
     byte_gemm("any weights", "smull"),

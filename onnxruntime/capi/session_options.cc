@@ -40,6 +40,8 @@ void ApplyConfig(const Entries& config, SessionOptions& engine) {
       engine.external_data_folder = value;
     } else if (key == "session.disable_cpu_ep_fallback") {
       engine.partition.allows_fallback = value != "1";
+    } else if (key == "ortolan.native_float16") {
+      engine.native_float16 = value == "1";
     } else if (key == "ortolan.disabled_rewrites") {
       for (const std::string_view name : absl::StrSplit(value, ',', absl::SkipEmpty())) {
         engine.disabled_rewrites.emplace_back(name);

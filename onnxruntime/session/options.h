@@ -32,6 +32,7 @@ struct SessionOptions {
 
   OptimizationLevel optimization = OptimizationLevel::kAll;
   std::vector<std::string> disabled_rewrites;
+  bool native_float16 = false;  // Trades accuracy for speed, on a CPU that can.
 
   // Fixed sizes for the inputs' free dimensions.
   std::vector<std::pair<std::string, int64_t>> dimensions_by_name;

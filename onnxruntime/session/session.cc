@@ -5,6 +5,7 @@
 #include "base/conformity.h"
 #include "base/thread_count.h"
 #include "base/thread_pool.h"
+#include "cpu/native_float16.h"
 #include "execute/compiler.h"
 #include "execute/program.h"
 #include "partition/partitioner.h"
@@ -133,8 +134,10 @@ Session::Session(Model model, const SessionOptions& options)
   WeightCache own_weights(WeightCache::Identity::kAddress);
   WeightCache& weights = options.weight_cache ? *options.weight_cache : own_weights;
   for (Port& input : model.inputs) input.default_value = weights.Retain(input.default_value);
-  program_ =
-      Compiler(providers_, *thread_pool_, weights, options.disabled_rewrites).Compile(*model.graph);
+
+  std::vector<std::string> disabled = options.disabled_rewrites;
+  if (!options.native_float16) disabled.emplace_back(cpu::kNativeFloat16);
+  program_ = Compiler(providers_, *thread_pool_, weights, disabled).Compile(*model.graph);
 
   inputs_ = std::move(model.inputs);
   outputs_ = std::move(model.outputs);

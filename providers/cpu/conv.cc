@@ -16,7 +16,8 @@ namespace ortolan::cpu {
 namespace {
 
 const char* NameOf(mlas::ConvAlgorithm algorithm) {
-  constexpr const char* kNames[] = {"direct", "depthwise", "Winograd 2x2", "Winograd 4x4"};
+  constexpr const char* kNames[] = {"direct", "depthwise", "Winograd 2x2", "Winograd 4x4",
+                                    "native float16"};
   return kNames[static_cast<size_t>(algorithm)];
 }
 

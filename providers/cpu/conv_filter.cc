@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/native_float16.h"
 #include "cpu/weights.h"
 
 namespace ortolan::cpu {
@@ -103,8 +104,11 @@ mlas::ImageStrides ReadImage(Binding& binding, int input) {
 
 PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas::ConvShape& shape,
                                 std::string_view arrangement, ArrangeWeights arrange) {
-  const mlas::ConvAlgorithm algorithm =
+  mlas::ConvAlgorithm algorithm =
       mlas::ChooseConvAlgorithm(shape, preparation.IsEnabled("winograd"));
+  if (algorithm != mlas::ConvAlgorithm::kDepthwise && MultipliesNatively(preparation, input)) {
+    algorithm = mlas::ConvAlgorithm::kNativeHalves;
+  }
   const std::string format =
       Message("filter ", static_cast<int>(algorithm), " ", shape.groups, " ", arrangement);
   const size_t bytes = mlas::PackedFilterFloats(shape, algorithm) * sizeof(float);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 
+#include "cpu/native_float16.h"
 #include "cpu/plain_product.h"
 #include "cpu/weights.h"
 #include "mlas/blocking.h"
@@ -216,16 +217,19 @@ void MatrixProduct::Prepare(Preparation& preparation) {
   if (ElementCount(StackOf(right.shape)) != 1) return;
 
   mlas::RightMatrix matrix = DescribeRight(right, settings_.alpha);
-  const std::string format = Message("matrix ", matrix.depth_stride, " ", matrix.column_stride, " ",
-                                     matrix.depth, " ", std::bit_cast<uint32_t>(matrix.scale));
-  const size_t count = mlas::PackedFloats(matrix.depth, matrix.columns);
   keeps_halves_ = weights->type() == ElementType::kFloat16 && settings_.alpha == 1;
+  is_native_ = keeps_halves_ && MultipliesNatively(preparation, kRight);
+  const std::string format =
+      Message(is_native_ ? "native matrix " : "matrix ", matrix.depth_stride, " ",
+              matrix.column_stride, " ", matrix.depth, " ", std::bit_cast<uint32_t>(matrix.scale));
+  const size_t count =
+      (is_native_ ? mlas::PackedNativeHalves : mlas::PackedFloats)(matrix.depth, matrix.columns);
   const size_t bytes = count * (keeps_halves_ ? sizeof(uint16_t) : sizeof(float));
 
   packed_ = preparation.Pack(kRight, format, bytes, [&](void* packed) {
     if (keeps_halves_) {
       mlas::PackHalves(weights->data(), /*transposed=*/matrix.column_stride != 1, matrix.depth,
-                       matrix.columns, static_cast<uint16_t*>(packed));
+                       matrix.columns, static_cast<uint16_t*>(packed), is_native_);
       return;
     }
 
@@ -243,7 +247,8 @@ Call MatrixProduct::Bind(Binding& binding) const {
   const double operations = 2 * static_cast<double>(binding.output_size()) * depth;
 
   if (IsFloat(type) && binding.ComputeInFloat() == ElementType::kFloat32) {
-    binding.Report(packed_ ? "packed at load" : "read on each run", operations);
+    const char* method = packed_ ? "packed at load" : "read on each run";
+    binding.Report(is_native_ ? "native float16" : method, operations);
     const Extents right = AsMatrices(binding.shape(kRight), settings_.right, kRight);
     return ElementCount(StackOf(right)) == 1 ? BindSingle(binding) : BindStack(binding);
   }
@@ -278,7 +283,8 @@ Call MatrixProduct::BindSingle(Binding& binding) const {
     scratch_floats = unpacked ? 0 : mlas::PackedFloats(depth, columns);
   } else if (keeps_halves_) {
     gemm.right.halves = static_cast<const uint16_t*>(packed_.get());
-    scratch_floats = mlas::WideningFloats(binding.worker_count());
+    gemm.right.is_native = is_native_;
+    scratch_floats = is_native_ ? 0 : mlas::WideningFloats(binding.worker_count());
   } else {
     gemm.right.data = static_cast<const float*>(packed_.get());
   }

@@ -51,6 +51,7 @@ class MatrixProduct : public Kernel {
   ProductSettings settings_;
   std::shared_ptr<const void> packed_;  // The right operand times alpha, if it is constant.
   bool keeps_halves_ = false;
+  bool is_native_ = false;  // Whether the arithmetic is float16 too.
 };
 
 }  // namespace ortolan::cpu

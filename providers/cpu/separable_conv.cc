@@ -126,8 +126,8 @@ class SeparableConv final : public Kernel {
     if (!stages_[stage]) return {};
 
     const Extents& filter = binding.shape(FilterInput(stage));
-    return {{stages_[stage]->filter.data(), static_cast<size_t>(filter[1]),
-             static_cast<size_t>(filter[0])},
+    const PackedFilter& packed = stages_[stage]->filter;
+    return {mlas::FilterMatrix(packed.algorithm, packed.data(), filter[1], filter[0]),
             {.activation = stages_[stage]->activation}};
   }
 

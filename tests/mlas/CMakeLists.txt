@@ -15,3 +15,13 @@ if(ORTOLAN_TARGET_ARCH STREQUAL "x86_64" AND EXISTS /proc/cpuinfo)
   endif()
   set_tests_properties(mlas_wide PROPERTIES ENVIRONMENT "GTEST_FILTER=*/portable")
 endif()
+
+# The emulator's own CPU is the oldest. These run the kernels that need a newer one.
+if(ORTOLAN_TARGET_ARCH STREQUAL "aarch64" AND CMAKE_CROSSCOMPILING_EMULATOR MATCHES "^qemu-")
+  function(add_mlas_test_as cpu filter)
+    add_test(NAME mlas_${cpu} COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} -cpu ${cpu}
+      $<TARGET_FILE:mlas_test> --gtest_brief=1 --gtest_filter=${filter})
+  endfunction()
+  add_mlas_test_as(cortex-a76 "IsaChoice.*:Native*:*/neondot")
+  add_mlas_test_as(max "IsaChoice.*:*/neoni8mm")
+endif()
