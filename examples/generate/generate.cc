@@ -2,8 +2,7 @@
 //
 //   generate "$(python -m tools.models fetch smollm2-int4)" "The ortolan is" [TOKENS] [THREADS]
 //
-// Each layer's past and present are one tensor, so the key-value cache grows in place. The mask
-// has its full length from the start, so every token after the prompt reuses one plan.
+// Each layer's past and present are one tensor, so the key-value cache grows in place.
 #include <algorithm>
 #include <chrono>
 #include <fstream>
@@ -47,7 +46,7 @@ Tokens Encode(const std::vector<std::string>& vocabulary, std::string_view text)
 
 class Decoder {
  public:
-  Decoder(const ortolan::Session& session, int64_t capacity) : session_(session), mask_(capacity) {
+  Decoder(const ortolan::Session& session, int64_t capacity) : session_(session) {
     constexpr std::string_view kPast = "past_key_values";
     for (const ortolan::Port& input : session.inputs()) {
       if (!input.name.starts_with(kPast)) continue;
@@ -62,8 +61,7 @@ class Decoder {
 
   // Appends tokens to those seen so far, and returns the likeliest next one.
   int64_t Next(const Tokens& tokens) {
-    std::fill_n(mask_.begin() + length_, tokens.size(), 1);
-    length_ += std::ssize(tokens);
+    mask_.insert(mask_.end(), tokens.size(), 1);
     const ortolan::Value ids = session_.runtime().Wrap(tokens.data(), {1, std::ssize(tokens)});
     const ortolan::Value mask = session_.runtime().Wrap(mask_.data(), {1, std::ssize(mask_)});
 
@@ -98,7 +96,6 @@ class Decoder {
   const ortolan::Session& session_;
   std::vector<Cache> caches_;
   Tokens mask_;
-  int64_t length_ = 0;
 };
 
 }  // namespace
