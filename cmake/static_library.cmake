@@ -40,7 +40,7 @@ function(ortolan_add_static_library name objects root)
   add_custom_command(OUTPUT ${name}.o
     COMMAND ${CMAKE_LINKER} --relocatable --gc-sections --force-group-allocation ${roots}
       -o ${name}.o $<TARGET_OBJECTS:${objects}> --start-group ${files} --end-group
-    COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* ${name}.o
+    COMMAND ${CMAKE_OBJCOPY} --strip-debug --wildcard --weaken-symbol=_Z* ${name}.o
     COMMAND ${CMAKE_OBJCOPY} ${kept} ${name}.o
     DEPENDS ${objects} $<TARGET_OBJECTS:${objects}> ${archives}
     VERBATIM)

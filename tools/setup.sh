@@ -68,8 +68,12 @@ conda_with() {
 
 # Prints the folder of the compiler that packages for aarch64 or x86_64 are built with.
 release_toolchain() {
-  local platform=linux-${1#x86_}
-  conda_with "$1-gcc14.3" "gxx_impl_$platform=14.3" "sysroot_$platform=2.28"
+  local platform=linux-${1#x86_} folder
+  folder=$(conda_with "$1-gcc14.3" "gxx_impl_$platform=14.3" "sysroot_$platform=2.28") || return
+
+  # As installed, it makes every program look for libraries in this folder.
+  sed -i 's/%{!static:-rpath [^}]*}//' "$folder"/lib/gcc/*/*/specs
+  echo "$folder"
 }
 
 # Prints the path of a Python that has tools/requirements.txt. PyTorch comes from conda-forge where

@@ -40,6 +40,10 @@ class Package:
         return self.root / "bin" / "ortolan"
 
     @property
+    def glibc(self) -> Path:
+        return self.toolchain / f"{self.arch}-conda-linux-gnu" / "sysroot"
+
+    @property
     def is_native(self) -> bool:
         return self.arch == platform.machine()
 
@@ -57,11 +61,10 @@ class Package:
 
     def emulator(self, cpu: str | None = None, *options) -> list:
         """QEMU as `cpu`, by default the oldest, over glibc 2.28 and nothing else."""
-        root = self.toolchain / f"{self.arch}-conda-linux-gnu" / "sysroot"
         cpu = cpu or next(iter(CPUS[self.arch]))
         # The loader would otherwise find this machine's libraries through its cache.
-        settings = ["-E", f"LD_LIBRARY_PATH={root}/lib64", "-E", "CLIENT_IS_EMULATED=1"]
-        return [f"qemu-{self.arch}", "-cpu", cpu, "-L", root, *settings, *options]
+        settings = ["-E", f"LD_LIBRARY_PATH={self.glibc}/lib64", "-E", "CLIENT_IS_EMULATED=1"]
+        return [f"qemu-{self.arch}", "-cpu", cpu, "-L", self.glibc, *settings, *options]
 
     def launcher(self) -> list:
         """Nothing where this machine can run the package."""

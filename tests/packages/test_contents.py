@@ -56,5 +56,5 @@ def test_a_program_links_with_the_static_library(package, tmp_path):
         "int main(void) { puts(OrtGetApiBase()->GetApi(17)->GetBuildInfoString()); }"
     )
     flags = ["-I", package.root / "include", package.root / "lib/libonnxruntime.a"]
-    run(package.binary("gcc"), "main.c", *flags, "-lm", "-ldl", "-pthread", cwd=tmp_path)
+    run(package.binary("gcc"), "main.c", *flags, "-static-libgcc", "-lm", "-ldl", "-pthread", cwd=tmp_path)
     assert run(*package.emulator(), tmp_path / "a.out").startswith("Ortolan")

@@ -4,9 +4,10 @@ import json
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
-from package import CPUS, distance, official_result
+from package import CPUS, distance, official_result, shell_function
 from support import CHECKOUT, node_project, run
 
 
@@ -29,7 +30,12 @@ def test_pages_of_any_size(package, page, digits, is_right):
         alignments = re.findall(r"^ +LOAD .* (0x\w+)$", segments, re.MULTILINE)
         assert alignments and all(int(alignment, 16) % page == 0 for alignment in alignments)
 
-    assert is_right(package.play("plain", digits, package.emulator(None, "-p", page)))
+    # With large pages, QEMU 7.2 cannot start any program over glibc 2.28.
+    root = Path("/usr/aarch64-linux-gnu")
+    if not (root / "lib/libc.so.6").exists():
+        shell_function("install_packages", "libc6-arm64-cross")
+    emulator = ["qemu-aarch64", "-cpu", "cortex-a76", "-L", root, "-p", page]
+    assert is_right(package.play("plain", digits, emulator))
 
 
 def test_without_proc_and_sys(package, cpu, digits, is_right):
@@ -53,9 +59,8 @@ def with_cxx_library(package) -> list:
     """The launcher, for neighbours that need the compiler's C++ library."""
     if package.is_native:
         return []
-    runtime = package.toolchain / f"{package.arch}-conda-linux-gnu"
-    path = f"{runtime}/sysroot/lib64:{runtime}/lib"
-    return package.emulator(None, "-E", f"LD_LIBRARY_PATH={path}")
+    runtime = Path(run(package.binary("g++"), "-print-file-name=libstdc++.so.6").strip()).parent
+    return package.emulator(None, "-E", f"LD_LIBRARY_PATH={package.glibc}/lib64:{runtime}")
 
 
 def test_beside_the_official_library(package, digits, is_right):
