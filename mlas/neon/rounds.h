@@ -132,9 +132,10 @@ struct Round {
   // round, are added up in between, where they issue together with a load.
   MLAS_INLINE void Begin(const uint8_t*& panel, const uint8_t* const (&left)[kRows],
                          ptrdiff_t offset) {
+    constexpr size_t kSlots = kRows > kGroups ? kRows : kGroups;
     sources[0] = panel;
     Load<0>();
-    MLAS_UNROLL for (size_t i = 0; i < kRows || i < kGroups; ++i) {
+    MLAS_UNROLL for (size_t i = 0; i < kSlots; ++i) {
       if (i < kGroups) {
         sources[i + 1] = panel + Start(i + 1) * sizeof(Ints);
         Pin(sources[i + 1]);
