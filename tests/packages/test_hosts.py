@@ -67,7 +67,10 @@ def test_beside_the_official_library(package, digits, is_right):
     machine = {"x86_64": "x64", "aarch64": "arm64"}[package.arch]
     files = node_project("node") / "node_modules" / "onnxruntime-node"
     env = {"NEIGHBOUR": next(files.glob(f"bin/*/linux/{machine}/libonnxruntime.so.1"))}
-    assert is_right(package.play("beside-engine", digits, with_cxx_library(package), env))
+    launcher = with_cxx_library(package)
+    if not package.is_native:  # ONNX Runtime crashes on the /sys of another architecture.
+        launcher += ["-E", f"LD_PRELOAD={package.compile('without_proc', '-shared', '-fPIC')}"]
+    assert is_right(package.play("beside-engine", digits, launcher, env))
 
 
 def test_beside_another_protobuf(package, digits, is_right, tmp_path):
