@@ -77,6 +77,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # It takes a source file that is included in a batch for a header.
   target_compile_options(ortolan_flags INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
+if(ORTOLAN_TARGET_ARCH STREQUAL arm)
+  # Sizes and strides are 64-bit numbers, and here a tensor is limited so that they fit in 32.
+  target_compile_options(ortolan_flags INTERFACE -Wno-narrowing)
+endif()
 
 # The optimization level of code that runs once per load. It is empty in debug builds.
 set(ORTOLAN_FOR_SIZE $<$<NOT:$<CONFIG:Debug>>:-Os>)
