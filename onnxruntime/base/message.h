@@ -62,7 +62,10 @@ std::string Message(const Parts&... parts) {
   return JoinParts({parts...});
 }
 
-// A name from a model in double quotes, shortened, and with control characters escaped.
+// With control characters, and bytes that are not UTF-8, written as \x1b.
+std::string Escaped(std::string_view text);
+
+// A name from a model in double quotes, shortened and escaped.
 std::string Quoted(std::string_view name);
 
 }  // namespace ortolan

@@ -298,18 +298,6 @@ std::string ModelWriter::NameOf(const Edge* edge, Scope& scope) {
   return name;
 }
 
-size_t ConstantBytes(const Graph& graph) {
-  size_t bytes = 0;
-  absl::flat_hash_set<const Edge*> seen;
-  for (const Node* node : graph.Nodes()) {
-    for (const Graph* body : node->bodies()) bytes += ConstantBytes(*body);
-    for (const Edge* input : node->inputs()) {
-      if (input && input->constant && seen.insert(input).second) bytes += input->constant.bytes();
-    }
-  }
-  return bytes;
-}
-
 }  // namespace
 
 std::string ExportBytes(const Model& model) { return ModelWriter({}, nullptr).Write(model); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "base/message.h"
 
 namespace ortolan {
@@ -53,11 +54,9 @@ Edge* Graph::AddConstant(std::string name, Tensor tensor) {
 }
 
 void Graph::AddOutput(Edge* edge) {
-  ++edge->graph_output_count_;
+  edge->graph_outputs_.push_back(outputs_.size());
   outputs_.push_back(edge);
 }
-
-void Graph::RemoveInput(size_t index) { inputs_.erase(inputs_.begin() + index); }
 
 Node& Graph::AddNode(std::string op, std::vector<Edge*> inputs, Attributes attributes,
                      Node* position) {
@@ -85,22 +84,25 @@ void Graph::MoveToEnd(Node& node) {
 void Graph::SetInputs(Node& node, std::vector<Edge*> inputs) {
   Disconnect(node);
   node.inputs_ = std::move(inputs);
-  for (Edge* input : node.inputs_) {
-    if (input) input->consumers_.push_back(&node);
-  }
+  node.places_.resize(node.inputs_.size());
+  for (uint32_t input = 0; input < node.inputs_.size(); ++input) Connect(node, input);
 }
 
 void Graph::Redirect(Edge* edge, Edge* replacement) {
   if (edge == replacement) return;
 
-  for (Node* consumer : std::exchange(edge->consumers_, {})) {
-    *std::find(consumer->inputs_.begin(), consumer->inputs_.end(), edge) = replacement;
-    replacement->consumers_.push_back(consumer);
+  const std::vector<Node*> consumers = std::exchange(edge->consumers_, {});
+  const Positions inputs = std::exchange(edge->consumer_inputs_, {});
+  for (size_t place = 0; place < consumers.size(); ++place) {
+    consumers[place]->inputs_[inputs[place]] = replacement;
+    Connect(*consumers[place], inputs[place]);
   }
-  if (edge->is_graph_output()) {
-    std::replace(outputs_.begin(), outputs_.end(), edge, replacement);
-    replacement->graph_output_count_ += std::exchange(edge->graph_output_count_, 0);
+
+  for (const uint32_t output : std::exchange(edge->graph_outputs_, {})) {
+    outputs_[output] = replacement;
+    replacement->graph_outputs_.push_back(output);
   }
+  replacement->meets_unknown_rank |= edge->meets_unknown_rank;
 }
 
 void Graph::Fold(Node& node, std::vector<Tensor> results) {
@@ -140,12 +142,27 @@ void Graph::RemoveUnused() {
   }
 }
 
+void Graph::Connect(Node& node, uint32_t input) {
+  Edge* edge = node.inputs_[input];
+  if (!edge) return;
+
+  node.places_[input] = edge->consumers_.size();
+  edge->consumers_.push_back(&node);
+  edge->consumer_inputs_.push_back(input);
+}
+
+// The last consumer of each input takes this node's place.
 void Graph::Disconnect(Node& node) {
-  for (Edge* input : node.inputs_) {
-    if (!input) continue;
-    std::vector<Node*>& consumers = input->consumers_;
-    *std::find(consumers.begin(), consumers.end(), &node) = consumers.back();
-    consumers.pop_back();
+  for (size_t input = 0; input < node.inputs_.size(); ++input) {
+    Edge* edge = node.inputs_[input];
+    if (!edge) continue;
+
+    const uint32_t place = node.places_[input];
+    edge->consumers_[place] = edge->consumers_.back();
+    edge->consumer_inputs_[place] = edge->consumer_inputs_.back();
+    edge->consumers_[place]->places_[edge->consumer_inputs_[place]] = place;
+    edge->consumers_.pop_back();
+    edge->consumer_inputs_.pop_back();
   }
 }
 
@@ -197,6 +214,18 @@ std::vector<Edge*> Inline(const Graph& body, const std::vector<Edge*>& arguments
     }
   }
   return translate(body.outputs());
+}
+
+uint64_t ConstantBytes(const Graph& graph) {
+  uint64_t bytes = 0;
+  absl::flat_hash_set<const Edge*> seen;
+  for (const Node* node : graph.Nodes()) {
+    for (const Graph* body : node->bodies()) bytes += ConstantBytes(*body);
+    for (const Edge* input : node->inputs()) {
+      if (input && input->constant && seen.insert(input).second) bytes += input->constant.bytes();
+    }
+  }
+  return bytes;
 }
 
 }  // namespace ortolan

@@ -32,7 +32,9 @@ class Graph {
   Edge* AddInput(std::string name, ValueType type);
   Edge* AddConstant(std::string name, Tensor tensor);
   void AddOutput(Edge* edge);
-  void RemoveInput(size_t index);  // Nothing may read it.
+
+  // Drops every other input. Nothing may read those.
+  void KeepInputs(std::vector<Edge*> inputs) { inputs_ = std::move(inputs); }
 
   // Adds a node without outputs before `position`, or at the end if that is null.
   Node& AddNode(std::string op, std::vector<Edge*> inputs, Attributes attributes = {},
@@ -60,6 +62,7 @@ class Graph {
   void RemoveUnused();
 
  private:
+  static void Connect(Node& node, uint32_t input);
   static void Disconnect(Node& node);
   void Link(Node& node, Node* position);
   void Unlink(Node& node);
@@ -76,5 +79,8 @@ class Graph {
 // `body`. Returns the edges that stand for its outputs. Nested bodies are shared, not copied.
 std::vector<Edge*> Inline(const Graph& body, const std::vector<Edge*>& arguments, Graph& graph,
                           Node* position);
+
+// The size of the constants that the nodes of a graph and of its bodies read.
+uint64_t ConstantBytes(const Graph& graph);
 
 }  // namespace ortolan

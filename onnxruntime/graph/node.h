@@ -12,6 +12,10 @@ namespace ortolan {
 
 class Node;
 
+// Each end of a link knows its place at the other, so that editing one takes constant time however
+// many readers a value has.
+using Positions = absl::InlinedVector<uint32_t, 4>;
+
 // One value: defined once, as a graph input, a constant or a node's output.
 class Edge {
  public:
@@ -23,8 +27,8 @@ class Edge {
 
   // A node appears once for each of its inputs that reads this edge.
   const std::vector<Node*>& consumers() const { return consumers_; }
-  bool is_graph_output() const { return graph_output_count_ > 0; }
-  size_t use_count() const { return consumers_.size() + graph_output_count_; }
+  bool is_graph_output() const { return !graph_outputs_.empty(); }
+  size_t use_count() const { return consumers_.size() + graph_outputs_.size(); }
 
   std::string name;  // For messages only: names need not be unique.
   ValueType type;
@@ -33,12 +37,16 @@ class Edge {
   // The elements of a small integer tensor that is computed from shapes, as far as they are known.
   std::optional<Shape> contents;
 
+  // Some reader broadcasts it against a value of unknown rank, which its own rank may then raise.
+  bool meets_unknown_rank = false;
+
  private:
   friend class Graph;
 
   Node* producer_ = nullptr;
   std::vector<Node*> consumers_;
-  int graph_output_count_ = 0;
+  Positions consumer_inputs_;  // Which input of each consumer this is.
+  Positions graph_outputs_;    // Which outputs of the graph this is.
 };
 
 // What the ONNX standard says about one node. Import supplies it, so that later stages can use
@@ -89,10 +97,14 @@ class Node : public Attributes {
 
   std::shared_ptr<const Definition> definition;  // Null if ONNX has no schema for the operator.
 
+  // Its shape rule has failed. A body may hold such a node, since it may never run.
+  bool is_misfit = false;
+
  private:
   friend class Graph;
 
   std::vector<Edge*> inputs_;
+  Positions places_;  // Where this node stands among the consumers of each input.
   std::vector<Edge*> outputs_;
   Node* previous_ = nullptr;
   Node* next_ = nullptr;

@@ -29,19 +29,22 @@ void PassCaptures(const Node& node, Graph& body) {
 
 void DropUnusedCaptures(Graph& graph, Node& node) {
   const std::vector<Graph*> bodies = node.bodies();
-  std::vector<Edge*> inputs = node.inputs();
-
+  std::vector<size_t> used;  // Counted from the end.
   for (size_t from_end = node.capture_count; from_end > 0; --from_end) {
     const auto reads = [&](Graph* body) {
       return body->inputs().end()[-from_end]->use_count() > 0;
     };
-    if (std::ranges::any_of(bodies, reads)) continue;
-
-    for (Graph* body : bodies) body->RemoveInput(body->inputs().size() - from_end);
-    inputs.erase(inputs.end() - from_end);
-    --node.capture_count;
+    if (std::ranges::any_of(bodies, reads)) used.push_back(from_end);
   }
-  graph.SetInputs(node, std::move(inputs));
+
+  const auto thinned = [&](const std::vector<Edge*>& inputs) {
+    std::vector<Edge*> kept(inputs.begin(), inputs.end() - node.capture_count);
+    for (const size_t from_end : used) kept.push_back(inputs.end()[-from_end]);
+    return kept;
+  };
+  for (Graph* body : bodies) body->KeepInputs(thinned(body->inputs()));
+  graph.SetInputs(node, thinned(node.inputs()));
+  node.capture_count = used.size();
 }
 
 }  // namespace
