@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include "base/hash_table.h"
 #include "base/message.h"
 
 namespace ortolan {
@@ -182,7 +181,7 @@ void Graph::Unlink(Node& node) {
 
 std::vector<Edge*> Inline(const Graph& body, const std::vector<Edge*>& arguments, Graph& graph,
                           Node* position) {
-  absl::flat_hash_map<const Edge*, Edge*> copies = {{nullptr, nullptr}};
+  HashMap<const Edge*, Edge*> copies = {{nullptr, nullptr}};
   for (size_t index = 0; index < arguments.size(); ++index) {
     copies[body.inputs()[index]] = arguments[index];
   }
@@ -218,7 +217,7 @@ std::vector<Edge*> Inline(const Graph& body, const std::vector<Edge*>& arguments
 
 uint64_t ConstantBytes(const Graph& graph) {
   uint64_t bytes = 0;
-  absl::flat_hash_set<const Edge*> seen;
+  HashSet<const Edge*> seen;
   for (const Node* node : graph.Nodes()) {
     for (const Graph* body : node->bodies()) bytes += ConstantBytes(*body);
     for (const Edge* input : node->inputs()) {
