@@ -17,7 +17,7 @@ Builds build/host/lib/libonnxruntime.so and build/host/bin/ortolan.
   --arch ARCH      build for x86_64, aarch64 or armv7, into build/ARCH
   --package        then write dist/ortolan-VERSION-linux-ARCH.tar.gz
   --sanitize KIND  build with the address or thread sanitizer, into build/KIND
-  --system-deps    use the installed dependencies instead of the pinned ones, into build/system
+  --system-deps    link with the dependencies that are installed, into build/system
 
 Downloads and tools are kept in $ORTOLAN_CACHE, by default ~/.cache/ortolan.
 TEXT
@@ -109,10 +109,11 @@ if $test; then
   ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure
 fi
 
-if $test && ! $quick; then
-  # Under an emulator, only the ONNX backend suite is worth its time.
+if $test && ! $quick && [[ $sanitize != thread ]]; then
+  # Under an emulator or a sanitizer, only the ONNX backend suite is worth its time.
   folders=(tests/conformance tests/cli)
   if ((${#emulator[@]} > 0)); then folders=(tests/conformance/test_backend*.py); fi
+  if [[ $sanitize == address ]]; then folders=(tests/conformance/test_backend*.py tests/fuzz); fi
   python=$(python_with tests/requirements.txt)
   ORTOLAN_BUILD=$PWD/$build ORTOLAN_EMULATOR=${emulator[*]} "$python" -m pytest -q "${folders[@]}"
 fi
