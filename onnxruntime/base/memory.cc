@@ -53,8 +53,8 @@ struct PageStorage final : Storage {
   void* address;
 };
 
-// Maps the huge-page-sized pieces that a block touches, and returns whether huge pages are too
-// slow.
+// Maps the huge-page-sized pieces that begin in a block, and returns whether huge pages are too
+// slow. The piece in which it begins is mapped already, for the block before.
 //
 // A huge page normally takes 0.15 ms to fault in, against 0.9 ms for its small pages. But a virtual
 // machine may have returned its free huge pages to the host, and each then takes 4 ms, which
@@ -64,8 +64,7 @@ bool FaultIn(std::byte* data, size_t bytes, bool avoid_huge_pages) {
   constexpr int kPopulateForWriting = 23;  // Kernels before 5.14 refuse it, which does no harm.
   constexpr auto kLongestHugeFault = std::chrono::milliseconds(2);
 
-  for (std::byte* piece = Aligned(data + 1, kHugePage) - kHugePage; piece < data + bytes;
-       piece += kHugePage) {
+  for (std::byte* piece = Aligned(data, kHugePage); piece < data + bytes; piece += kHugePage) {
     const auto start = std::chrono::steady_clock::now();
     if (avoid_huge_pages) madvise(piece, kHugePage, MADV_NOHUGEPAGE);
     madvise(piece, kHugePage, kPopulateForWriting);
