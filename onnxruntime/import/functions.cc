@@ -1,18 +1,12 @@
 #include "import/functions.h"
 
-#include <algorithm>
-
 #include "base/error.h"
-#include "import/node_order.h"
-#include "import/types.h"
-#include "onnx/defs/function.h"
-#include "onnx/defs/schema.h"
+#include "import/limits.h"
 
 namespace ortolan {
 namespace {
 
 using onnx::AttributeProto;
-using AttributeProtos = google::protobuf::RepeatedPtrField<AttributeProto>;
 
 const AttributeProto* FindAttribute(const AttributeProtos& attributes, const std::string& name) {
   for (const AttributeProto& attribute : attributes) {
@@ -21,99 +15,116 @@ const AttributeProto* FindAttribute(const AttributeProtos& attributes, const std
   return nullptr;
 }
 
-void Bind(NodeProtos& nodes, const AttributeProtos& given, const AttributeProtos& defaults) {
+// With those of their bodies, which get deeper than any in the file if calls wrap and pass them on.
+uint64_t CountNodes(const NodeProtos& nodes, int depth = 0) {
+  CheckNesting(depth);
+
+  uint64_t count = nodes.size();
+  for (const onnx::NodeProto& node : nodes) {
+    for (const AttributeProto& attribute : node.attribute()) {
+      count += CountNodes(attribute.g().node(), depth + 1);
+    }
+  }
+  return count;
+}
+
+}  // namespace
+
+void Functions::Size::Add(Size more) {
+  nodes += more.nodes;
+  bytes += more.bytes;
+  if (nodes > kMostInlinedNodes || bytes > kMostInlinedBytes) {
+    Fail(ErrorCode::kInvalidGraph, "the model's functions expand to more than ", kMostInlinedNodes,
+         " nodes or ", kMostInlinedBytes >> 20, " MB");
+  }
+}
+
+void Functions::Survey(const onnx::ModelProto& model) {
+  for (const onnx::FunctionProto& function : model.functions()) {
+    by_name_[{function.domain(), function.name(), function.overload()}] = &function;
+  }
+  if (!by_name_.empty()) SizeOfCalls(model.graph().node(), 1);
+}
+
+const onnx::FunctionProto* Functions::Find(const onnx::NodeProto& call) const {
+  const auto found = by_name_.find({call.domain(), call.op_type(), call.overload()});
+  return found == by_name_.end() ? nullptr : found->second;
+}
+
+Functions::Size Functions::SizeOfCalls(const NodeProtos& nodes, int depth) {
+  CheckNesting(depth);
+
+  Size size;
+  for (const onnx::NodeProto& node : nodes) {
+    try {
+      if (const onnx::FunctionProto* function = Find(node)) size.Add(SizeOfCall(*function, depth));
+      for (const AttributeProto& attribute : node.attribute()) {
+        if (attribute.has_g()) size.Add(SizeOfCalls(attribute.g().node(), depth + 1));
+      }
+    } catch (...) {
+      RethrowWithContext(Describe(node));
+    }
+  }
+  return size;
+}
+
+Functions::Size Functions::SizeOfCall(const onnx::FunctionProto& function, int depth) {
+  const auto [entry, is_new] = sizes_.try_emplace(&function);
+  std::optional<Size>& size = entry->second;
+  if (is_new) {
+    CheckAttributeList(function.attribute_proto());
+    size = SizeOfCalls(function.node(), depth + 1);
+    size->Add({CountNodes(function.node()), function.ByteSizeLong()});
+  }
+  if (!size) Fail(ErrorCode::kInvalidGraph, "function ", Quoted(function.name()), " calls itself");
+  return *size;
+}
+
+const onnx::FunctionProto& Functions::Bind(onnx::FunctionProto function,
+                                           const onnx::NodeProto& call) {
+  copied_.Add({CountNodes(function.node()), function.ByteSizeLong()});
+  BindNodes(*function.mutable_node(), call, function);
+  return copies_.emplace_back(std::move(function));
+}
+
+void Functions::BindNodes(NodeProtos& nodes, const onnx::NodeProto& call,
+                          const onnx::FunctionProto& function) {
   for (onnx::NodeProto& node : nodes) {
     AttributeProtos bound;
     for (AttributeProto& attribute : *node.mutable_attribute()) {
       if (attribute.ref_attr_name().empty()) {
-        if (attribute.has_g()) Bind(*attribute.mutable_g()->mutable_node(), given, defaults);
+        if (attribute.has_g()) BindNodes(*attribute.mutable_g()->mutable_node(), call, function);
         *bound.Add() = std::move(attribute);
         continue;
       }
 
-      const AttributeProto* value = FindAttribute(given, attribute.ref_attr_name());
-      if (!value) value = FindAttribute(defaults, attribute.ref_attr_name());
-      if (value) (*bound.Add() = *value).set_name(attribute.name());
+      const AttributeProto* value = FindAttribute(call.attribute(), attribute.ref_attr_name());
+      if (!value) value = FindAttribute(function.attribute_proto(), attribute.ref_attr_name());
+      if (!value) continue;
+
+      copied_.Add({CountNodes(value->g().node()), value->ByteSizeLong()});
+      (*bound.Add() = *value).set_name(attribute.name());
     }
     node.mutable_attribute()->Swap(&bound);
   }
 }
 
-// The newest of the opsets that a body is given for that the model allows, else the oldest.
-int ChooseOpset(const std::vector<int>& ascending, int model_opset) {
-  const auto later = std::ranges::upper_bound(ascending, model_opset);
-  return later == ascending.begin() ? ascending.front() : later[-1];
-}
-
-// ONNX has no body for this operator. Ours serves 8-bit floats, which the integer kernel leaves
-// out.
-onnx::FunctionProto FloatQLinearMatMul(const onnx::OpSchema& schema, const Node& node) {
-  onnx::FunctionProto function;
-  onnx::FunctionBuilder builder(function);
-  builder.Const1D("last", int64_t{-1});
-
-  for (int index = 0; index < 8; ++index) {
-    // A list of scales or zero points has one for each row, except on the right.
-    const std::string& name = schema.inputs()[index].GetName();
-    const bool is_per_row = index != 0 && !name.starts_with('b') && node.input(index)->rank() == 1;
-    builder.Add(Message(name, "_cast = Cast <to = 1> (", name, ")").c_str());
-    builder.Add(Message("real_", name, is_per_row ? " = Unsqueeze (" : " = Identity (", name,
-                        is_per_row ? "_cast, last)" : "_cast)")
-                    .c_str());
+void CheckAttributeList(const AttributeProtos& attributes) {
+  if (attributes.size() > kMostAttributes) {
+    Fail(ErrorCode::kInvalidGraph, "it has more than ", kMostAttributes, " attributes");
   }
-
-  builder.Add(R"(
-    a_steps = Sub (real_a, real_a_zero_point)
-    b_steps = Sub (real_b, real_b_zero_point)
-    left = Mul (a_steps, real_a_scale)
-    right = Mul (b_steps, real_b_scale)
-    product = MatMul (left, right)
-    steps = Div (product, real_y_scale)
-  )");
-  builder.Add(IsFloat(node.input(7)->element()) ? "rounded = Identity (steps)"
-                                                : "rounded = Round (steps)");
-  builder.Add("codes = Add (rounded, real_y_zero_point)").Add("y = CastLike (codes, y_zero_point)");
-  schema.BuildFunction(function);
-  return function;
-}
-
-}  // namespace
-
-void BindAttributes(onnx::FunctionProto& function, const onnx::NodeProto& call) {
-  Bind(*function.mutable_node(), call.attribute(), function.attribute_proto());
-}
-
-bool HasStandardBody(const onnx::OpSchema& schema) {
-  return schema.HasFunction() || schema.HasContextDependentFunction() ||
-         schema.Name() == "QLinearMatMul";
-}
-
-onnx::FunctionProto StandardBody(const onnx::OpSchema& schema, const onnx::NodeProto& call,
-                                 const Node& node) {
-  onnx::FunctionProto function;
-  if (schema.Name() == "QLinearMatMul") {
-    function = FloatQLinearMatMul(schema, node);
-  } else if (schema.HasFunction()) {
-    function = *schema.GetFunction(ChooseOpset(schema.function_opset_versions(), node.version));
-  } else {
-    std::vector<onnx::TypeProto> types(call.input_size());
-    for (size_t index = 0; index < types.size(); ++index) {
-      if (node.input(index)) WriteType(node.input(index)->type, types[index]);
-    }
-    const int opset = ChooseOpset(schema.context_dependent_function_opset_versions(), node.version);
-    const onnx::FunctionBodyBuildContextImpl context(call, types);
-    if (!schema.BuildContextDependentFunction(context, function, opset)) {
-      Fail(ErrorCode::kNotImplemented, "ONNX defines no body for these inputs and attributes");
+  for (const AttributeProto& attribute : attributes) {
+    if (FindAttribute(attributes, attribute.name()) != &attribute) {
+      Fail(ErrorCode::kInvalidGraph, "attribute ", Quoted(attribute.name()), " is given twice");
     }
   }
+}
 
-  for (const auto& [name, attribute] : schema.attributes()) {
-    if (attribute.default_value.has_name()) {
-      *function.add_attribute_proto() = attribute.default_value;
-    }
+void CheckNesting(int depth) {
+  if (depth > kDeepestNesting) {
+    Fail(ErrorCode::kInvalidGraph, "bodies and functions nest more than ", kDeepestNesting,
+         " deep");
   }
-  BindAttributes(function, call);
-  return function;
 }
 
 }  // namespace ortolan

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/conformity.h"
 #include "base/error.h"
 #include "base/hash_table.h"
-#include "import/functions.h"
+#include "import/limits.h"
+#include "import/standard_bodies.h"
 #include "import/types.h"
 #include "import/upgrade.h"
 
@@ -13,21 +15,29 @@ namespace {
 
 using onnx::AttributeProto;
 
-// Of bodies and function calls together. Real models stay below ten.
-constexpr int kDeepestNesting = 64;
+// Every node of a function repeats the names of the calls around it.
+constexpr size_t kLongestPrefix = 500;
 
-// A few functions that each call the next twice would otherwise expand without bound.
-constexpr size_t kMostInlinedBytes = size_t{64} << 20;
+[[noreturn]] void FailAsDefinedTwice(std::string_view name) {
+  Fail(ErrorCode::kInvalidGraph, "value ", Quoted(name), " is defined twice");
+}
 
 std::string_view CanonicalDomain(std::string_view domain) {
   return domain == "ai.onnx" ? "" : domain;
 }
 
+// The names that a node's bodies read, and whether it has an input for each. It has none for what a
+// function's caller left out.
+using Captures = std::vector<std::pair<std::string_view, bool>>;
+
 class StandardDefinition final : public Definition {
  public:
   StandardDefinition(std::shared_ptr<ModelContext> context, const onnx::OpSchema& schema,
-                     const onnx::NodeProto& proto)
-      : context_(std::move(context)), schema_(schema), proto_(proto) {}
+                     const onnx::NodeProto& proto, Captures captures)
+      : context_(std::move(context)),
+        schema_(schema),
+        proto_(proto),
+        captures_(std::move(captures)) {}
 
   void CheckTypes(const Node& node) const override {
     // Inputs that an upgrade added are not the model's to answer for.
@@ -37,18 +47,13 @@ class StandardDefinition final : public Definition {
   bool has_body() const override { return HasStandardBody(schema_); }
 
   std::vector<Edge*> Expand(Graph& graph, Node& node) const override {
-    Opsets opsets;
-    AddOpsets(context_->model.opset_import(), opsets);
-    GraphReader reader(context_, std::move(opsets), graph, &node);
-
-    if (node.capture_count > 0) {
-      const std::vector<std::string_view> names = CapturedNames(proto_);
-      for (size_t index = 0; index < names.size(); ++index) {
-        reader.Define(names[index], node.input(proto_.input_size() + index));
-      }
-    }
+    GraphReader reader(context_, graph, &node);
     const auto own_inputs_end = node.inputs().end() - node.capture_count;
-    return reader.ReadCall(StandardBody(schema_, proto_, node),
+    auto captured = own_inputs_end;
+    for (const auto& [name, is_passed] : captures_) {
+      reader.Define(name, is_passed ? *captured++ : nullptr);
+    }
+    return reader.ReadCall(StandardBody(schema_, proto_, node), proto_,
                            {node.inputs().begin(), own_inputs_end},
                            node.name.empty() ? node.op : node.name);
   }
@@ -57,41 +62,65 @@ class StandardDefinition final : public Definition {
   std::shared_ptr<ModelContext> context_;
   const onnx::OpSchema& schema_;
   const onnx::NodeProto& proto_;
+  Captures captures_;
 };
 
 }  // namespace
 
-void AddOpsets(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports,
-               Opsets& opsets) {
+Opsets ReadOpsets(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports) {
+  Opsets opsets;
   for (const onnx::OperatorSetIdProto& opset : imports) {
     const int64_t version = std::clamp<int64_t>(opset.version(), 1, kNewestOpset);
     opsets[std::string(CanonicalDomain(opset.domain()))] = static_cast<int>(version);
   }
+  return opsets;
 }
 
-GraphReader::GraphReader(std::shared_ptr<ModelContext> context, Opsets opsets, Graph& graph,
-                         Node* position)
-    : context_(std::move(context)), opsets_(std::move(opsets)), graph_(graph), position_(position) {
-  if (++context_->depth > kDeepestNesting) {
-    Fail(ErrorCode::kInvalidGraph, "bodies and functions nest more than ", kDeepestNesting,
-         " deep");
+Initializers ReadInitializers(const onnx::GraphProto& graph, TensorReader& tensors,
+                              const Initializers& given) {
+  Initializers initializers;
+  const auto add = [&](const std::string& name, const auto& proto, int64_t element_type) {
+    const auto replacement = given.find(name);
+    const Tensor tensor = replacement == given.end() ? tensors.Read(proto) : replacement->second;
+    if (replacement != given.end()) {
+      const Extents shape(proto.dims().begin(), proto.dims().end());
+      const auto expected = ValueType::OfTensor(ElementTypeFromOnnx(element_type), ToShape(shape));
+      if (!IsOfType(tensor, expected)) {
+        Fail("the tensor given for initializer ", Quoted(name), " must be ", expected, ", and is ",
+             tensor);
+      }
+    }
+
+    // Some converters write a shared weight once for each reader.
+    const auto [entry, is_new] = initializers.emplace(name, tensor);
+    if (!is_new && !Identical(entry->second, tensor)) FailAsDefinedTwice(name);
+  };
+
+  for (const auto& tensor : graph.initializer()) add(tensor.name(), tensor, tensor.data_type());
+  for (const auto& tensor : graph.sparse_initializer()) {
+    add(tensor.values().name(), tensor, tensor.values().data_type());
   }
+  return initializers;
 }
 
-GraphReader::~GraphReader() { --context_->depth; }
+GraphReader::GraphReader(const GraphReader& outer, Graph& graph, Node* position)
+    : context_(outer.context_),
+      graph_(graph),
+      position_(position),
+      outer_(&outer),
+      depth_(outer.depth_ + 1),
+      name_prefix_(outer.name_prefix_) {
+  CheckNesting(depth_);
+}
 
 void GraphReader::Define(std::string_view name, Edge* edge) {
-  if (!name.empty() && !edges_.emplace(name, edge).second) {
-    Fail(ErrorCode::kInvalidGraph, "value ", Quoted(name), " is defined twice");
-  }
+  if (!name.empty() && !edges_.emplace(name, edge).second) FailAsDefinedTwice(name);
 }
 
-void GraphReader::DefineInitializers(const onnx::GraphProto& proto) {
-  const auto define = [&](const std::string& name, const auto& tensor) {
-    if (!IsDefined(name)) Define(name, graph_.AddConstant(name, context_->tensors.Read(tensor)));
-  };
-  for (const auto& tensor : proto.initializer()) define(tensor.name(), tensor);
-  for (const auto& tensor : proto.sparse_initializer()) define(tensor.values().name(), tensor);
+void GraphReader::DefineConstants(Initializers initializers) {
+  for (auto& [name, tensor] : initializers) {
+    Define(name, graph_.AddConstant(std::string(name), std::move(tensor)));
+  }
 }
 
 // An input that a function's caller left out is defined, as null.
@@ -105,6 +134,18 @@ Edge* GraphReader::Resolve(std::string_view name) const {
   return found->second;
 }
 
+int GraphReader::VersionOf(std::string_view domain) const {
+  if (const auto own = opsets_.find(domain); own != opsets_.end()) return own->second;
+  if (outer_) return outer_->VersionOf(domain);
+
+  const auto imported = context_->opsets.find(domain);
+  if (imported != context_->opsets.end()) return imported->second;
+
+  // Other engines forgive a missing import of any domain but the default one.
+  if (!domain.empty()) return kNewestOpset;
+  Fail(ErrorCode::kInvalidGraph, "the model imports no opset for the default domain");
+}
+
 void GraphReader::Read(const onnx::GraphProto& proto) {
   ReadNodes(proto.node());
   for (const onnx::ValueInfoProto& output : proto.output()) {
@@ -114,17 +155,21 @@ void GraphReader::Read(const onnx::GraphProto& proto) {
   }
 }
 
-std::vector<Edge*> GraphReader::ReadCall(onnx::FunctionProto function,
+std::vector<Edge*> GraphReader::ReadCall(onnx::FunctionProto function, const onnx::NodeProto& call,
                                          const std::vector<Edge*>& arguments,
-                                         const std::string& call_name) {
-  const onnx::FunctionProto& body = context_->bound_functions.emplace_back(std::move(function));
+                                         std::string_view call_name) {
+  const onnx::FunctionProto& body = context_->functions.Bind(std::move(function), call);
   if (std::ssize(arguments) > body.input_size()) {
     Fail(ErrorCode::kInvalidGraph, "the function takes ", body.input_size(),
          " inputs, and is given ", arguments.size());
   }
 
-  AddOpsets(body.opset_import(), opsets_);
-  name_prefix_ = call_name + "/";
+  opsets_ = ReadOpsets(body.opset_import());
+  name_prefix_ += Message(call_name, "/");
+  if (name_prefix_.size() > kLongestPrefix) {
+    name_prefix_ = Escaped(name_prefix_.substr(name_prefix_.size() - kLongestPrefix));
+  }
+
   for (int index = 0; index < body.input_size(); ++index) {
     Define(body.input(index), index < std::ssize(arguments) ? arguments[index] : nullptr);
   }
@@ -133,7 +178,7 @@ std::vector<Edge*> GraphReader::ReadCall(onnx::FunctionProto function,
   // A body may leave out an optional output that this call does not ask for.
   std::vector<Edge*> outputs;
   for (const std::string& name : body.output()) {
-    outputs.push_back(IsDefined(name) ? Resolve(name) : nullptr);
+    outputs.push_back(edges_.contains(name) ? Resolve(name) : nullptr);
   }
   return outputs;
 }
@@ -159,20 +204,14 @@ std::vector<Edge*> GraphReader::ReadNode(const onnx::NodeProto& proto) {
   std::vector<Edge*> inputs;
   for (const std::string& name : proto.input()) inputs.push_back(Resolve(name));
 
+  CheckAttributeList(proto.attribute());
+  if (const onnx::FunctionProto* function = context_->functions.Find(proto)) {
+    return GraphReader(*this, graph_, position_)
+        .ReadCall(*function, proto, inputs, proto.name().empty() ? proto.op_type() : proto.name());
+  }
+
   const std::string_view domain = CanonicalDomain(proto.domain());
-  const auto function =
-      context_->functions.find({proto.domain(), proto.op_type(), proto.overload()});
-  if (function != context_->functions.end()) {
-    return InlineFunction(*function->second, proto, inputs);
-  }
-
-  // Other engines forgive a missing import of any domain but the default one.
-  const auto opset = opsets_.find(domain);
-  if (opset == opsets_.end() && domain.empty()) {
-    Fail(ErrorCode::kInvalidGraph, "the model imports no opset for the default domain");
-  }
-  const int version = opset == opsets_.end() ? kNewestOpset : opset->second;
-
+  const int version = VersionOf(domain);
   std::string op = domain.empty() ? proto.op_type() : Message(domain, ".", proto.op_type());
   const onnx::OpSchema* schema = context_->schemas.Find(op, version);
   if (schema) CheckForm(*schema, proto);
@@ -182,44 +221,26 @@ std::vector<Edge*> GraphReader::ReadNode(const onnx::NodeProto& proto) {
   return AddNode(proto, std::move(op), version, std::move(inputs), schema);
 }
 
-std::vector<Edge*> GraphReader::InlineFunction(const onnx::FunctionProto& function,
-                                               const onnx::NodeProto& call,
-                                               const std::vector<Edge*>& arguments) {
-  std::vector<const onnx::FunctionProto*>& calls = context_->calls_in_progress;
-  if (std::ranges::count(calls, &function) > 0) {
-    Fail(ErrorCode::kInvalidGraph, "function ", Quoted(function.name()), " calls itself");
-  }
-
-  onnx::FunctionProto bound = function;
-  BindAttributes(bound, call);
-  context_->inlined_bytes += bound.ByteSizeLong();
-  if (context_->inlined_bytes > kMostInlinedBytes) {
-    Fail(ErrorCode::kInvalidGraph, "the model's functions expand to more than ",
-         kMostInlinedBytes >> 20, " MB of nodes");
-  }
-
-  calls.push_back(&function);
-  const std::string call_name = name_prefix_ + (call.name().empty() ? call.op_type() : call.name());
-  GraphReader reader(context_, opsets_, graph_, position_);
-  std::vector<Edge*> outputs = reader.ReadCall(std::move(bound), arguments, call_name);
-  calls.pop_back();
-  return outputs;
-}
-
 std::vector<Edge*> GraphReader::AddNode(const onnx::NodeProto& proto, std::string op, int version,
                                         std::vector<Edge*> inputs, const onnx::OpSchema* schema) {
-  std::vector<std::string_view> captures = CapturedNames(proto);
-  size_t capture_count = 0;
-  for (const std::string_view name : captures) {
-    if (!Resolve(name)) continue;
-    inputs.push_back(Resolve(name));
-    ++capture_count;
+  if (std::ranges::count(proto.attribute(), AttributeProto::GRAPH, &AttributeProto::type) >
+      kMostBodies) {
+    Fail(ErrorCode::kInvalidGraph, "it has more than ", kMostBodies, " graphs as attributes");
+  }
+
+  const std::vector<std::string_view> names = CapturedNames(proto);
+  const size_t own_inputs = inputs.size();
+  Captures captures;
+  for (const std::string_view name : names) {
+    Edge* captured = Resolve(name);
+    if (captured) inputs.push_back(captured);
+    captures.emplace_back(name, captured != nullptr);
   }
 
   Attributes attributes;
   for (const AttributeProto& attribute : proto.attribute()) {
     try {
-      attributes.Set(attribute.name(), ReadAttribute(attribute, captures));
+      attributes.Set(attribute.name(), ReadAttribute(attribute, names));
     } catch (...) {
       RethrowWithContext(Message("attribute ", Quoted(attribute.name())));
     }
@@ -228,8 +249,11 @@ std::vector<Edge*> GraphReader::AddNode(const onnx::NodeProto& proto, std::strin
   Node& node = graph_.AddNode(std::move(op), std::move(inputs), std::move(attributes), position_);
   node.name = name_prefix_ + proto.name();
   node.version = version;
-  node.capture_count = capture_count;
-  if (schema) node.definition = std::make_shared<StandardDefinition>(context_, *schema, proto);
+  node.capture_count = node.inputs().size() - own_inputs;
+  if (schema) {
+    node.definition =
+        std::make_shared<StandardDefinition>(context_, *schema, proto, std::move(captures));
+  }
 
   for (const std::string& name : proto.output()) {
     if (name.empty()) {
@@ -277,15 +301,15 @@ Attribute::Content GraphReader::ReadAttribute(const AttributeProto& proto,
 std::shared_ptr<Graph> GraphReader::ReadBody(const onnx::GraphProto& proto,
                                              const std::vector<std::string_view>& captures) {
   auto body = std::make_shared<Graph>();
-  GraphReader reader(context_, opsets_, *body);
-  reader.name_prefix_ = name_prefix_;
+  GraphReader reader(*this, *body, nullptr);
 
   // Before IR version 4, initializers had to be listed among the inputs too.
-  reader.DefineInitializers(proto);
+  Initializers initializers = ReadInitializers(proto, context_->tensors);
   for (const onnx::ValueInfoProto& input : proto.input()) {
-    if (reader.IsDefined(input.name())) continue;
+    if (initializers.contains(input.name())) continue;
     reader.Define(input.name(), body->AddInput(input.name(), ReadType(input.type())));
   }
+  reader.DefineConstants(std::move(initializers));
 
   // The node's other bodies may capture a name that this one defines for itself.
   const std::vector<std::string_view> free_names = FreeNames(proto);

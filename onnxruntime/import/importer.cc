@@ -1,7 +1,5 @@
 #include "import/importer.h"
 
-#include <algorithm>
-
 #include "base/conformity.h"
 #include "base/error.h"
 #include "import/graph_reader.h"
@@ -31,36 +29,6 @@ Metadata ReadMetadata(const onnx::ModelProto& proto, const Opsets& opsets) {
   return metadata;
 }
 
-// The main graph's initializers by name, or the caller's tensors in their place.
-std::map<std::string_view, Tensor> ReadInitializers(ModelContext& context,
-                                                    const ImportOptions& options) {
-  std::map<std::string_view, Tensor> initializers;
-  const auto add = [&](const std::string& name, const auto& proto, int64_t element_type) {
-    const auto given =
-        std::ranges::find(options.initializers, name, &std::pair<std::string, Tensor>::first);
-    if (given == options.initializers.end()) {
-      initializers[name] = context.tensors.Read(proto);
-      return;
-    }
-
-    const Extents shape(proto.dims().begin(), proto.dims().end());
-    const ValueType expected =
-        ValueType::OfTensor(ElementTypeFromOnnx(element_type), ToShape(shape));
-    if (!IsOfType(given->second, expected)) {
-      Fail("the tensor given for initializer ", Quoted(name), " must be ", expected, ", and is ",
-           given->second);
-    }
-    initializers[name] = given->second;
-  };
-
-  const onnx::GraphProto& graph = context.model.graph();
-  for (const auto& tensor : graph.initializer()) add(tensor.name(), tensor, tensor.data_type());
-  for (const auto& tensor : graph.sparse_initializer()) {
-    add(tensor.values().name(), tensor, tensor.values().data_type());
-  }
-  return initializers;
-}
-
 Port ReadInput(const onnx::ValueInfoProto& proto, const Tensor& initializer,
                const ImportOptions& options) {
   Port port = ReadPort(proto, options);
@@ -81,30 +49,25 @@ Model Import(ModelSource source, const ImportOptions& options) {
   const std::span<const std::byte> bytes = source.bytes;
   const auto context = std::make_shared<ModelContext>(std::move(source));
   const onnx::ModelProto& proto = context->model;
-  if (!context->model.ParseFromString(OutlineOf(bytes))) {
-    Fail(ErrorCode::kInvalidProtobuf,
-         "it is damaged or not an ONNX model: protobuf cannot parse it");
-  }
+  ParseOutline(bytes, context->model);
   if (!proto.has_graph()) {
     Fail(ErrorCode::kInvalidProtobuf,
          "it holds no graph: the file is truncated, or is not an ONNX model");
   }
 
   // Models from before IR version 3 name no opset. In later ones the list follows the graph.
-  Opsets opsets;
-  AddOpsets(proto.opset_import(), opsets);
+  Opsets& opsets = context->opsets = ReadOpsets(proto.opset_import());
   if (opsets.empty() && proto.ir_version() >= 3) {
     Fail(ErrorCode::kInvalidGraph, "it imports no opset: the file may be truncated");
   }
   if (opsets.empty()) opsets[""] = 1;
-  for (const onnx::FunctionProto& function : proto.functions()) {
-    context->functions[{function.domain(), function.name(), function.overload()}] = &function;
-  }
+  context->functions.Survey(proto);
 
   Model model{std::make_unique<Graph>(), {}, {}, ReadMetadata(proto, opsets)};
-  GraphReader reader(context, std::move(opsets), *model.graph);
+  GraphReader reader(context, *model.graph);
 
-  std::map<std::string_view, Tensor> initializers = ReadInitializers(*context, options);
+  Initializers initializers = ReadInitializers(
+      proto.graph(), context->tensors, {options.initializers.begin(), options.initializers.end()});
   for (const onnx::ValueInfoProto& input : proto.graph().input()) {
     Tensor initializer;
     if (initializers.contains(input.name())) {
@@ -114,9 +77,7 @@ Model Import(ModelSource source, const ImportOptions& options) {
     const Port& port = model.inputs.emplace_back(ReadInput(input, initializer, options));
     reader.Define(input.name(), model.graph->AddInput(port.name, port.type));
   }
-  for (auto& [name, tensor] : initializers) {
-    reader.Define(name, model.graph->AddConstant(std::string(name), std::move(tensor)));
-  }
+  reader.DefineConstants(std::move(initializers));
 
   reader.Read(proto.graph());
   for (const onnx::ValueInfoProto& output : proto.graph().output()) {

@@ -8,9 +8,13 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "base/error.h"
+
+// ONNX's parser, which may be compiled in the same batch, has a keyword of this name.
+#undef MAP_TYPE
 
 namespace ortolan {
 namespace {
@@ -62,6 +66,9 @@ MappedFile::MappedFile(const std::string& path) {
   if (S_ISDIR(status.st_mode)) Fail(ErrorCode::kNoSuchFile, "it is a folder, not a file");
   if (!S_ISREG(status.st_mode)) Fail(ErrorCode::kNoSuchFile, "it is not a regular file");
   if (status.st_size == 0) return;
+  if (!std::in_range<ptrdiff_t>(status.st_size)) {
+    Fail(ErrorCode::kFail, "its ", status.st_size, " bytes do not fit in a 32-bit process");
+  }
 
   const void* address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
   if (address == MAP_FAILED) FailWithErrno();

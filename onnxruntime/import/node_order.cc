@@ -37,7 +37,7 @@ Names CapturedNames(const onnx::NodeProto& node) {
   Names names;
   HashSet<std::string_view> seen;
   for (const onnx::AttributeProto& attribute : node.attribute()) {
-    if (!attribute.has_g()) continue;
+    if (attribute.type() != onnx::AttributeProto::GRAPH) continue;
     for (const std::string_view name : FreeNames(attribute.g())) {
       if (seen.insert(name).second) names.push_back(name);
     }

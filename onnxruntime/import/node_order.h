@@ -9,6 +9,7 @@
 namespace ortolan {
 
 using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
+using AttributeProtos = google::protobuf::RepeatedPtrField<onnx::AttributeProto>;
 
 // The names that a graph reads but does not define.
 std::vector<std::string_view> FreeNames(const onnx::GraphProto& graph);

@@ -5,11 +5,12 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "import/limits.h"
+#include "import/lookalikes.h"
+#include "onnx/onnx_pb.h"
 
 namespace ortolan {
 namespace {
-
-using namespace std::string_view_literals;
 
 // The messages on the way to a tensor, and the fields that lead from one to the next.
 enum class Kind : uint8_t { kModel, kFunction, kGraph, kNode, kAttribute, kTensor };
@@ -34,49 +35,6 @@ constexpr bool IsListField(uint64_t field) { return field >= 7 && field <= 9; }
 
 enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
-// protobuf's own limit. A level of control flow takes three.
-constexpr int kDeepestMessage = 100;
-
-// How files start that people take for ONNX models.
-constexpr std::pair<std::string_view, std::string_view> kLookalikes[] = {
-    {"version https://git-lfs", "a Git LFS pointer; fetch the model with `git lfs pull`"},
-    {"<!", "an HTML page; the download probably saved a web page"},
-    {"<html", "an HTML page; the download probably saved a web page"},
-    {"<?xml", "an XML document"},
-    {"{", "JSON text"},
-    {"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; export it to ONNX first"},
-    {"\x80\x02", "a Python pickle, such as a PyTorch checkpoint; export it to ONNX first"},
-    {"\x1f\x8b", "a gzip archive; unpack it first"},
-    {"GGUF", "a GGUF model"},
-    {"\x89HDF", "an HDF5 file, such as a Keras model; export it to ONNX first"},
-};
-
-// Formats that are told by bytes after the first.
-struct Magic {
-  size_t offset;
-  std::string_view bytes;
-  std::string_view meaning;
-};
-constexpr Magic kLaterMagics[] = {
-    {4, "ORTM", "a model in ONNX Runtime's .ort format; use the .onnx file it was made from"},
-    {4, "TFL3", "a TensorFlow Lite model"},
-    {6, "\0\0{\""sv, "a safetensors file, which holds weights but no graph"},
-};
-
-void RefuseLookalikes(std::string_view file) {
-  const auto refuse = [](std::string_view meaning) {
-    Fail(ErrorCode::kInvalidProtobuf, "it is not an ONNX model but ", meaning);
-  };
-
-  const std::string_view text = file.substr(std::min(file.find_first_not_of(" \r\n"), size_t{4}));
-  for (const auto& [start, meaning] : kLookalikes) {
-    if (file.starts_with(start) || (start[0] == '<' && text.starts_with(start))) refuse(meaning);
-  }
-  for (const auto& [offset, bytes, meaning] : kLaterMagics) {
-    if (file.size() > offset && file.substr(offset).starts_with(bytes)) refuse(meaning);
-  }
-}
-
 void WriteVarint(std::string& out, uint64_t number) {
   for (; number >= 0x80; number >>= 7) out += static_cast<char>(number | 0x80);
   out += static_cast<char>(number);
@@ -90,11 +48,21 @@ void WriteDelimited(std::string& out, uint64_t field, std::string_view content) 
 
 class Outliner {
  public:
-  explicit Outliner(std::string_view file) : file_(file) {}
+  // It looks only into fields of at least `fewest_bytes`.
+  Outliner(std::span<const std::byte> model, size_t fewest_bytes)
+      : file_(reinterpret_cast<const char*>(model.data()), model.size()),
+        fewest_bytes_(fewest_bytes) {}
 
+  std::string OutlineModel() const {
+    if (file_.empty()) Fail(ErrorCode::kInvalidProtobuf, "the file is empty");
+    RefuseLookalikes(file_);
+    return Outline(Kind::kModel, file_, 0);
+  }
+
+ private:
   std::string Outline(Kind kind, std::string_view rest, int depth) const {
     if (depth > kDeepestMessage) {
-      Fail(ErrorCode::kInvalidProtobuf, "its graphs are nested too deeply");
+      Fail(ErrorCode::kInvalidProtobuf, "its bodies nest more than ", kDeepestBodies, " deep");
     }
 
     std::string out;
@@ -111,7 +79,7 @@ class Outliner {
 
       const Path* path = std::ranges::find_if(
           kPaths, [&](const Path& each) { return each.from == kind && each.field == field; });
-      const bool is_large = content.size() >= kFewestBytesLeftInPlace;
+      const bool is_large = content.size() >= fewest_bytes_;
       if (is_large && path != std::end(kPaths)) {
         WriteDelimited(out, field, Outline(path->to, content, depth + 1));
       } else if (is_large && kind == Kind::kTensor && field == kRawDataField) {
@@ -123,7 +91,6 @@ class Outliner {
     return out;
   }
 
- private:
   std::string SegmentOf(std::string_view payload) const {
     const uint64_t begin = payload.data() - file_.data();
     std::string segment;
@@ -179,16 +146,17 @@ class Outliner {
   }
 
   std::string_view file_;
+  size_t fewest_bytes_;
 };
 
 }  // namespace
 
-std::string OutlineOf(std::span<const std::byte> model) {
-  const std::string_view file(reinterpret_cast<const char*>(model.data()), model.size());
-  if (file.empty()) Fail(ErrorCode::kInvalidProtobuf, "the file is empty");
+void ParseOutline(std::span<const std::byte> bytes, onnx::ModelProto& model) {
+  if (model.ParseFromString(Outliner(bytes, kFewestBytesLeftInPlace).OutlineModel())) return;
 
-  RefuseLookalikes(file);
-  return Outliner(file).Outline(Kind::kModel, file, 0);
+  // protobuf does not say why. A look into the small fields too may.
+  Outliner(bytes, 1).OutlineModel();
+  Fail(ErrorCode::kInvalidProtobuf, "it is damaged or not an ONNX model: protobuf cannot parse it");
 }
 
 }  // namespace ortolan

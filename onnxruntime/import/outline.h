@@ -3,15 +3,18 @@
 
 #include <cstddef>
 #include <span>
-#include <string>
+
+namespace onnx {
+class ModelProto;
+}
 
 namespace ortolan {
 
 // Payloads from this size on stay where they are.
 inline constexpr size_t kFewestBytesLeftInPlace = 16 << 10;
 
-// Returns the serialized model with each large `raw_data` replaced by a `segment` field that gives
-// its byte range in `model`. Fails, saying what the bytes seem to be instead, if they are no model.
-std::string OutlineOf(std::span<const std::byte> model);
+// Parses the model with each large `raw_data` replaced by a `segment` field that gives its range
+// in `bytes`. Fails, saying what the bytes seem to be instead, if they are no model.
+void ParseOutline(std::span<const std::byte> bytes, onnx::ModelProto& model);
 
 }  // namespace ortolan

@@ -78,18 +78,22 @@ const OpSchema* Schemas::Find(const std::string& op, int opset) {
 void CheckForm(const OpSchema& schema, const onnx::NodeProto& proto) try {
   if (!schema.Deprecated()) schema.Verify(proto);
 } catch (const std::runtime_error& error) {
-  Fail(ErrorCode::kInvalidGraph, error.what());
+  Fail(ErrorCode::kInvalidGraph, Escaped(error.what()));
 }
 
 void CheckInputTypes(const OpSchema& schema, const Node& node, size_t count) {
   const std::vector<OpSchema::FormalParameter>& parameters = schema.inputs();
   std::map<std::string_view, const Edge*> first_of_type;
 
+  count = std::max<size_t>(count, schema.min_input());
   for (size_t index = 0; index < count && !parameters.empty(); ++index) {
-    const Edge* input = node.input(index);
-    if (!input) continue;
-
     const OpSchema::FormalParameter& parameter = parameters[std::min(index, parameters.size() - 1)];
+    const Edge* input = node.input(index);
+    if (!input) {
+      if (parameter.GetOption() == OpSchema::Optional) continue;
+      Fail(ErrorCode::kInvalidGraph, "input ", index, " is missing");
+    }
+
     const std::string spelling = SchemaSpelling(input->type);
     const auto is_it = [&](const std::string* allowed) { return *allowed == spelling; };
     if (std::ranges::none_of(parameter.GetTypes(), is_it)) {

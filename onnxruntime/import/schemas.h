@@ -27,7 +27,7 @@ class Schemas {
 // Checks the numbers of inputs and outputs, and the names and types of attributes.
 void CheckForm(const onnx::OpSchema& schema, const onnx::NodeProto& proto);
 
-// Checks the types of the node's first `count` inputs.
+// Checks the types of the node's first `count` inputs, and that only optional ones are absent.
 void CheckInputTypes(const onnx::OpSchema& schema, const Node& node, size_t count);
 
 }  // namespace ortolan

@@ -1,11 +1,8 @@
 #include "import/tensor_reader.h"
 
-#include <algorithm>
-#include <charconv>
-#include <cstdlib>
-
 #include "base/convert.h"
 #include "base/error.h"
+#include "import/limits.h"
 #include "import/outline.h"
 #include "onnx/onnx_pb.h"
 
@@ -83,30 +80,6 @@ Tensor Normalized(Tensor tensor) {
   return Tensor(ElementType::kUint8, tensor.shape(), tensor.data()).ConvertedTo(ElementType::kBool);
 }
 
-uint64_t ParseSize(const onnx::StringStringEntryProto& entry) {
-  const std::string& text = entry.value();
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    Fail(ErrorCode::kInvalidGraph, "its external ", entry.key(), " ", Quoted(text), " is no size");
-  }
-  return number;
-}
-
-// Empty if the path leads nowhere.
-std::string RealPath(const std::string& path) {
-  const std::unique_ptr<char, void (*)(void*)> resolved(realpath(path.c_str(), nullptr), std::free);
-  return resolved ? resolved.get() : "";
-}
-
-std::string_view WithoutDot(std::string_view path) {
-  return path.substr(path.starts_with("./") ? 2 : 0);
-}
-
-bool IsInside(const std::string& path, const std::string& folder) {
-  return !folder.empty() && path.starts_with(folder.ends_with('/') ? folder : folder + '/');
-}
-
 }  // namespace
 
 Tensor TensorReader::Read(const TensorProto& proto) try {
@@ -123,7 +96,7 @@ Tensor TensorReader::Read(const TensorProto& proto) try {
   const bool is_packed = BitsOf(type) < 8;
   const size_t stored_bytes = is_packed ? PackedByteSize(type, bytes) : bytes;
   const Payload payload =
-      is_external ? FindExternalPayload(proto, stored_bytes) : FindPayload(proto);
+      is_external ? external_data_.Find(proto, stored_bytes) : FindPayload(proto);
   RequireCount(std::ssize(payload.bytes), static_cast<int64_t>(stored_bytes), "bytes");
 
   // Large external data that no operator packs is most often a table of embeddings. If it stays
@@ -145,8 +118,16 @@ Tensor TensorReader::Read(const TensorProto& proto) try {
 
 Tensor TensorReader::Read(const onnx::SparseTensorProto& proto) try {
   const Tensor values = Read(proto.values());
-  const Tensor indices = Read(proto.indices()).ConvertedTo(ElementType::kInt64);
+  Tensor indices = Read(proto.indices());
+  if (!IsInteger(indices.type())) Fail("its indices must be integers, and are ", indices);
+  indices = indices.ConvertedTo(ElementType::kInt64);
   const Extents shape(proto.dims().begin(), proto.dims().end());
+
+  dense_bytes_ += ByteSize(values.type(), shape);
+  if (dense_bytes_ > kMostDenseBytes) {
+    Fail(ErrorCode::kInvalidGraph, "with the shape ", shape, ", the model's sparse tensors expand ",
+         "to more than ", kMostDenseBytes >> 30, " GB");
+  }
 
   // Indices are offsets, or rows of coordinates.
   const Extents bounds = indices.rank() == 2 ? shape : Extents{ElementCount(shape)};
@@ -170,73 +151,16 @@ Tensor TensorReader::Read(const onnx::SparseTensorProto& proto) try {
   RethrowWithContext(Message("sparse tensor ", Quoted(proto.values().name())));
 }
 
-TensorReader::Payload TensorReader::FindPayload(const TensorProto& proto) const {
+Payload TensorReader::FindPayload(const TensorProto& proto) const {
   if (!proto.has_segment()) return {std::as_bytes(std::span(proto.raw_data())), nullptr};
 
-  // See OutlineOf. A segment that came with the file, which ONNX never put to use, is checked
-  // alike.
+  // See ParseOutline. ONNX never put segments to use, but one from the file is checked alike.
   const int64_t begin = proto.segment().begin();
   const int64_t end = proto.segment().end();
   if (begin < 0 || end < begin || end > std::ssize(source_.bytes) || proto.has_raw_data()) {
     Fail(ErrorCode::kNotImplemented, "tensors that are split into segments are not supported");
   }
   return {source_.bytes.subspan(begin, end - begin), source_.file};
-}
-
-TensorReader::Payload TensorReader::FindExternalPayload(const TensorProto& proto,
-                                                        size_t expected_bytes) {
-  std::string location;
-  uint64_t offset = 0;
-  uint64_t length = 0;
-  for (const onnx::StringStringEntryProto& entry : proto.external_data()) {
-    if (entry.key() == "location") location = entry.value();
-    if (entry.key() == "offset") offset = ParseSize(entry);
-    if (entry.key() == "length") length = ParseSize(entry);
-  }
-  if (length == 0) length = expected_bytes;
-
-  try {
-    const auto given = std::ranges::find_if(source_.external_files, [&](const auto& entry) {
-      return WithoutDot(entry.first) == WithoutDot(location);
-    });
-    const bool is_given = given != source_.external_files.end();
-    std::shared_ptr<const MappedFile> file = is_given ? nullptr : OpenExternal(location);
-    const std::span<const std::byte> bytes = is_given ? given->second : file->bytes();
-    if (offset > bytes.size() || length > bytes.size() - offset) {
-      Fail(ErrorCode::kInvalidGraph, "the file is too short: it has ", bytes.size(),
-           " bytes, and the tensor takes ", length, " from offset ", offset);
-    }
-    return {bytes.subspan(offset, length), std::move(file)};
-  } catch (...) {
-    RethrowWithContext(Message("external data ", Quoted(location)));
-  }
-}
-
-// A model from the internet must not be able to read the user's other files. Hugging Face caches
-// link both the model and its data into one folder elsewhere, so that folder is allowed too.
-std::shared_ptr<const MappedFile> TensorReader::OpenExternal(const std::string& location) {
-  std::shared_ptr<const MappedFile>& file = external_files_[location];
-  if (file) return file;
-
-  if (location.empty() || location.starts_with('/') || location.find('\0') != std::string::npos ||
-      ("/" + location + "/").find("/../") != std::string::npos) {
-    Fail(ErrorCode::kInvalidGraph, "the location must be a relative path without \"..\"");
-  }
-  if (source_.external_data_folder.empty()) {
-    Fail("a model that is loaded from memory has no folder to look in; load it by its path");
-  }
-
-  const std::string path = RealPath(source_.external_data_folder + "/" + location);
-  if (path.empty()) {
-    Fail(ErrorCode::kNoSuchFile, "no such file is in ", Quoted(source_.external_data_folder));
-  }
-
-  const std::string model = source_.path.empty() ? "" : RealPath(source_.path);
-  if (!IsInside(path, RealPath(source_.external_data_folder)) &&
-      !IsInside(path, model.substr(0, model.rfind('/') + 1))) {
-    Fail(ErrorCode::kInvalidGraph, "it links to ", Quoted(path), ", outside the model's folder");
-  }
-  return file = std::make_shared<const MappedFile>(path);
 }
 
 }  // namespace ortolan

@@ -172,6 +172,9 @@ void UpgradeDft(Old& old) {
   if (!old.node.input(2)) old.SetInput(2, old.Constant(Tensor::Scalar<int64_t>(1)));
 }
 
+// The attribute that gave it was optional.
+void RequireShape(Old& old) { old.Input(1); }
+
 void UpgradeSelu(Old& old) {
   old.Default("alpha", 1.6732F);
   old.Default("gamma", 1.0507F);
@@ -206,6 +209,7 @@ constexpr Change kChanges[] = {
     {"Or", 7, UpgradeBroadcast},
     {"Pow", 7, UpgradeBroadcast},
     {"PRelu", 7, UpgradePRelu},
+    {"Reshape", 5, RequireShape},
     {"Resize", 11, UpgradeResize},
     {"RoiAlign", 16,
      [](Old& old) { old.Default("coordinate_transformation_mode", "output_half_pixel"); }},

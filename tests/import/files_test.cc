@@ -75,6 +75,8 @@ TEST_F(Files, OfOtherKindsAreRecognized) {
   EXPECT_TRUE(
       IsRefused("version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "Git LFS pointer"));
   EXPECT_TRUE(IsRefused("\n<!DOCTYPE html><html></html>", "HTML page"));
+  EXPECT_TRUE(IsRefused("\xef\xbb\xbf\r\n\r\n\t  <HTML></HTML>", "HTML page"));
+  EXPECT_TRUE(IsRefused(" \n", "not an ONNX model"));
   EXPECT_TRUE(IsRefused("PK\x03\x04\0\0archive/data.pkl"s, "zip archive"));
   EXPECT_TRUE(IsRefused("\x14\0\0\0ORTM...."s, ".ort format"));
   EXPECT_TRUE(IsRefused("some words of text", "not an ONNX model"));
@@ -104,12 +106,15 @@ TEST_F(Files, WithBadExternalDataAreRefused) {
   folder_.Write("model/weights.bin", WeightBytes());
   const std::string outside = folder_.Write("secret.bin", WeightBytes());
   std::filesystem::create_symlink(outside, folder_.path() + "/model/link.bin");
+  std::filesystem::create_directory_symlink(folder_.path(), folder_.path() + "/model/up");
 
   EXPECT_TRUE(IsRefused(ExternalModel("none.bin"),
                         "tensor \"w\": external data \"none.bin\": no such file"));
   EXPECT_TRUE(IsRefused(ExternalModel("weights.bin", "4"), "too short"));
   EXPECT_TRUE(IsRefused(ExternalModel("weights.bin", "-4"), "is no size"));
   EXPECT_TRUE(IsRefused(ExternalModel("../secret.bin"), "relative path"));
+  EXPECT_TRUE(IsRefused(ExternalModel("weights.bin", "18446744073709551615"), "too short"));
+  EXPECT_TRUE(IsRefused(ExternalModel("up/secret.bin"), "outside the model's folder"));
   EXPECT_TRUE(IsRefused(ExternalModel(outside), "relative path"));
   EXPECT_TRUE(IsRefused(ExternalModel("link.bin"), "outside the model's folder"));
 }
@@ -135,6 +140,7 @@ TEST_F(Files, WithWeightsThatDisagreeWithTheirShapeAreRefused) {
   EXPECT_TRUE(IsRefused(with_shape({kWidth + 1}), "tensor \"w\": its shape needs 20004 bytes"));
   EXPECT_TRUE(IsRefused(with_shape({-kWidth}), "negative"));
   EXPECT_TRUE(IsRefused(with_shape({INT64_MAX, 4}), "too large"));
+  EXPECT_TRUE(IsRefused(with_shape(std::vector<int64_t>(65, 1)), "rank 65 is above the limit"));
 }
 
 TEST_F(Files, MayHoldSparseInitializers) {
@@ -158,6 +164,9 @@ TEST_F(Files, MayHoldSparseInitializers) {
 
   indices.set_int64_data(0, 2);
   EXPECT_TRUE(IsRefused(model.SerializeAsString(), "index 2 is outside the shape [2,2]"));
+
+  sparse.set_dims(0, 1 << 29);
+  EXPECT_TRUE(IsRefused(model.SerializeAsString(), "sparse tensors expand to more than 2 GB"));
 }
 
 }  // namespace

@@ -27,6 +27,46 @@ TEST(Graphs, WithBrokenWiringNameTheValueOrNode) {
                         "node \"first\" (Add): it is on a cycle"));
 }
 
+TEST(Graphs, MayRepeatAnInitializerOnlyWithItsContents) {
+  const auto with = [](const char* second) {
+    return Message("g (float x) => (y) <float w = {1}, float w = {", second,
+                   "}> { y = Add(x, w) }");
+  };
+  EXPECT_TRUE(Same(TestModel(with("1")).Run({Floats({}, {2})})[0], Floats({}, {3})));
+  EXPECT_TRUE(IsRefused(with("2"), "value \"w\" is defined twice"));
+}
+
+TEST(Graphs, MayNotRepeatAnAttributeOrTheInputOfABody) {
+  EXPECT_TRUE(
+      IsRefused("g (float x) => (y) { y = com.microsoft.QuickGelu<alpha=1.0, alpha=2.0>(x) }",
+                "attribute \"alpha\" is given twice"));
+  EXPECT_TRUE(IsRefused(R"(g (int64 n, float x) => (y) {
+    y = Loop(n, "", x) <body = b (int64 i, bool c, float i) => (c, i) {}> })",
+                        "value \"i\" is defined twice"));
+}
+
+TEST(Graphs, MayNotLeaveOutARequiredInputEvenWhereRanksAreUnknown) {
+  EXPECT_TRUE(IsRefused(R"(g (float[] x) => (y) { y = Sum(x, "") })", "(Sum): input 1 is missing"));
+  EXPECT_TRUE(IsRefused(Message(kWithFunctions, R"(g (float[] x) => (y) { y = my.F(x) }
+    <domain: "my", opset_import: ["" : 21]> F (x, w) => (y) { y = MatMul(x, w) })"),
+                        "(MatMul): input 1 is missing"));
+  EXPECT_TRUE(IsRefused(
+      R"(<ir_version: 3, opset_import: ["" : 1]> g (float[] x) => (y) { y = Reshape(x) })",
+      "(Reshape): input 1 is missing"));
+}
+
+TEST(Graphs, MayNotHideABodyInAnAttributeThatTheOperatorIgnores) {
+  EXPECT_TRUE(
+      IsRefused("g (float x) => (y) { y = Neg<__hint = b (float a) => (r) { r = Abs(a) }>(x) }",
+                "takes no graph as attribute \"__hint\""));
+}
+
+TEST(Graphs, WithAStrideOfZeroNameTheAttribute) {
+  EXPECT_TRUE(IsRefused(
+      "g (float[1,1,4] x) => (y) { [pool] y = MaxPool<kernel_shape=[2], strides=[0]>(x) }",
+      "strides"));
+}
+
 TEST(Graphs, AreCheckedAgainstTheSchemas) {
   EXPECT_TRUE(IsRefused("g (float x) => (y) { y = Add(x) }", "input size 1"));
   EXPECT_TRUE(IsRefused("g (float[2] x) => (y) { y = Softmax<axis = 0.5>(x) }",
