@@ -6,9 +6,11 @@
 namespace ortolan {
 namespace {
 
-Edge* As(Editor& editor, Edge* constant, ElementType type) {
-  return constant->element() == type ? constant
-                                     : editor.Constant(constant->constant.ConvertedTo(type));
+// Arithmetic on weights is not a constant once folding has reached its limit.
+Edge* As(Editor& editor, Edge* edge, ElementType type) {
+  if (edge->element() == type) return edge;
+  return edge->constant ? editor.Constant(edge->constant.ConvertedTo(type))
+                        : editor.Add("Cast", {edge}, {{"to", static_cast<int64_t>(type)}});
 }
 
 // An infinite factor would turn sums that it meets only afterwards into NaNs.

@@ -9,6 +9,15 @@
 namespace ortolan {
 namespace {
 
+// Enough for the pads of any tensor. A row of Concats could otherwise double them at each step.
+constexpr size_t kMostContents = 2 * kMaxRank;
+
+bool BroadcastsToUnknownRank(const Node& node) {
+  constexpr std::string_view kOps[] = {"Add", "Div", "Max", "Min",  "Mul",
+                                       "Pow", "Sub", "Sum", "Where"};
+  return node.output() && !node.output()->shape() && std::ranges::count(kOps, node.op) > 0;
+}
+
 // A kernel's rule needs every rank. Sequences and the like have none.
 bool KnowsAllRanks(std::span<const Operand> inputs) {
   return std::ranges::all_of(inputs, [](const Operand& input) {
@@ -58,6 +67,7 @@ class Analyzer::NodeTypeRule final : public TypeRule {
   std::vector<ValueType> InferBody(std::string_view attribute,
                                    std::vector<ValueType> inputs) override {
     Graph& body = node_.Body(attribute);
+    inferred_.push_back(&body);
     const size_t own_inputs = body.inputs().size() - node_.capture_count;
     if (own_inputs != inputs.size()) {
       Fail("graph ", Quoted(attribute), " must have ", inputs.size(), " inputs, and has ",
@@ -77,9 +87,20 @@ class Analyzer::NodeTypeRule final : public TypeRule {
     return outputs;
   }
 
+  // Later stages rely on every body having types.
+  void RequireAllBodiesInferred() const {
+    for (const auto& [name, content] : node_.attribute_list()) {
+      const auto* body = std::get_if<std::shared_ptr<Graph>>(&content);
+      if (body && std::ranges::count(inferred_, body->get()) == 0) {
+        Fail(ErrorCode::kInvalidGraph, "the operator takes no graph as attribute ", Quoted(name));
+      }
+    }
+  }
+
  private:
   const Analyzer& analyzer_;
   const Node& node_;
+  std::vector<const Graph*> inferred_;
 };
 
 void Analyzer::Analyze(Graph& graph) const { Walk(graph, ShapeErrors::kFail); }
@@ -104,7 +125,7 @@ void Analyzer::Walk(Graph& graph, ShapeErrors shape_errors) const {
       if (substitutes.empty()) {
         Infer(node, *op, shape_errors);
         if (node.capture_count > 0) DropUnusedCaptures(graph, node);
-        FoldIfKnown(graph, node, std::move(op));
+        if (folder_) folder_->FoldIfKnown(graph, node, std::move(op));
         continue;
       }
 
@@ -133,8 +154,8 @@ std::vector<Edge*> Analyzer::Substitute(Graph& graph, Node& node, bool has_opera
     Fail(ErrorCode::kNotImplemented, "this form of the operator is not supported");
   }
 
-  const std::optional<double> condition = ScalarOf(node.input(0));
-  if (node.op != "If" || !condition || !folds_constants_) return {};
+  const std::optional<double> condition = node.op == "If" ? ScalarOf(node.input(0)) : std::nullopt;
+  if (!condition || !folder_) return {};
 
   const Graph& branch = node.Body(*condition != 0 ? "then_branch" : "else_branch");
   if (branch.inputs().size() != node.capture_count) return {};
@@ -146,7 +167,7 @@ void Analyzer::AnalyzeNew(Graph& graph, Node& node) const try {
   std::unique_ptr<Operator> op = providers_.Choose(node).op;
   if (!op) Fail(ErrorCode::kNotImplemented, "a rewrite made an operator that no provider runs");
   Infer(node, *op, ShapeErrors::kLeaveToRun);
-  FoldIfKnown(graph, node, std::move(op));
+  if (folder_) folder_->FoldIfKnown(graph, node, std::move(op));
 } catch (...) {
   RethrowWithContext(ToString(node));
 }
@@ -158,6 +179,7 @@ void Analyzer::Infer(Node& node, const Operator& op, ShapeErrors shape_errors) c
 
   NodeTypeRule type_rule(*this, node, inputs, outputs);
   op.InferTypes(type_rule);
+  type_rule.RequireAllBodiesInferred();
   for (int index = 0; index < type_rule.output_count(); ++index) {
     if (type_rule.has_output(index) && !outputs[index].type.is_defined()) {
       Fail(ErrorCode::kInvalidGraph, "the operator has no output ", index);
@@ -177,6 +199,7 @@ void Analyzer::Infer(Node& node, const Operator& op, ShapeErrors shape_errors) c
       op.InferShapes(shape_rule);
     } catch (const Error&) {
       if (shape_errors == ShapeErrors::kFail) throw;
+      node.is_misfit = true;
       for (Operand& output : outputs) {
         output.type.shape.reset();
         output.contents.reset();
@@ -189,13 +212,14 @@ void Analyzer::Infer(Node& node, const Operator& op, ShapeErrors shape_errors) c
     if (!edge) continue;
     edge->type = std::move(outputs[index].type);
     edge->contents = std::move(outputs[index].contents);
+    if (edge->contents && edge->contents->size() > kMostContents) edge->contents.reset();
   }
-}
 
-void Analyzer::FoldIfKnown(Graph& graph, Node& node, std::unique_ptr<Operator> op) const {
-  if (!folds_constants_) return;
-  std::vector<Tensor> results = KnownResults(node, std::move(op), workers_);
-  if (!results.empty()) graph.Fold(node, std::move(results));
+  if (BroadcastsToUnknownRank(node)) {
+    for (Edge* input : node.inputs()) {
+      if (input) input->meets_unknown_rank = true;
+    }
+  }
 }
 
 }  // namespace ortolan

@@ -10,10 +10,12 @@
 
 namespace ortolan {
 
+class Folder;
+
 class Analyzer {
  public:
-  Analyzer(const Providers& providers, mlas::Workers& workers, bool folds_constants)
-      : providers_(providers), workers_(workers), folds_constants_(folds_constants) {}
+  // Without a folder, nothing is folded.
+  Analyzer(const Providers& providers, Folder* folder) : providers_(providers), folder_(folder) {}
 
   // Afterwards every edge has a type, bodies included, and a provider takes every node: one that
   // none took has been replaced by its function body.
@@ -31,11 +33,9 @@ class Analyzer {
   void Walk(Graph& graph, ShapeErrors shape_errors) const;
   std::vector<Edge*> Substitute(Graph& graph, Node& node, bool has_operator) const;
   void Infer(Node& node, const Operator& op, ShapeErrors shape_errors) const;
-  void FoldIfKnown(Graph& graph, Node& node, std::unique_ptr<Operator> op) const;
 
   const Providers& providers_;
-  mlas::Workers& workers_;
-  bool folds_constants_;
+  Folder* folder_;
 };
 
 }  // namespace ortolan

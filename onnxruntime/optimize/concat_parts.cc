@@ -11,14 +11,22 @@
 namespace ortolan {
 namespace {
 
+// These keep the searches from growing with the graph. A block of DenseNet-264 joins 65 pieces over
+// some 500 nodes.
+constexpr size_t kMostPieces = 256;
+constexpr int kFarthest = 2048;
+
 bool StartsWith(std::span<Edge* const> edges, std::span<Edge* const> start) {
   return start.size() > 1 && start.size() <= edges.size() &&
          std::ranges::equal(start, edges.first(start.size()));
 }
 
-bool RunsBefore(const Graph& graph, const Node* first, const Node* second) {
-  const std::vector<Node*> nodes = graph.Nodes();
-  return std::ranges::find(nodes, first) < std::ranges::find(nodes, second);
+bool RunsShortlyBefore(const Graph& graph, const Node* first, const Node* second) {
+  for (int steps = 0; first && steps < kFarthest; ++steps) {
+    first = graph.After(first);
+    if (first == second) return true;
+  }
+  return false;
 }
 
 // Replaces the pieces from `first` on by their whole, if there is one.
@@ -37,11 +45,11 @@ bool MergeAt(const Graph& graph, const Node& node, std::vector<Edge*>& pieces, s
   }
 
   // Other joins are of sizes, which many nodes share, or too rare to look for.
-  if (first > 0 || rest[0]->rank() < 3) return false;
+  if (first > 0 || rest[0]->rank() < 3 || rest[0]->use_count() > kMostPieces) return false;
   for (const Node* other : rest[0]->consumers()) {
     if (other->op == "Concat" && other->Int("axis", 1) == axis && other->output() &&
         other->inputs().size() < rest.size() && StartsWith(rest, other->inputs()) &&
-        RunsBefore(graph, other, &node)) {
+        RunsShortlyBefore(graph, other, &node)) {
       return merge(other->inputs().size(), other->output());
     }
   }
@@ -51,9 +59,7 @@ bool MergeAt(const Graph& graph, const Node& node, std::vector<Edge*>& pieces, s
 }  // namespace
 
 bool MergeConcatParts(Editor& editor, Node& node) {
-  if (node.op != "Concat" || !node.output() || std::ranges::count(node.inputs(), nullptr) > 0) {
-    return false;
-  }
+  if (node.op != "Concat" || node.inputs().size() > kMostPieces) return false;
 
   std::vector<Edge*> pieces = node.inputs();
   for (size_t first = 0; first < pieces.size();) {

@@ -1,5 +1,7 @@
 #include "optimize/optimizer.h"
 
+#include <algorithm>
+
 namespace ortolan {
 
 #define ORTOLAN_REWRITE(name, function) bool function(Editor& editor, Node& node);
@@ -16,8 +18,13 @@ std::span<const Rewrite> StandardRewrites() {
 }
 
 void ApplyRewrite(const Rewrite& rewrite, Graph& graph, const Analyzer& analyzer) {
+  const std::vector<Node*> nodes = graph.Nodes();
+
+  // Rewrites trust what shape rules have checked. A graph with a misfit cannot run anyway.
+  if (std::ranges::any_of(nodes, &Node::is_misfit)) return;
+
   bool changed = false;
-  for (Node* node : graph.Nodes()) {
+  for (Node* node : nodes) {
     if (!graph.Contains(*node)) continue;
     for (Graph* body : node->bodies()) ApplyRewrite(rewrite, *body, analyzer);
 

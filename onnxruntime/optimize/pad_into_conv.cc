@@ -31,7 +31,11 @@ bool MovePadIntoConv(Editor& editor, Node& node) {
     const int64_t amount = (*around)[index];
     const bool is_spatial = index % rank >= 2;
     if (amount < 0 || (!is_spatial && amount != 0)) return false;
-    if (is_spatial) *next++ += amount;
+    if (!is_spatial) continue;
+
+    // The convolution takes less than a Pad does.
+    if (*next < 0 || amount > kNotNegative.most - *next) return false;
+    *next++ += amount;
   }
 
   Attributes attributes = node;

@@ -44,7 +44,7 @@ bool SolveChildren(const Goal& goal, std::vector<Goal> goals) {
   }
 
   const Node* node = ProducerIf(goal.edge, pattern.op);
-  if (!node || node->output() != goal.edge) return false;
+  if (!node) return false;
 
   for (size_t index = pattern.children.size(); index-- > 0;) {
     goals.push_back({node->input(index), &pattern.children[index]});
@@ -78,13 +78,6 @@ bool Solve(std::vector<Goal> goals) {
   return false;
 }
 
-// Editor::Replace cannot tell whether a constant raised the rank of such a node's output.
-bool BroadcastsToUnknownRank(const Node* node) {
-  constexpr std::string_view kOps[] = {"Add", "Div", "Max", "Min",  "Mul",
-                                       "Pow", "Sub", "Sum", "Where"};
-  return node->output() && !node->output()->shape() && std::ranges::count(kOps, node->op) > 0;
-}
-
 }  // namespace
 
 Pattern Pattern::As(Capture& target) && {
@@ -113,10 +106,9 @@ bool Match(Edge* edge, const Pattern& pattern) { return Solve({{edge, &pattern}}
 
 std::optional<double> ScalarOf(const Edge* edge) {
   if (!edge || !edge->constant || edge->constant.size() != 1) return std::nullopt;
-  if (edge->constant.rank() > 0 &&
-      std::ranges::any_of(edge->consumers(), BroadcastsToUnknownRank)) {
-    return std::nullopt;
-  }
+
+  // Editor::Replace could not tell whether the constant raised the rank of a result.
+  if (edge->constant.rank() > 0 && edge->meets_unknown_rank) return std::nullopt;
 
   const ElementType type = edge->element();
   if (!IsFloat(type) && !IsInteger(type) && type != ElementType::kBool) return std::nullopt;
@@ -130,7 +122,8 @@ std::optional<Extents> IntegersOf(const Edge* edge) {
 }
 
 Node* ProducerIf(const Edge* edge, std::string_view op) {
-  return edge && edge->producer() && edge->producer()->op == op ? edge->producer() : nullptr;
+  Node* producer = edge ? edge->producer() : nullptr;
+  return producer && producer->op == op && producer->output() == edge ? producer : nullptr;
 }
 
 Node* OnlyConsumer(const Edge* edge) {

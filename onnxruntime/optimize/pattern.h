@@ -74,7 +74,7 @@ std::optional<double> ScalarOf(const Edge* edge);
 // The elements of an integer constant.
 std::optional<Extents> IntegersOf(const Edge* edge);
 
-// The node that makes this edge, if it is an `op`.
+// The node that has this edge as its first output, if it is an `op`.
 Node* ProducerIf(const Edge* edge, std::string_view op);
 
 // The node that reads this edge, if nothing else does.

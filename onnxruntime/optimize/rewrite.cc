@@ -44,7 +44,7 @@ Edge* Editor::Number(double value, ElementType type) {
 }
 
 bool Editor::Replace(Edge* edge, Edge* replacement) {
-  if (edge->element() != replacement->element()) return false;
+  if (!edge || edge->element() != replacement->element()) return false;
   if (edge->shape() && replacement->shape() && edge->rank() != replacement->rank()) return false;
 
   // A new node's output is the old value under a new producer, so it keeps the name, and the shape

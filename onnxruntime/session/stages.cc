@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/conformity.h"
 #include "cpu/cpu_provider.h"
+#include "optimize/folding.h"
 #include "optimize/optimizer.h"
 
 namespace ortolan {
@@ -31,8 +33,9 @@ void RequireKnownOperators(const Graph& graph, const Providers& providers) {
   FindLacks(graph, providers, lacks);
   if (lacks.empty()) return;
 
+  constexpr size_t kMostListed = 100;
   std::string list;
-  for (const auto& [op, lack] : lacks) {
+  for (const auto& [op, lack] : lacks | std::views::take(kMostListed)) {
     list += Message("\n  ", *lack.first, " at opset ", lack.first->version);
     if (lack.count > 1) list += Message(", and ", lack.count - 1, " more like it");
   }
@@ -71,7 +74,8 @@ bool IsOn(std::string_view rewrite, OptimizationLevel level, const SessionOption
 void ApplyAll(std::span<const Rewrite> rewrites, OptimizationLevel level, Graph& graph,
               const Providers& providers, mlas::Workers& workers, const SessionOptions& options) {
   // Rewrites do their arithmetic on weights by folding, whatever was asked for the model's nodes.
-  const Analyzer analyzer(providers, workers, /*folds_constants=*/true);
+  Folder folder(graph, workers);
+  const Analyzer analyzer(providers, &folder);
   for (const Rewrite& rewrite : rewrites) {
     if (IsOn(rewrite.name, level, options)) ApplyRewrite(rewrite, graph, analyzer);
   }
@@ -97,7 +101,8 @@ void Optimize(Model& model, const Providers& providers, mlas::Workers& workers,
   Graph& graph = *model.graph;
   RequireKnownOperators(graph, providers);
 
-  Analyzer(providers, workers, IsOn("fold-constants", kLevel, options)).Analyze(graph);
+  Folder folder(graph, workers);
+  Analyzer(providers, IsOn("fold-constants", kLevel, options) ? &folder : nullptr).Analyze(graph);
   for (size_t index = 0; index < model.outputs.size(); ++index) {
     ReconcileOutput(model.outputs[index], graph.outputs()[index]->type);
   }

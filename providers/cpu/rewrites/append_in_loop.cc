@@ -49,7 +49,7 @@ bool CollectAppendedPieces(Editor& editor, Node& node) {
   if (std::get<std::shared_ptr<Graph>>(node.Find("body")->content).use_count() > 1) return false;
 
   Graph& body = node.Body("body");
-  bool changed = false;
+  std::vector<Edge*> inputs = node.inputs();
   for (size_t input = kFirstCarriedInput; input + node.capture_count < node.inputs().size();
        ++input) {
     const size_t carried = input - kFirstCarriedInput;
@@ -57,22 +57,21 @@ bool CollectAppendedPieces(Editor& editor, Node& node) {
     Edge* result = node.output(carried);
     if (!concat || !result) continue;
 
-    std::vector<Edge*> inputs = node.inputs();
     inputs[input] = editor.Add("SequenceConstruct", {inputs[input]});
     const ValueType sequence = inputs[input]->type;
-    editor.graph().SetInputs(node, std::move(inputs));
 
     Interpose(editor.graph(), result, "ConcatFromSequence", {result},
               {{"axis", concat->Int("axis", 1)}});
     Interpose(body, concat->output(), "SequenceInsert", concat->inputs(), {})->type = sequence;
     body.inputs()[input]->type = result->type = sequence;
     body.RemoveIfUnused(concat);
-
-    // The schemas of old opsets let a loop carry only tensors.
-    node.definition = nullptr;
-    changed = true;
   }
-  return changed;
+  if (inputs == node.inputs()) return false;
+
+  // The schemas of old opsets let a loop carry only tensors.
+  node.definition = nullptr;
+  editor.graph().SetInputs(node, std::move(inputs));
+  return true;
 }
 
 }  // namespace ortolan::cpu

@@ -103,6 +103,8 @@ bool ReshapesTo(const Node& reshape, const Shape* shape) {
   if (!shape || !result || shape->size() != result->size()) return false;
 
   const std::optional<Shape>& request = reshape.input(1)->contents;
+  if (request && request->size() != shape->size()) return false;
+
   int unproved = 0;
   for (size_t axis = 0; axis < shape->size(); ++axis) {
     const Dim size = (*shape)[axis];
@@ -157,8 +159,10 @@ std::optional<Scores> MatchScores(Edge* edge, size_t most_masks) {
 }
 
 bool HasOneReaderOfElements(const Edge* edge) {
+  constexpr size_t kMostReaders = 64;  // Bounds the search.
   const auto reads_elements = [](const Node* node) { return node->op != "Shape"; };
-  return !edge->is_graph_output() && std::ranges::count_if(edge->consumers(), reads_elements) == 1;
+  return !edge->is_graph_output() && edge->use_count() <= kMostReaders &&
+         std::ranges::count_if(edge->consumers(), reads_elements) == 1;
 }
 
 // Takes constant factors out of an operand of the product, also from behind views.
@@ -299,30 +303,6 @@ bool FuseAttention(Editor& editor, Node& node) {
   }
   attributes.Set("group", ShareHeads(editor, inputs[1], inputs[2]));
   return editor.Replace(node.output(), editor.Add("ortolan.Attention", inputs, attributes));
-}
-
-// PyTorch exchanges the last two axes of a key by way of three dimensions, which takes a copy:
-//
-//   Reshape(Transpose<0,2,1>(Reshape(x)))  ->  Transpose(x)
-bool TransposeWithoutReshapes(Editor& editor, Node& node) {
-  Capture x;
-  Capture flat;
-  Capture turned;
-  if (node.op != "Reshape" || !ProducerIf(node.input(0), "Transpose") ||
-      !Match(node, Op("Reshape", Op("Transpose", Op("Reshape", x).As(flat)).As(turned))) ||
-      turned.node().Ints("perm") != Extents{0, 2, 1} || x->rank() < 3 || flat->rank() != 3 ||
-      !node.output()->shape()) {
-    return false;
-  }
-
-  Shape expected = *x->shape();
-  if (!std::equal(expected.end() - 2, expected.end(), flat->shape()->end() - 2)) return false;
-  std::swap(expected.end()[-1], expected.end()[-2]);
-  if (*node.output()->shape() != expected) return false;
-
-  Extents permutation = RowMajorOrder(expected.size());
-  std::swap(permutation.end()[-1], permutation.end()[-2]);
-  return editor.Replace(node.output(), editor.Add("Transpose", {x}, {{"perm", permutation}}));
 }
 
 }  // namespace ortolan::cpu

@@ -32,8 +32,7 @@ Edge* Dequantize(Editor& editor, const ScaledBytes& scaled) {
 
 // x86 multiplies unsigned bytes by signed ones, and weights can be made signed at no cost.
 //
-//   Dequantize(Quantize(x, int8 z), z)    becomes    Dequantize(Quantize(x, uint8 z + 128), z +
-//   128)
+//   Dequantize(Quantize(x, int8 z))    becomes    Dequantize(Quantize(x, uint8 z + 128))
 bool UseUnsignedActivations(Editor& editor, Node& node) {
   const std::optional<ScaledBytes> target = TargetBytes(node);
   if (!target || target->type() != ElementType::kInt8 || target->bytes->is_graph_output()) {

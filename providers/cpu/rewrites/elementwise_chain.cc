@@ -40,6 +40,7 @@ Steps StepsOf(const Node& node) {
       {"Add", kAdd},    {"Sum", kAdd}, {"Sub", kSubtract}, {"Mul", kMultiply},
       {"Div", kDivide}, {"Min", kMin}, {"Max", kMax},      {"PRelu", kLeakyRelu}};
 
+  if (node.outputs().size() != 1) return {};
   if (!IsComputedInFloat32(node.output()) || !IsComputedInFloat32(node.input(0))) return {};
   if (node.op == "ortolan.Chain") return ReadChain(node);
   if (const std::optional<mlas::Activation> function = UnaryFunctionOf(node)) {

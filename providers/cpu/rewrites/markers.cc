@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cpu/quantized/scales.h"
+#include "optimize/folding.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -16,6 +17,7 @@ std::optional<ScaledBytes> ReadMarker(const Node& marker, Edge* bytes, const Edg
   const std::optional<double> scale = ScalarOf(marker.input(1));
   const std::optional<double> zero_point = marker.input(2) ? ScalarOf(marker.input(2)) : 0.0;
   if (!scale || !zero_point || marker.input(1)->element() != kFloat32) return {};
+  if (marker.input(2) && marker.input(2)->element() != bytes->element()) return {};
   if (*scale <= 0 || !std::isnormal(static_cast<float>(*scale))) return {};
   return ScaledBytes{bytes, static_cast<float>(*scale), static_cast<int>(*zero_point)};
 }
@@ -28,7 +30,10 @@ bool IsQuantize(const Node& node) {
 
 Node* DequantizerOf(const Edge* edge) {
   Node* standard = ProducerIf(edge, "DequantizeLinear");
-  return standard ? standard : ProducerIf(edge, "com.microsoft.DequantizeLinear");
+  Node* marker = standard ? standard : ProducerIf(edge, "com.microsoft.DequantizeLinear");
+
+  // No schema vouches for the inputs of Microsoft's.
+  return marker && marker->input(0) && marker->input(1) ? marker : nullptr;
 }
 
 int ScaledBytes::Quantize(double value) const {
@@ -59,8 +64,7 @@ std::optional<QuantizedWeights> WeightsOf(const Node& product) {
   }
 
   const Node* marker = DequantizerOf(edge);
-  const auto is_known = [](const Edge* input) { return !input || input->constant; };
-  if (!marker || !std::ranges::all_of(marker->inputs(), is_known)) return {};
+  if (!marker || !HasConstantInputs(*marker)) return {};
 
   QuantizedWeights weights = {marker->input(0), marker->input(1), marker->input(2), column_axis, 0};
   const ElementType type = weights.codes->element();

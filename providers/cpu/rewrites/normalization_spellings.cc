@@ -12,6 +12,9 @@
 namespace ortolan::cpu {
 namespace {
 
+// The most ones or zeros that are made up for a missing scale or shift.
+constexpr int64_t kMostFilled = 65536;
+
 // The axes that a mean runs over, in rising order. Empty unless they are known and kept.
 Extents AxesOfMean(const Node& mean) {
   const int rank = mean.input(0)->rank();
@@ -73,14 +76,12 @@ class Affine {
     Shape sizes;
     for (const int64_t axis : axes_) sizes.push_back(shape_[axis]);
     Extents shape = ToExtents(sizes).value_or(Extents());
-    if (shape.size() > 1 && ElementCount(shape) > kMostFilled) shape.clear();
+    if (ByteSize(type_, shape) / SizeOf(type_) > kMostFilled) shape.clear();
 
     const Tensor filled(ElementType::kFloat32, shape);
     std::fill_n(filled.mutable_data<float>(), filled.size(), value);
     return filled.ConvertedTo(type_);
   }
-
-  static constexpr int64_t kMostFilled = 65536;
 
   Shape shape_;
   ElementType type_;
@@ -208,7 +209,7 @@ bool RecognizeGroupNormalization(Editor& editor, Node& node) {
   const Shape& shape = *x->shape();
   const Dim groups = (*grouped)[1];
   if (shape != *node.output()->shape() || shape[0] != (*grouped)[0]) return false;
-  if (!shape[1].known() || !groups.known() || groups == 0 ||
+  if (!shape[1].known() || !groups.known() || groups == 0 || shape[1].value() > kMostFilled ||
       shape[1].value() % groups.value() != 0) {
     return false;
   }

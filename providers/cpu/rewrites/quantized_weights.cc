@@ -6,7 +6,7 @@
 #include "base/convert.h"
 #include "cpu/cpu_provider.h"
 #include "cpu/rewrites/markers.h"
-#include "execute/step.h"
+#include "optimize/folding.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -89,21 +89,22 @@ Edge* ZeroPointCodes(Editor& editor, const QuantizedWeights& weights, int64_t bl
   return editor.Constant(ColumnReader(weights, zero_points).Codes(zero_points, blocks));
 }
 
-bool HasConstantInputs(const Node& node) {
-  return std::ranges::all_of(node.inputs(), [](Edge* input) { return !input || input->constant; });
-}
-
 // Folds the readers of a new constant, as the load would have done had it been one all along.
 void ReplaceByConstant(Editor& editor, Edge* edge, Edge* constant) {
-  const std::vector<Node*> readers = edge->consumers();
+  std::vector<const Node*> readers(edge->consumers().begin(), edge->consumers().end());
   editor.Replace(edge, constant);
 
-  for (const Node* reader : readers) {
-    if (reader->outputs().size() != 1 || !reader->output() || !reader->bodies().empty()) continue;
-    if (!HasConstantInputs(*reader) || reader->output()->use_count() == 0) continue;
+  while (!readers.empty()) {
+    const Node& reader = *readers.back();
+    readers.pop_back();
+    Edge* output = reader.output();
+    if (reader.outputs().size() != 1 || !output || output->use_count() == 0) continue;
+    if (!reader.bodies().empty() || !HasConstantInputs(reader)) continue;
 
-    Edge* result = editor.Add(reader->op, reader->inputs(), *reader);
-    if (result->constant) ReplaceByConstant(editor, reader->output(), result);
+    Edge* result = editor.Add(reader.op, reader.inputs(), reader);
+    if (!result->constant) continue;
+    readers.insert(readers.end(), output->consumers().begin(), output->consumers().end());
+    editor.Replace(output, result);
   }
 }
 
@@ -137,8 +138,7 @@ bool MultiplyByQuantizedWeights(Editor& editor, Node& node) {
   return editor.Replace(node.output(), product);
 }
 
-//   Gather(Dequantize(table, scales), ids)    becomes    Dequantize(Gather(table, ids),
-//   Gather(scales, ids))
+//   Gather(Dequantize(w, scales), i)    becomes    Dequantize(Gather(w, i), Gather(scales, i))
 //
 // for a table of rows. Scales are gathered only if they differ from row to row.
 bool GatherQuantizedRows(Editor& editor, Node& node) {
@@ -171,16 +171,11 @@ bool GatherQuantizedRows(Editor& editor, Node& node) {
 //   Dequantize(w)    becomes    a constant, if no other rewrite has taken it
 bool DequantizeOnce(Editor& editor, Node& node) {
   const bool dequantizes = DequantizerOf(node.output()) || node.op == "DequantizePacked";
-  if (!dequantizes || !node.output() || !node.output()->shape() || !HasConstantInputs(node)) {
-    return false;
-  }
-
-  const Step step(node, MakeProvider()->Create(node));
-  BindInputs inputs = {{}, std::vector<Tensor>(step.inputs.size())};
-  for (const Operand& input : step.inputs) inputs.placements.push_back(PlacementOf(input));
+  if (!dequantizes || node.outputs().size() != 1 || !node.output()) return false;
+  if (!node.output()->shape() || !HasConstantInputs(node)) return false;
 
   mlas::Workers this_thread;
-  const Tensor weights = EvaluateStep(step, std::move(inputs), this_thread).results.front();
+  const Tensor weights = EvaluateNode(node, MakeProvider()->Create(node), this_thread).front();
   ReplaceByConstant(editor, node.output(), editor.Constant(weights));
   return true;
 }

@@ -58,11 +58,12 @@ struct Function {
 // Looks through a table that made the bytes, so that two tables in a row become one.
 Function FunctionOf(const ScaledBytes& source) {
   const Node* earlier = ProducerIf(source.bytes, kLookUp);
-  if (earlier && earlier->input(1)->constant.size() != kByteValues) earlier = nullptr;
+  const Tensor table = earlier ? earlier->input(1)->constant : Tensor();
+  if (!table || table.size() != kByteValues) earlier = nullptr;
 
   const Tensor values(kFloat32, {kByteValues});
   for (int index = 0; index < kByteValues; ++index) {
-    const int bits = earlier ? earlier->input(1)->constant.data<uint8_t>()[index] : index;
+    const int bits = earlier ? table.data<uint8_t>()[index] : index;
     const int byte = source.type() == kInt8 ? static_cast<int8_t>(bits) : bits;
     values.mutable_data<float>()[index] =
         static_cast<float>(byte - source.zero_point) * source.scale;
@@ -99,7 +100,7 @@ class Tabulator {
     if (!IsExpression(expression) || !variable_) return nullptr;
 
     const Edge* values = Evaluate(expression);
-    if (values->constant.size() != kByteValues) return nullptr;
+    if (!values->constant || values->constant.size() != kByteValues) return nullptr;
     return LookUp(editor_, {variable_, values->constant}, target);
   }
 
@@ -107,7 +108,8 @@ class Tabulator {
   static bool IsElementwise(const Node& node) {
     constexpr std::string_view kBinary[] = {"Add", "Div", "Max",   "Min",
                                             "Mul", "Pow", "PRelu", "Sub"};
-    return UnaryFunctionOf(node) || std::ranges::count(kBinary, node.op) > 0;
+    const bool is_binary = node.inputs().size() <= 2 && std::ranges::count(kBinary, node.op) > 0;
+    return node.outputs().size() == 1 && (is_binary || UnaryFunctionOf(node));
   }
 
   bool IsExpression(const Edge* edge) {
