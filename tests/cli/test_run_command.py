@@ -84,9 +84,9 @@ def test_outputs_are_saved_inside_the_folder_under_distinct_names():
     ortolan("run", model, "7", "[1.5]", '["hello"]', "--output-dir", "out/deep")
 
     folder = Path("out/deep")
-    assert sorted(os.listdir(folder)) == ["_.._a_out.npy", "_.._a_out_.npy", "words_out.json"]
+    assert sorted(os.listdir(folder)) == ["_.._a_out.npy", "_.._a_out_1.npy", "words_out.json"]
     assert np.load(folder / "_.._a_out.npy").tolist() == 7
-    assert np.load(folder / "_.._a_out_.npy").tolist() == [1.5]
+    assert np.load(folder / "_.._a_out_1.npy").tolist() == [1.5]
     assert json.loads((folder / "words_out.json").read_text()) == ["hello"]
 
 

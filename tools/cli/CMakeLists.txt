@@ -13,15 +13,20 @@ ortolan_add_dependency(ortolan_cli_libraries
 target_compile_definitions(ortolan_cli_libraries PUBLIC CLI11_COMPILE)
 target_link_libraries(ortolan_cli_libraries PUBLIC CLI11 stb)
 
-ortolan_merged_sources(cli sources)
-add_executable(ortolan_cli ${sources})
+# All but main is a library, which the fuzzer of the file readers shares.
+file(GLOB sources CONFIGURE_DEPENDS */*.cc)
+ortolan_merge_by_folder(cli ${CMAKE_CURRENT_SOURCE_DIR} sources)
+add_library(ortolan_cli_parts STATIC ${sources})
+target_include_directories(ortolan_cli_parts PUBLIC ${PROJECT_SOURCE_DIR}/tools)
+target_compile_options(ortolan_cli_parts PUBLIC ${ORTOLAN_FOR_SIZE})
+target_link_libraries(ortolan_cli_parts PUBLIC
+  ortolan_headers ortolan_cli_libraries abseil nlohmann_json ortolan_flags ${CMAKE_DL_LIBS})
+
+add_executable(ortolan_cli main.cc)
 set_target_properties(ortolan_cli PROPERTIES OUTPUT_NAME ortolan)
 add_dependencies(ortolan_cli onnxruntime)
-target_include_directories(ortolan_cli PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 target_compile_definitions(ortolan_cli PRIVATE ORTOLAN_CLI_VERSION="${PROJECT_VERSION}")
-target_compile_options(ortolan_cli PRIVATE ${ORTOLAN_FOR_SIZE})
-target_link_libraries(ortolan_cli PRIVATE
-  ortolan_headers ortolan_cli_libraries abseil nlohmann_json ortolan_flags ${CMAKE_DL_LIBS})
+target_link_libraries(ortolan_cli PRIVATE ortolan_cli_parts)
 target_link_options(ortolan_cli PRIVATE LINKER:--gc-sections)
 if(NOT ORTOLAN_SANITIZE AND NOT ORTOLAN_SYSTEM_DEPS)
   target_link_options(ortolan_cli PRIVATE -static-libstdc++ -static-libgcc)

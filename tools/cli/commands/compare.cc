@@ -40,7 +40,7 @@ class Search {
  public:
   Search(const CommonOptions& common, const CompareOptions& options, const Tolerance& tolerance)
       : path_(common.model),
-        file_(path_),
+        file_(ReadModelFile(path_, common.engine)),
         tolerance_(tolerance),
         tested_{Library(common.engine.library), common.engine},
         reference_{options.versus.empty() ? tested_.library : Library(options.versus),

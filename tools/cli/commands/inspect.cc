@@ -27,8 +27,15 @@ struct Census {
   int64_t parameters = 0;
 
   void Add(const FileGraph& graph) {
+    // What is wrong with a shape is for the engine to say.
     for (const Port& constant : graph.constants) {
-      parameters += static_cast<int64_t>(CountElements(constant.type.shape));
+      int64_t count = 1;
+      const auto is_sound = [&](int64_t size) {
+        return size >= 0 && !__builtin_mul_overflow(count, size, &count);
+      };
+      if (std::ranges::all_of(constant.type.shape, is_sound)) {
+        parameters += std::min(count, INT64_MAX - parameters);
+      }
     }
     for (const FileNode& node : graph.nodes) {
       ++nodes;
@@ -228,7 +235,7 @@ Exit Inspect(const CommonOptions& given, const InspectOptions& options) {
   const CommonOptions common = ExpandTestFolder(given);
   if (options.partitions) return ListPartitions(common);
 
-  const ModelFile file(common.model);
+  const ModelFile file = ReadModelFile(common.model, common.engine);
   if (options.dot) {
     PrintLine(common.json ? Json::Object({{"dot", ToDot(file.graph)}}).Dump() : ToDot(file.graph));
     return Exit::kSuccess;

@@ -40,9 +40,9 @@ Exit Optimize(const CommonOptions& given, const std::string& destination) {
     Fail(Exit::kFile, "cannot write ", destination, ": there is no folder ", folder.string());
   }
 
-  const ModelFile before(common.model);
+  const ModelFile before = ReadModelFile(common.model, common.engine);
   WriteSimplified(common, destination);
-  const ModelFile after(destination);
+  const ModelFile after = ReadModelFile(destination, common.engine);
 
   if (common.json) {
     Json::Object({{"file", destination}, {"before", Describe(before)}, {"after", Describe(after)}})

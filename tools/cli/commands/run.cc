@@ -40,13 +40,18 @@ std::vector<std::string> ReadLabels(const Path& path) {
   return labels;
 }
 
-// A file name for an output that is safe, and differs from those in `taken`.
-std::string FileStemFor(std::string name, std::set<std::string>& taken) {
-  const auto is_unsafe = [](char letter) { return letter == '/' || absl::ascii_iscntrl(letter); };
-  std::ranges::replace_if(name, is_unsafe, '_');
-  if (name.empty() || name.starts_with('.')) name.insert(0, "_");
-  while (!taken.insert(name).second) name += '_';
-  return name;
+// A file name for an output that is short, is not hidden, and differs from those in `taken`.
+std::string FileStemFor(const std::string& name, std::set<std::string>& taken) {
+  constexpr size_t kLongestStem = 180;
+  std::string stem = Abbreviate(Printable(name), kLongestStem);
+  std::ranges::replace_if(stem, [](char letter) { return letter == '/' || letter == '\\'; }, '_');
+  if (stem.empty() || stem.starts_with('.')) stem.insert(0, "_");
+
+  std::string unique = stem;
+  for (size_t number = taken.size(); !taken.insert(unique).second; ++number) {
+    unique = absl::StrCat(stem, "_", number);
+  }
+  return unique;
 }
 
 // Returns the file that each output went to.
@@ -153,7 +158,7 @@ class Runner {
   }
 
   void Print(const NamedDatum& output, const std::string& file) const {
-    PrintLine(absl::StrCat("output  ", Paint(Colour::kBold, output.name), "  ",
+    PrintLine(absl::StrCat("output  ", Paint(Colour::kBold, Printable(output.name)), "  ",
                            output.datum.Signature(), file.empty() ? "" : "  saved as ", file));
     if (IsRanked(output.datum)) return PrintTop(output.datum.tensor);
 

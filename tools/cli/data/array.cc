@@ -16,6 +16,8 @@ namespace {
 // Keeps every size in bits far from overflowing.
 constexpr size_t kMostElements = SIZE_MAX / 256;
 
+constexpr size_t kHighestRank = 64;  // As in NumPy and in the engine.
+
 size_t BytesFor(const Element& element, size_t scalars) { return (scalars * element.bits + 7) / 8; }
 
 template <typename Real>
@@ -31,6 +33,10 @@ std::string FormatShape(const Shape& shape) {
 }
 
 size_t CountElements(const Shape& shape) {
+  if (shape.size() > kHighestRank) {
+    Fail(Exit::kFile, "rank ", shape.size(), " is above the limit of ", kHighestRank);
+  }
+
   size_t count = 1;
   for (const int64_t dimension : shape) {
     if (dimension < 0 || __builtin_mul_overflow(count, dimension, &count) ||

@@ -15,7 +15,7 @@ namespace ortolan::cli {
 // "[1,3,224,224]".
 std::string FormatShape(const Shape& shape);
 
-// Fails for a negative dimension, or a product too large to be a real tensor's.
+// Fails for a negative dimension, or a rank or product too large to be a real tensor's.
 size_t CountElements(const Shape& shape);
 
 // A dense, row-major tensor. Elements narrower than a byte are packed, the first in the low bits.

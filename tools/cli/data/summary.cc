@@ -98,7 +98,7 @@ std::string FormatType(const Type& type) {
   for (size_t axis = 0; axis < type.shape.size(); ++axis) {
     const std::string& name = type.dimension_names[axis];
     const int64_t size = type.shape[axis];
-    dimensions.push_back(size >= 0 ? absl::StrCat(size) : name.empty() ? "?" : name);
+    dimensions.push_back(size >= 0 ? absl::StrCat(size) : name.empty() ? "?" : Printable(name));
   }
   return absl::StrCat(element, "[", absl::StrJoin(dimensions, ","), "]");
 }

@@ -108,4 +108,13 @@ Session LoadModel(const Library& library, const Path& path, const EngineOptions&
   return LoadModel(library, path, ConfigureSession(library, options));
 }
 
+ModelFile ReadModelFile(const Path& path, const EngineOptions& options) {
+  try {
+    return ModelFile(ReadFile(path));
+  } catch (const Failure& failure) {
+    LoadModel(Library(options.library), path, options);
+    Fail(Exit::kModel, path.string(), ": ", failure.what());
+  }
+}
+
 }  // namespace ortolan::cli

@@ -8,6 +8,7 @@
 
 #include "cli/data/array.h"
 #include "cli/engine/library.h"
+#include "cli/formats/model_file.h"
 #include "cli/options.h"
 
 namespace ortolan::cli {
@@ -37,6 +38,9 @@ SessionOptions ConfigureSession(const Library& library, const EngineOptions& opt
 
 Session LoadModel(const Library& library, const Path& path, const SessionOptions& options);
 Session LoadModel(const Library& library, const Path& path, const EngineOptions& options);
+
+// Reads a model without loading it. If the file is no model, the engine says what it is instead.
+ModelFile ReadModelFile(const Path& path, const EngineOptions& options);
 
 // Calls `work`, and gives any error of the engine the exit code `code`.
 template <typename Work>

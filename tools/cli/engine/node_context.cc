@@ -7,7 +7,6 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "cli/support/failure.h"
 #include "cli/support/text.h"
 
 namespace ortolan::cli {
@@ -75,8 +74,10 @@ std::string ShowNode(const FileGraph& graph, size_t index) {
 
 std::string ShowNodeNamedIn(const std::string& message, const Path& model) {
   try {
-    return Search(message, ModelFile(model).graph);
-  } catch (const Failure&) {
+    // A device or a pipe may never end.
+    if (!std::filesystem::is_regular_file(model)) return "";
+    return Search(message, ModelFile(ReadFile(model)).graph);
+  } catch (const std::exception&) {
     // The engine's message has already said what is wrong with the file.
     return "";
   }

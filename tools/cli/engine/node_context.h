@@ -7,6 +7,7 @@
 #include <string>
 
 #include "cli/formats/model_file.h"
+#include "cli/support/files.h"
 
 namespace ortolan::cli {
 

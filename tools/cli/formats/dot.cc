@@ -3,21 +3,27 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "cli/data/summary.h"
+#include "cli/support/text.h"
 
 namespace ortolan::cli {
 namespace {
 
-// For each value in scope, the vertex that makes it.
-using Makers = std::map<std::string, int>;
+// For each value that a graph makes, the vertex that does.
+struct Makers : std::map<std::string, int> {
+  const Makers* outer = nullptr;
+};
 
+// Graphviz expands backslashes and HTML's entities in a label.
 std::string Escape(std::string_view text) {
-  return absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}});
+  return absl::StrReplaceAll(Printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}});
 }
 
 class Drawing {
  public:
   // Returns the vertices of the graph's outputs.
-  std::vector<int> AddGraph(const FileGraph& graph, Makers makers) {
+  std::vector<int> AddGraph(const FileGraph& graph, const Makers* outer) {
+    Makers makers;
+    makers.outer = outer;
     for (const Port& input : graph.inputs) makers[input.name] = AddPort(input);
 
     // Vertices come before any edge, since a file need not list its nodes in order.
@@ -49,9 +55,9 @@ class Drawing {
 
  private:
   int AddVertex(std::string_view title, std::string_view detail, std::string_view shape) {
-    const std::string label = absl::StrCat(title, detail.empty() ? "" : "\n", detail);
-    absl::StrAppend(&vertices_, "  n", count_, " [shape=", shape, ", label=\"", Escape(label),
-                    "\"];\n");
+    const std::string label =
+        absl::StrCat(Escape(title), detail.empty() ? "" : "\\n", Escape(detail));
+    absl::StrAppend(&vertices_, "  n", count_, " [shape=", shape, ", label=\"", label, "\"];\n");
     return count_++;
   }
 
@@ -59,7 +65,7 @@ class Drawing {
 
   void AddBody(const FileGraph& body, const Makers& makers, int owner) {
     absl::StrAppend(&vertices_, "  subgraph cluster_", count_, " {\n");
-    const std::vector<int> outputs = AddGraph(body, makers);
+    const std::vector<int> outputs = AddGraph(body, &makers);
     absl::StrAppend(&vertices_, "  }\n");
     for (const int output : outputs) {
       absl::StrAppend(&edges_, "  n", output, " -> n", owner, " [style=dashed];\n");
@@ -70,6 +76,8 @@ class Drawing {
     const auto maker = makers.find(value);
     if (maker != makers.end()) {
       absl::StrAppend(&edges_, "  n", maker->second, " -> n", reader, ";\n");
+    } else if (makers.outer) {
+      Connect(*makers.outer, value, reader);
     }
   }
 
@@ -82,7 +90,7 @@ class Drawing {
 
 std::string ToDot(const FileGraph& graph) {
   Drawing drawing;
-  drawing.AddGraph(graph, {});
+  drawing.AddGraph(graph, nullptr);
   return drawing.Finish();
 }
 

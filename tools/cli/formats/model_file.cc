@@ -168,14 +168,14 @@ FileGraph ReadGraph(const Message& message, int depth) {
 }  // namespace
 
 std::string FileNode::Statement() const {
-  return absl::StrCat(absl::StrJoin(outputs, ", "), " = ", operation, "(",
-                      absl::StrJoin(inputs, ", "), ")");
+  return Printable(absl::StrCat(absl::StrJoin(outputs, ", "), " = ", operation, "(",
+                                absl::StrJoin(inputs, ", "), ")"));
 }
 
 std::string FileNode::Title() const {
   const bool goes_by_output = name.empty() && !outputs.empty();
   return absl::StrCat(goes_by_output ? "the node that makes " : "node ",
-                      Quote(goes_by_output ? outputs[0] : name), " (", operation, ")");
+                      Quote(goes_by_output ? outputs[0] : name), " (", Printable(operation), ")");
 }
 
 std::vector<std::string> FileNode::Reads() const {
@@ -188,20 +188,7 @@ std::vector<std::string> FileNode::Reads() const {
   return names;
 }
 
-ModelFile::ModelFile(const Path& path) {
-  try {
-    bytes_ = ReadFile(path);
-    Parse();
-  } catch (const Failure& failure) {
-    Fail(Exit::kModel, path.string(), ": ", failure.what());
-  }
-}
-
-void ModelFile::Parse() {
-  if (bytes_.empty()) Fail(Exit::kFile, "the file is empty");
-  if (bytes_.starts_with("version https://git-lfs")) {
-    Fail(Exit::kFile, "it is a Git LFS pointer, not a model; run git lfs pull");
-  }
+ModelFile::ModelFile(std::string bytes) : bytes_(std::move(bytes)) {
   const Message message(bytes_);
   if (!message.Has(model::kGraph)) Fail(Exit::kFile, "it is not an ONNX model: it has no graph");
 

@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "cli/support/files.h"
 #include "ortolan/ortolan.hpp"
 
 namespace ortolan::cli {
@@ -51,8 +50,7 @@ struct FileGraph {
 
 class ModelFile {
  public:
-  // Fails with Exit::kModel.
-  explicit ModelFile(const Path& path);
+  explicit ModelFile(std::string bytes);
 
   int64_t ir_version = 0;
   std::string producer;
@@ -68,8 +66,6 @@ class ModelFile {
   std::string WithOutputs(const std::vector<std::string>& names) const;
 
  private:
-  void Parse();
-
   std::string bytes_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstdlib>
 #include <memory>
 
 #include "cli/support/bytes.h"
@@ -59,6 +60,20 @@ bool IsCutOff(std::string_view file) {
   return file.starts_with("BM") && ByteReader(file, 2).Unsigned(4) > file.size();
 }
 
+// A few bytes must not make the decoder fill gigabytes. At best, a BMP spends a bit on a pixel, a
+// JPEG a bit on a block of 64, and a PNG deflates a bit for each pixel to a thousandth.
+void RequireRoomFor(std::string_view file, int64_t width, int64_t height) {
+  constexpr int64_t kMostPixels = int64_t{1} << 27;
+  const int64_t pixels_per_byte = 8 * (file.starts_with("BM") ? 1 : IsJpeg(file) ? 64 : 1032);
+  if (width < 1 || height < 1 || width * height > kMostPixels) {
+    Fail(Exit::kFile, "it has ", width, "x", height, " pixels; the tool reads 1 to ", kMostPixels);
+  }
+  if (width * height > pixels_per_byte * std::ssize(file)) {
+    Fail(Exit::kFile, "it is cut off: ", file.size(), " bytes cannot hold ", width, "x", height,
+         " pixels");
+  }
+}
+
 // EXIF's code, from 1 to 8, for how the stored rows and columns lie in the scene.
 int OrientationOf(std::string_view file) try {
   constexpr uint64_t kOrientationTag = 0x112;
@@ -98,13 +113,16 @@ void StorePixel(const stbi_us* rgba, int channels, float* pixel) {
 }  // namespace
 
 Picture ReadPicture(std::string_view bytes, int channels) {
+  const auto* data = reinterpret_cast<const stbi_uc*>(bytes.data());
+  const int length = static_cast<int>(std::min<size_t>(bytes.size(), INT_MAX));
   int width = 0;
   int height = 0;
+  if (stbi_info_from_memory(data, length, &width, &height, nullptr) != 0) {
+    RequireRoomFor(bytes, width, std::abs(int64_t{height}));
+  }
+
   const std::unique_ptr<stbi_us[], void (*)(void*)> rgba(
-      stbi_load_16_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()),
-                               static_cast<int>(std::min<size_t>(bytes.size(), INT_MAX)), &width,
-                               &height, nullptr, 4),
-      stbi_image_free);
+      stbi_load_16_from_memory(data, length, &width, &height, nullptr, 4), stbi_image_free);
   if (!rgba) {
     const char* reason = stbi_failure_reason();
     Fail(Exit::kFile, "cannot decode it as PNG, JPEG or BMP: ", reason ? reason : "it is damaged");

@@ -13,8 +13,8 @@ namespace {
 constexpr uint64_t kIntegerCoding = 1;
 constexpr uint64_t kRealCoding = 3;
 constexpr uint64_t kExtensibleCoding = 0xFFFE;
-constexpr uint64_t kLowestRate = 1000;
-constexpr uint64_t kHighestRate = 1000000;
+constexpr int kLowestRate = 1000;
+constexpr int kHighestRate = 1000000;
 
 // Programs that write to a pipe cannot go back to fill in the length, and leave it this large.
 constexpr uint64_t kUnknownLength = 0x7FFF0000;
@@ -99,6 +99,8 @@ Sound ReadWav(std::string_view bytes) {
 
 std::vector<double> Resample(const Sound& sound, int rate) {
   if (rate == sound.rate) return sound.samples;
+  if (rate < kLowestRate || rate > kHighestRate)
+    Fail(Exit::kFile, "cannot resample it to ", rate, " Hz");
 
   // A Lanczos filter, stretched when the rate falls so that it cuts off at the new limit.
   constexpr double kLobes = 16;

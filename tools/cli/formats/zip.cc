@@ -15,7 +15,8 @@ constexpr std::string_view kEntrySignature = "PK\1\2";
 constexpr uint64_t kStored = 0;
 constexpr uint64_t kDeflated = 8;
 
-// No deflate stream expands further, so a larger stated size is not worth allocating.
+// No deflate stream expands further. An archive that claims to has false sizes, or lists the same
+// bytes many times.
 constexpr uint64_t kHighestRatio = 1032;
 
 uint32_t Crc32(std::string_view bytes) {
@@ -33,7 +34,6 @@ uint32_t Crc32(std::string_view bytes) {
 // `data` runs on to the archive's end, because the decoder looks a few bytes ahead.
 std::string Inflate(std::string_view data, uint64_t size) {
   if (size > INT_MAX || data.size() > INT_MAX) Fail(Exit::kFile, "it is over 2 GB; use .npy files");
-  if (size > kHighestRatio * data.size()) Fail(Exit::kFile, "it is damaged: a size is impossible");
 
   std::string contents(size, '\0');
   const int found = stbi_zlib_decode_noheader_buffer(contents.data(), static_cast<int>(size),
@@ -43,7 +43,8 @@ std::string Inflate(std::string_view data, uint64_t size) {
 }
 
 // Reads one entry of the central directory, after its signature, and the member that it points to.
-ZipMember ReadMember(std::string_view archive, ByteReader& directory) {
+// Its size is taken from `room`.
+ZipMember ReadMember(std::string_view archive, ByteReader& directory, uint64_t& room) {
   directory.Take(6);
   const uint64_t method = directory.Unsigned(2);
   directory.Take(4);
@@ -66,6 +67,9 @@ ZipMember ReadMember(std::string_view archive, ByteReader& directory) {
   if (method != kStored && method != kDeflated) {
     Fail(Exit::kFile, member.name, " uses zip method ", method, ", and only deflate can be read");
   }
+  if (size > room) Fail(Exit::kFile, "it is damaged: a size is impossible");
+  room -= size;
+
   member.contents = method == kStored ? std::string(local.Take(size)) : Inflate(local.rest(), size);
   if (Crc32(member.contents) != checksum) Fail(Exit::kFile, member.name, " fails its checksum");
   return member;
@@ -79,7 +83,9 @@ std::vector<ZipMember> ReadZip(std::string_view archive) {
 
   ByteReader directory(archive, ByteReader(archive, end + 16).Unsigned(4));
   std::vector<ZipMember> members;
-  while (directory.Take(4) == kEntrySignature) members.push_back(ReadMember(archive, directory));
+  for (uint64_t room = kHighestRatio * archive.size(); directory.Take(4) == kEntrySignature;) {
+    members.push_back(ReadMember(archive, directory, room));
+  }
   return members;
 }
 

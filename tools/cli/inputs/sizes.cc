@@ -55,7 +55,8 @@ void Sizes::Choose(const std::vector<Port>& inputs, const std::string& choice) {
   const auto input = name.empty() ? inputs.begin() : std::ranges::find(inputs, name, &Port::name);
   if (input == inputs.end()) {
     std::vector<std::string> known;
-    for (const Port& port : inputs) known.push_back(port.name + " " + FormatType(port.type));
+    for (const Port& port : inputs)
+      known.push_back(Printable(port.name) + " " + FormatType(port.type));
     Fail(Exit::kUsage, "expected one size for a free dimension, or a shape for an input; ",
          "the inputs are ", absl::StrJoin(known, ", "));
   }

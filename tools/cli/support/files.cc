@@ -56,17 +56,17 @@ std::string ReadFile(const Path& path) {
   return contents;
 }
 
-std::string ReadText(const Path& path) {
-  std::string text = ReadFile(path);
+std::string DecodeText(std::string text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     text = Utf16ToUtf8(text, text[0] == '\xFE');
   }
-  while (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  std::string_view rest = text;
+  while (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
 
   if (text.find('\0') != std::string::npos) {
     Fail(Exit::kFile, "it holds zero bytes, so it is not UTF-8 text; save it as UTF-8");
   }
-  return absl::StrReplaceAll(text, {{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}});
+  return absl::StrReplaceAll(rest, {{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}});
 }
 
 Path DraftOf(const Path& path) {

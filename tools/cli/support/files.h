@@ -15,8 +15,9 @@ using Path = std::filesystem::path;
 // Failures do not name the file, since callers add that to every fault that they find in it.
 std::string ReadFile(const Path& path);
 
-// Reads UTF-8, or UTF-16 with a byte-order mark, as UTF-8 with no mark and "\n" between lines.
-std::string ReadText(const Path& path);
+// Turns UTF-8, or UTF-16 with a byte-order mark, into UTF-8 with no mark and "\n" between lines.
+std::string DecodeText(std::string text);
+inline std::string ReadText(const Path& path) { return DecodeText(ReadFile(path)); }
 
 // A name beside `path` under which to write it before `Publish` renames it.
 Path DraftOf(const Path& path);

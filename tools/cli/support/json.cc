@@ -20,10 +20,16 @@ nlohmann::ordered_json FromReal(double value) {
 }
 
 // Python writes NaN and the infinities as bare words, which are not JSON until they are quoted.
-std::string QuoteNonFinite(std::string_view text) {
+// The depth is checked here too, since the parser takes quadratic time if it is given a callback.
+std::string PreparedForParsing(std::string_view text) {
   std::string quoted;
   bool in_string = false;
+  int64_t depth = 0;
   while (!text.empty()) {
+    if (!in_string)
+      depth += (text[0] == '[' || text[0] == '{') - (text[0] == ']' || text[0] == '}');
+    if (depth > kDeepestDocument) Fail(Exit::kFile, "it nests over ", kDeepestDocument, " deep");
+
     size_t length = in_string && text[0] == '\\' ? 2 : 1;
     for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
       if (!in_string && text.starts_with(word)) length = word.size();
@@ -56,13 +62,8 @@ Json Json::Object(std::initializer_list<Member> members) {
 }
 
 Json Json::Parse(std::string_view text) {
-  const auto limit_depth = [](int depth, Node::parse_event_t, Node&) {
-    if (depth > kDeepestDocument) Fail(Exit::kFile, "it nests over ", kDeepestDocument, " deep");
-    return true;
-  };
-
   try {
-    return Json(std::make_shared<Node>(Node::parse(QuoteNonFinite(text), limit_depth)));
+    return Json(std::make_shared<Node>(Node::parse(PreparedForParsing(text))));
   } catch (const Node::exception& error) {
     const std::string_view message = error.what();
     Fail(Exit::kFile, "not valid JSON: ", message.substr(message.find("] ") + 2));

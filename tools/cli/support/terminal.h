@@ -1,4 +1,5 @@
-// What the tool shows: lines, tables, notes and progress. Colour appears only on a terminal.
+// What the tool shows: lines, tables, errors and progress. Colour appears only on a terminal.
+// Control characters are shown as escapes, whatever their source; line breaks too, within a table.
 
 #ifndef ORTOLAN_CLI_SUPPORT_TERMINAL_H_
 #define ORTOLAN_CLI_SUPPORT_TERMINAL_H_
@@ -9,15 +10,14 @@
 
 namespace ortolan::cli {
 
-enum class Colour { kBold = 1, kFaint = 2, kRed = 31, kGreen = 32, kYellow = 33 };
+enum class Colour { kBold = 1, kFaint = 2, kRed = 31, kGreen = 32 };
 
 // Colours text that is bound for standard output.
 std::string Paint(Colour colour, std::string_view text);
 
 void PrintLine(std::string_view line = "");
 
-// These go to standard error, so that they never mix with results.
-void PrintNote(std::string_view note);
+// Goes to standard error, so that it never mixes with results.
 void PrintError(std::string_view message);
 
 // Shows a line that the next output replaces. It does nothing unless a person is watching.
@@ -31,7 +31,7 @@ class Table {
   explicit Table(std::string alignment) : alignment_(std::move(alignment)) {}
 
   void AddHeading(std::vector<std::string> cells);
-  void Add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
+  void Add(std::vector<std::string> cells);
 
   void Print(std::string_view indent = "") const;
 

@@ -2,10 +2,11 @@
 
 #include <bit>
 #include <cstdlib>
+#include <optional>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 
 namespace ortolan::cli {
 namespace {
@@ -16,6 +17,36 @@ std::string ThreeDigits(double value, const char* unit) {
 }
 
 bool IsContinuation(char byte) { return (byte & 0xC0) == 0x80; }
+
+struct Character {
+  char32_t code;
+  size_t length;
+};
+
+// Nothing if the text does not start with valid UTF-8.
+std::optional<Character> FirstCharacter(std::string_view text) {
+  const auto first = static_cast<uint8_t>(text[0]);
+  if (first < 0x80) return Character{first, 1};
+
+  const size_t length = std::countl_one(first);
+  if (length < 2 || length > 4 || length > text.size()) return std::nullopt;
+  char32_t code = first & (0x7F >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if (!IsContinuation(byte)) return std::nullopt;
+    code = code << 6 | (byte & 0x3F);
+  }
+
+  constexpr char32_t kLeastByLength[] = {0, 0, 0x80, 0x800, 0x10000};
+  const bool is_surrogate = code >= 0xD800 && code < 0xE000;
+  if (code < kLeastByLength[length] || code > 0x10FFFF || is_surrogate) return std::nullopt;
+  return Character{code, length};
+}
+
+// Beyond ASCII's first 32: more commands to a terminal, line breaks, and changes of direction.
+bool IsHighControl(char32_t code) {
+  return (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
 
 }  // namespace
 
@@ -41,8 +72,27 @@ std::string Plural(int64_t count, std::string_view noun) {
   return absl::StrCat(FormatCount(count), " ", noun, count == 1 ? "" : "s");
 }
 
+std::string Printable(std::string_view text) {
+  std::string printable;
+  while (!text.empty()) {
+    const std::optional<Character> character = FirstCharacter(text);
+    const size_t length = character ? character->length : 1;
+    if (!character || character->code < 0x20) {
+      absl::StrAppendFormat(&printable, "\\x%02x", static_cast<uint8_t>(text[0]));
+    } else if (IsHighControl(character->code)) {
+      absl::StrAppendFormat(&printable, "\\u%04x", static_cast<uint32_t>(character->code));
+    } else {
+      printable += text.substr(0, length);
+    }
+    text.remove_prefix(length);
+  }
+  return printable;
+}
+
 std::string Quote(std::string_view text) {
-  return absl::StrCat("\"", absl::Utf8SafeCEscape(text), "\"");
+  const std::string plain =
+      absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}, {"\t", "\\t"}});
+  return absl::StrCat("\"", Printable(plain), "\"");
 }
 
 std::string Abbreviate(std::string_view text, size_t width) {
@@ -64,14 +114,12 @@ void AppendUtf8(char32_t code, std::string& text) {
 }
 
 bool IsUtf8(std::string_view text) {
-  int awaited = 0;
-  for (const char byte : text) {
-    if (IsContinuation(byte) != (awaited > 0)) return false;
-    const int length = std::countl_one(static_cast<uint8_t>(byte));
-    if (length > 4) return false;
-    awaited = length > 1 ? length - 1 : std::max(awaited - 1, 0);
+  while (!text.empty()) {
+    const std::optional<Character> character = FirstCharacter(text);
+    if (!character) return false;
+    text.remove_prefix(character->length);
   }
-  return awaited == 0;
+  return true;
 }
 
 }  // namespace ortolan::cli

@@ -16,7 +16,11 @@ std::string FormatCount(int64_t count);     // "11,689,512"
 // "1 row", "2 rows".
 std::string Plural(int64_t count, std::string_view noun);
 
-// In double quotes, with control characters escaped.
+// With control characters and bytes that are not UTF-8 escaped. Whatever a JSON document may hold
+// unescaped gets JSON's own form, such as \u009b, so a document stays valid.
+std::string Printable(std::string_view text);
+
+// In double quotes, and printable.
 std::string Quote(std::string_view text);
 
 // The first line of `text`, cut to `width` bytes with "..." if it is longer.
