@@ -10,3 +10,8 @@ function(ortolan_add_fuzzer name)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer LINKER:--wrap=_Znwm,--wrap=_Znam)
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()
+
+ortolan_add_fuzzer(load ortolan_session ortolan_import)
+if(ORTOLAN_BUILD_CLI)
+  ortolan_add_fuzzer(readers ortolan_cli_parts)
+endif()
