@@ -19,6 +19,10 @@ ortolan_merge_by_folder(cli ${CMAKE_CURRENT_SOURCE_DIR} sources)
 add_library(ortolan_cli_parts STATIC ${sources})
 target_include_directories(ortolan_cli_parts PUBLIC ${PROJECT_SOURCE_DIR}/tools)
 target_compile_options(ortolan_cli_parts PUBLIC ${ORTOLAN_FOR_SIZE})
+
+# Clang blames us for what libstdc++ 12's stable_sort calls.
+target_compile_options(ortolan_cli_parts PRIVATE
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 target_link_libraries(ortolan_cli_parts PUBLIC
   ortolan_headers ortolan_cli_libraries abseil nlohmann_json ortolan_flags ${CMAKE_DL_LIBS})
 
