@@ -97,7 +97,7 @@ std::vector<ChainStep> ReadChain(const Node& node) {
     require(!step.arguments.empty());
     steps.push_back(std::move(step));
   }
-  require(!steps.empty() && position == codes.size());
+  require(!steps.empty() && steps.size() <= kMostChainSteps && position == codes.size());
   return steps;
 }
 

@@ -21,6 +21,9 @@ struct ChainStep {
   mlas::BinaryKind binary = {};
 };
 
+// Joining the steps, and planning their buffers, take time in the square of this.
+inline constexpr size_t kMostChainSteps = 24;
+
 // The last step gives the result, whose type is that of input 0.
 Attributes WriteChain(const std::vector<ChainStep>& steps);
 

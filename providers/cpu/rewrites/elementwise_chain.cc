@@ -18,9 +18,6 @@ using Kind = ChainStep::Kind;
 using Steps = std::vector<ChainStep>;
 using enum mlas::BinaryKind;
 
-// A chain is rebuilt for each node that joins it, so this bounds the time that loading takes.
-constexpr size_t kMostSteps = 24;
-
 constexpr mlas::Activation kNoClamp = {mlas::ActivationKind::kClamp,
                                        -std::numeric_limits<float>::infinity(),
                                        std::numeric_limits<float>::infinity()};
@@ -65,7 +62,7 @@ class JoinedNodes {
   }
 
   bool fits() const {
-    return inputs_.size() <= Formula::kMostInputs && steps_.size() <= kMostSteps;
+    return inputs_.size() <= Formula::kMostInputs && steps_.size() <= kMostChainSteps;
   }
   const std::vector<Edge*>& inputs() const { return inputs_; }
   const Steps& steps() const { return steps_; }
@@ -128,8 +125,9 @@ bool IsAsLargeAs(const Edge& edge, const Edge& result) {
 bool MayJoin(const Edge* edge, const std::vector<const Node*>& members) {
   const auto is_member = [&](const Node* node) { return std::ranges::count(members, node) > 0; };
   return edge && edge->producer() && !is_member(edge->producer()) && !edge->is_graph_output() &&
-         edge->use_count() <= kMostSteps && std::ranges::all_of(edge->consumers(), is_member) &&
-         !StepsOf(*edge->producer()).empty() && IsAsLargeAs(*edge, *members.front()->output());
+         edge->use_count() <= kMostChainSteps &&
+         std::ranges::all_of(edge->consumers(), is_member) && !StepsOf(*edge->producer()).empty() &&
+         IsAsLargeAs(*edge, *members.front()->output());
 }
 
 }  // namespace
