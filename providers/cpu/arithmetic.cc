@@ -93,7 +93,7 @@ class Arithmetic final : public Elementwise {
 class PRelu final : public Elementwise {
  public:
   void InferShapes(ShapeRule& rule) const override {
-    RequireBroadcastToInput(rule, 1);
+    RequireBroadcast(rule, 1, rule.shape(0), "the input's");
     rule.SetShape(0, rule.shape(0));
   }
 
@@ -195,15 +195,11 @@ class Pow final : public Elementwise {
 
   template <typename T>
   static T TruncatedPower(T base, double exponent) {
-    using Limits = std::numeric_limits<T>;
     const double power = std::pow(static_cast<double>(base), exponent);
-    if (std::isnan(power)) return 0;
-    if (std::abs(power) >= -static_cast<double>(Limits::min())) {
-      return power > 0 ? Limits::max() : Limits::min();
-    }
-
+    const bool fits = std::abs(power) < -static_cast<double>(std::numeric_limits<T>::min());
     const bool is_whole = exponent >= 0 && exponent < 64 && exponent == std::floor(exponent);
-    return is_whole ? IntegerPower(base, static_cast<int64_t>(exponent)) : static_cast<T>(power);
+    return fits && is_whole ? IntegerPower(base, static_cast<int64_t>(exponent))
+                            : Saturated<T>(power);
   }
 };
 

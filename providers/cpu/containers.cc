@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "cpu/checks.h"
 #include "cpu/moving.h"
 
 namespace ortolan::cpu {
@@ -63,7 +64,7 @@ class SequenceEmpty final : public DynamicKernel {
 class SequenceConstruct final : public DynamicKernel {
  public:
   void InferTypes(TypeRule& rule) const override {
-    for (int input = 1; input < rule.input_count(); ++input) rule.RequireType(input, rule.type(0));
+    RequireOneType(rule);
     rule.SetType(0, SequenceOfTensors(rule.type(0)));
   }
 

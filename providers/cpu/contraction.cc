@@ -118,7 +118,7 @@ class MatrixProducts {
     shares_stack_ = count_ >= workers && mlas::TaskCount(work, workers) > 1;
     if (type_ != ElementType::kFloat32) return;
 
-    const size_t bytes = mlas::PackedFloats(size.depth, size.columns) * sizeof(float);
+    const uint64_t bytes = uint64_t{mlas::PackedFloats(size.depth, size.columns)} * sizeof(float);
     packing_ = shares_stack_ ? binding.ReserveWorkerScratch(bytes) : binding.ReserveScratch(bytes);
   }
 
@@ -147,7 +147,8 @@ class MatrixProducts {
   void Multiply(const float* left, const float* right, float* output, float* packing,
                 mlas::Workers& workers) const {
     const auto columns = static_cast<size_t>(size_.columns);
-    const mlas::RightMatrix matrix = {right, right_.row_stride, right_.column_stride,
+    const mlas::RightMatrix matrix = {right, static_cast<ptrdiff_t>(right_.row_stride),
+                                      static_cast<ptrdiff_t>(right_.column_stride),
                                       static_cast<size_t>(size_.depth), columns};
     mlas::Multiply({.rows = static_cast<size_t>(size_.rows),
                     .left = left,
@@ -245,6 +246,7 @@ PlannedContraction PlanContraction(Binding& binding, const Contraction& contract
   };
   const AxisOrder labels = Joined({roles.stack, roles.rows, roles.columns});
   ByteSize(contraction.type, Pick(contraction.sizes, labels));
+  ElementCount(Shape{count(labels), count(roles.depth)});  // Fails if the work overflows.
 
   const ProductSize size = {count(roles.rows), count(roles.depth), count(roles.columns)};
   const double work = static_cast<double>(size.rows * size.columns) * size.depth;

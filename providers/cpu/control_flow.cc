@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <ranges>
 
 #include "base/conformity.h"
 #include "cpu/stacking.h"
@@ -170,11 +171,7 @@ class Scan : public DynamicKernel {
         output_axes_(node.Ints("scan_output_axes")),
         output_directions_(node.Ints("scan_output_directions")) {
     const int inputs = OwnInputCount(node) - leading_inputs;
-    const int64_t scanned = node.Int("num_scan_inputs");
-    if (scanned < 1 || scanned > inputs) {
-      Fail("num_scan_inputs must be 1 to ", inputs, ", and is ", scanned);
-    }
-    scanned_ = static_cast<int>(scanned);
+    scanned_ = static_cast<int>(node.IntIn("num_scan_inputs", {1, inputs}));
     states_ = inputs - scanned_;
 
     const std::vector<Edge*>& outputs = node.Body("body").outputs();
@@ -323,6 +320,14 @@ class BatchedScan final : public Scan {
         Fail(evaluation.Describe(index), ", has no batch axis");
       }
       batch = Unify(batch, evaluation.input(index).shape()[0], "the batch sizes");
+    }
+
+    // Only elements bound the batch, and without steps nothing would look for a cancellation.
+    const auto is_empty = [&](int index) {
+      return !evaluation.has_input(index) || evaluation.input(index).size() == 0;
+    };
+    if (batch != 0 && std::ranges::all_of(std::views::iota(0, input_count() + 1), is_empty)) {
+      Fail("every input is empty, in a batch of ", batch);
     }
 
     std::vector<std::vector<Tensor>> items(evaluation.output_count());

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "cpu/activation.h"
+#include "cpu/checks.h"
 #include "cpu/conv_filter.h"
 #include "cpu/plain_product.h"
 #include "execute/operator.h"
@@ -29,10 +30,8 @@ class Convolution : public Kernel {
       : geometry_(node, transposed), activation_(ReadActivation(node)), transposed_(transposed) {}
 
   void InferShapes(ShapeRule& rule) const override {
-    for (const int input : {kFilter, kBias, kResidual}) {
-      if (input == kFilter || rule.has_input(input)) rule.RequireType(input, rule.type(kImage));
-    }
-    if (!IsFloat(rule.type(kImage))) Fail(rule.Describe(kImage), ", is not floating-point");
+    RequireFloats(rule, {kImage});
+    RequireOneType(rule);
 
     const Shape output = geometry_.OutputShape(rule.shape(kImage), rule.shape(kFilter));
     if (rule.has_input(kBias)) rule.RequireShape(kBias, {output[1]});
@@ -44,13 +43,14 @@ class Convolution : public Kernel {
     const Tensor* filter = preparation.constant(kFilter);
     if (filter == nullptr || filter->size() == 0 || !IsFast(filter->type(), filter->rank())) return;
 
-    const Extents image = geometry_.LikelyImage(preparation.shape(kImage), filter->shape());
-    packed_ = Pack(preparation, geometry_.ShapeFor(image, filter->shape()));
+    packed_ = Pack(preparation, geometry_.LikelyShape(preparation.shape(kImage), filter->shape()));
     preparation.Release(kFilter);
   }
 
   Call Bind(Binding& binding) const override {
-    if (!IsFast(binding.type(kImage), binding.rank(kImage))) return BindPlain(binding);
+    if (!IsFast(binding.type(kImage), binding.rank(kImage)) || binding.size(kImage) == 0) {
+      return BindPlain(binding);
+    }
 
     binding.ComputeInFloat();
     if (!packed_.empty()) binding.Ignore(kFilter);
@@ -146,14 +146,18 @@ class Convolution : public Kernel {
     binding.WriteInOrder(0, channels_last);
     binding.Report("plain", Operations(binding));
 
-    return [this, conv, channels, size = binding.output_size()](const Frame& frame) {
+    // An empty image adds nothing to the bias, however many taps there are.
+    const bool is_empty = binding.size(kImage) == 0;
+    if (is_empty) binding.Ignore(kFilter);
+
+    return [this, conv, channels, is_empty, size = binding.output_size()](const Frame& frame) {
       const auto* bias = frame.input<double>(kBias);
       const auto* residual = frame.input<double>(kResidual);
       auto* output = frame.output<double>();
       for (int64_t index = 0; index < size; ++index) {
         output[index] = (bias ? bias[index % channels] : 0) + (residual ? residual[index] : 0);
       }
-      conv.AddTo(frame.input<double>(kImage), frame.input<double>(kFilter), output);
+      if (!is_empty) conv.AddTo(frame.input<double>(kImage), frame.input<double>(kFilter), output);
       ActivatePlain(activation_, output, size);
     };
   }
@@ -230,7 +234,7 @@ class ConvTranspose final : public Convolution {
   Call BindFast(Binding& binding, const mlas::ConvShape& shape) const override {
     const mlas::TransposedConv transposed(shape);
     const mlas::ConvShape& phases = transposed.phases();
-    const auto reserve = [&](size_t floats) {
+    const auto reserve = [&](uint64_t floats) {
       return binding.ReserveScratch(floats * sizeof(float));
     };
 
@@ -243,7 +247,8 @@ class ConvTranspose final : public Convolution {
     // The first part has the most taps.
     const Scratch weights = reserve(packed_.empty() ? transposed.Part(0).weight_count() : 0);
     const Scratch bias = reserve(phases.output_channels());
-    const Scratch phase_output = reserve(phases.output_pixels() * phases.output_channels());
+    const Scratch phase_output =
+        reserve(uint64_t{phases.output_pixels()} * phases.output_channels());
     const size_t output_stride = binding.WriteChannelsSpaced();
 
     return [=](const Frame& frame) {

@@ -9,10 +9,8 @@ namespace ortolan::cpu {
 
 ConvGeometry::ConvGeometry(const Attributes& attributes, bool transposed)
     : window_(attributes, transposed),
-      groups_(attributes.Int("group", 1)),
-      transposed_(transposed) {
-  if (groups_ < 1) Fail("group must be at least 1, but is ", groups_);
-}
+      groups_(attributes.IntIn("group", kPositive, 1)),
+      transposed_(transposed) {}
 
 Shape ConvGeometry::OutputShape(const Shape& image, const Shape& filter) const {
   if (image.size() < 3 || filter.size() != image.size()) {
@@ -35,13 +33,18 @@ Shape ConvGeometry::OutputShape(const Shape& image, const Shape& filter) const {
 }
 
 mlas::ConvShape ConvGeometry::ShapeFor(const Extents& image, const Extents& filter) const {
+  return Describe(image, filter, window_.Axes(image, {filter.begin() + 2, filter.end()}));
+}
+
+mlas::ConvShape ConvGeometry::Describe(const Extents& image, const Extents& filter,
+                                       const std::vector<WindowAxis>& axes) const {
   mlas::ConvShape shape;
   shape.batch = image[0];
   shape.groups = groups_;
   shape.group_inputs = image[1] / groups_;
   shape.group_outputs = transposed_ ? filter[1] : filter[0] / groups_;
 
-  for (const WindowAxis& axis : window_.Axes(image, Extents(filter.begin() + 2, filter.end()))) {
+  for (const WindowAxis& axis : axes) {
     shape.z = shape.y;
     shape.y = shape.x;
     shape.x.input = axis.input;
@@ -54,7 +57,7 @@ mlas::ConvShape ConvGeometry::ShapeFor(const Extents& image, const Extents& filt
   return shape;
 }
 
-Extents ConvGeometry::LikelyImage(const Shape* image, const Extents& filter) const {
+mlas::ConvShape ConvGeometry::LikelyShape(const Shape* image, const Extents& filter) const {
   // Networks double their channels where they halve their sides: 64 go with about 64 pixels.
   constexpr double kSideTimesChannels = 4096;
   constexpr double kLeastSide = 8;
@@ -76,7 +79,8 @@ Extents ConvGeometry::LikelyImage(const Shape* image, const Extents& filter) con
   }
 
   OutputShape(likely, ToShape(filter));
-  return *ToExtents(likely);
+  const Extents sizes = *ToExtents(likely);
+  return Describe(sizes, filter, window_.UncheckedAxes(sizes, {filter.begin() + 2, filter.end()}));
 }
 
 mlas::ImageStrides ReadImage(Binding& binding, int input) {
@@ -89,7 +93,7 @@ mlas::ImageStrides ReadImage(Binding& binding, int input) {
                               : binding.ReadInOrder(input, ChannelsLastOrder(shape.size()));
 
   // The stride of an axis of size 1 means nothing, so it gets the one that continues the pattern.
-  mlas::ImageStrides image = {.channel = strides[1]};
+  mlas::ImageStrides image = {.channel = static_cast<ptrdiff_t>(strides[1])};
   ptrdiff_t* const spatial[] = {&image.x, &image.y, &image.z};
   ptrdiff_t span = shape[1];
   for (size_t index = 0; index + 2 < shape.size(); ++index) {

@@ -24,10 +24,13 @@ class ConvGeometry {
   // For at most three spatial axes.
   mlas::ConvShape ShapeFor(const Extents& image, const Extents& filter) const;
 
-  // The image, with typical sizes for those that are unknown at load.
-  Extents LikelyImage(const Shape* image, const Extents& filter) const;
+  // The same at load, with typical sizes for those of the image that are unknown.
+  mlas::ConvShape LikelyShape(const Shape* image, const Extents& filter) const;
 
  private:
+  mlas::ConvShape Describe(const Extents& image, const Extents& filter,
+                           const std::vector<WindowAxis>& axes) const;
+
   Window window_;
   int64_t groups_;
   bool transposed_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/copy.h"
+#include "cpu/checks.h"
 #include "cpu/sampling.h"
 #include "cpu/window.h"
 #include "execute/operator.h"
@@ -70,6 +71,7 @@ class DeformCall : DeformInputs {
 
     const Extents kernel(binding.shape(kFilter).begin() + 2, binding.shape(kFilter).end());
     const Extents kernel_strides = RowMajorStrides(kernel);
+    tap_positions_.reserve(filter_.taps * axes_.size());
     for (int64_t tap = 0; tap < filter_.taps; ++tap) {
       for (size_t axis = 0; axis < axes_.size(); ++axis) {
         const int64_t step = tap / kernel_strides[axis] % kernel[axis];
@@ -209,9 +211,9 @@ class DeformCall : DeformInputs {
 class DeformConv final : public Kernel, DeformInputs {
  public:
   explicit DeformConv(const Node& node)
-      : window_(node), groups_(node.Int("group", 1)), offset_groups_(node.Int("offset_group", 1)) {
-    if (groups_ < 1 || offset_groups_ < 1) Fail("group and offset_group must be positive");
-  }
+      : window_(node),
+        groups_(node.IntIn("group", kPositive, 1)),
+        offset_groups_(node.IntIn("offset_group", kPositive, 1)) {}
 
   void InferShapes(ShapeRule& rule) const override {
     rule.RequireRank(kImage, 3, kMaxRank);
@@ -256,6 +258,7 @@ class DeformConv final : public Kernel, DeformInputs {
   }
 
   Call Bind(Binding& binding) const override {
+    RequireElements(binding, kImage);
     const ElementType type = binding.ComputeInFloat();
     if (packed_) binding.Ignore(kFilter);
 

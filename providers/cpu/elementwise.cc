@@ -101,12 +101,6 @@ Placement Elementwise::PlaceInput(Binding& binding, int input, const Placement& 
   return placement;
 }
 
-void Elementwise::RequireOneType(const Operands& operands, int first) {
-  for (int input = first + 1; input < operands.input_count(); ++input) {
-    if (operands.has_input(input)) operands.RequireType(input, operands.type(first));
-  }
-}
-
 void Elementwise::CombineContents(ShapeRule& rule, mlas::FunctionRef<Dim(const Shape&)> combine) {
   if (rule.type(rule.input_count() - 1) != ElementType::kInt64) return;
 
@@ -126,16 +120,6 @@ void Elementwise::CombineContents(ShapeRule& rule, mlas::FunctionRef<Dim(const S
     contents.push_back(combine(arguments));
   }
   rule.SetContents(0, std::move(contents));
-}
-
-void RequireBroadcastToInput(const ShapeRule& rule, int input) {
-  const Shape& shape = rule.shape(input);
-  const Shape& target = rule.shape(0);
-  const auto may_fit = [](Dim dim, Dim target_dim) { return dim == 1 || !Differ(dim, target_dim); };
-  if (shape.size() > target.size() ||
-      !std::equal(shape.rbegin(), shape.rend(), target.rbegin(), may_fit)) {
-    Fail(rule.Describe(input), ", cannot be broadcast to ", rule.Describe(0));
-  }
 }
 
 }  // namespace ortolan::cpu

@@ -2,6 +2,7 @@
 // in the order of the largest one, and work in place. Narrow floats are computed in float32.
 #pragma once
 
+#include "cpu/checks.h"
 #include "cpu/formula.h"
 
 namespace ortolan::cpu {
@@ -24,15 +25,9 @@ class Elementwise : public Kernel {
   static Placement PlaceOutput(Binding& binding);
   Placement PlaceInput(Binding& binding, int input, const Placement& output) const;
 
-  // Fails unless the inputs from `first` on have one type.
-  static void RequireOneType(const Operands& operands, int first = 0);
-
   // For arithmetic on shapes: gives each element of a short output as `combine` of what is known
   // of the inputs' elements.
   static void CombineContents(ShapeRule& rule, mlas::FunctionRef<Dim(const Shape&)> combine);
 };
-
-// Fails if broadcasting `input` against input 0 would change the shape of input 0.
-void RequireBroadcastToInput(const ShapeRule& rule, int input);
 
 }  // namespace ortolan::cpu

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "cpu/checks.h"
 #include "cpu/moving.h"
 
 namespace ortolan::cpu {
@@ -142,8 +143,7 @@ class Range final : public Kernel {
 class EyeLike final : public Kernel {
  public:
   explicit EyeLike(const Node& node)
-      : type_(node.Int("dtype", 0) != 0 ? node.Element("dtype") : ElementType::kUndefined),
-        diagonal_(node.Int("k", 0)) {}
+      : type_(OptionalType(node, "dtype")), diagonal_(node.Int("k", 0)) {}
 
   Traits traits() const override { return {.measured_inputs = InputSet(0)}; }
 

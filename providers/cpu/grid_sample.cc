@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/parallel.h"
+#include "cpu/checks.h"
 #include "cpu/moving.h"
 #include "cpu/resize_axis.h"
 #include "cpu/sampling.h"
@@ -33,7 +34,7 @@ class GridSample final : public Kernel {
   }
 
   Call Bind(Binding& binding) const override {
-    if (binding.size(0) == 0) Fail(binding.Describe(0), " is empty, but the output is not");
+    RequireElements(binding, 0);
 
     const bool copies = interpolation_ == Interpolation::kNearest;
     const ElementType part = PartType(binding.type(0));

@@ -12,22 +12,19 @@ namespace {
 
 using mlas::BinaryKind;
 
-// A position that no node has.
-constexpr int kAbsent = 99;
-
 // Which operand is which, in one of the operators. The input and the result come first.
 struct Form {
   bool subtracts_mean = true;
   float epsilon = 1e-5F;  // The default.
 
-  int residual = kAbsent;
+  int residual = kNoOperand;
   int scale = 1;
-  int shift = kAbsent;
-  int bias = kAbsent;
+  int shift = kNoOperand;
+  int bias = kNoOperand;
 
-  int means = kAbsent;
-  int inverse_deviations = kAbsent;
-  int sum = kAbsent;
+  int means = kNoOperand;
+  int inverse_deviations = kNoOperand;
+  int sum = kNoOperand;
 
   bool has_type_of_scale = false;
 };
@@ -62,12 +59,10 @@ class LayerNormalization final : public Kernel {
         statistics_type_(node.Element("stash_type", ElementType::kFloat32)) {}
 
   void InferTypes(TypeRule& rule) const override {
-    for (int input = 0; input < rule.input_count(); ++input) {
-      if (rule.has_input(input) && !IsFloat(rule.type(input))) FailOnElementType(rule.type(input));
-    }
+    for (int input = 0; input < rule.input_count(); ++input) RequireFloats(rule, {input});
     if (!IsFloat(statistics_type_)) Fail("the stash_type ", statistics_type_, " is not a float");
     const ElementType scale_type = rule.type(form_.scale);
-    if (form_.residual != kAbsent) rule.RequireType(form_.residual, rule.type(0));
+    if (form_.residual != kNoOperand) rule.RequireType(form_.residual, rule.type(0));
 
     rule.SetType(0, form_.has_type_of_scale ? scale_type : rule.type(0));
     rule.SetType(form_.means, statistics_type_);
@@ -78,7 +73,7 @@ class LayerNormalization final : public Kernel {
   void InferShapes(ShapeRule& rule) const override {
     const Shape& shape = rule.shape(0);
     for (int input = 1; input < rule.input_count(); ++input) {
-      if (rule.has_input(input)) RequireBroadcastToInput(rule, input);
+      RequireBroadcast(rule, input, shape, "the input's");
     }
 
     const Shape per_line = ReducedShape(shape, AxesOf(rule));

@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 
+#include "cpu/checks.h"
 #include "cpu/plain_product.h"
 #include "cpu/weights.h"
 #include "mlas/blocking.h"
@@ -176,9 +177,7 @@ int64_t Sum(int64_t a, int64_t b) { return static_cast<int64_t>(static_cast<uint
 void MatrixProduct::InferShapes(ShapeRule& rule) const {
   rule.RequireRank(kLeft, 1, kMaxRank);
   rule.RequireRank(kRight, 1, kMaxRank);
-  for (const int input : {kRight, kAddend, kResidual}) {
-    if (rule.has_input(input)) rule.RequireType(input, rule.type(kLeft));
-  }
+  RequireOneType(rule);
 
   const Shape left = AsMatrices(rule.shape(kLeft), settings_.left, kLeft);
   const Shape right = AsMatrices(rule.shape(kRight), settings_.right, kRight);
@@ -193,14 +192,7 @@ void MatrixProduct::InferShapes(ShapeRule& rule) const {
 
   if (rule.has_input(kAddend) || rule.has_input(kResidual)) rule.RequireRank(kRight, 2);
   if (rule.has_input(kResidual)) rule.RequireShape(kResidual, output);
-  if (rule.has_input(kAddend)) {
-    const Shape& addend = rule.shape(kAddend);
-    const auto fits = [](Dim size, Dim target) { return size == 1 || !Differ(size, target); };
-    if (addend.size() > output.size() ||
-        !std::equal(addend.rbegin(), addend.rend(), output.rbegin(), fits)) {
-      Fail(rule.Describe(kAddend), ", does not broadcast to the product's shape ", output);
-    }
-  }
+  RequireBroadcast(rule, kAddend, output, "the product's");
   rule.SetShape(0, output);
 }
 
@@ -283,7 +275,7 @@ Call MatrixProduct::BindSingle(Binding& binding) const {
     gemm.right.data = static_cast<const float*>(packed_.get());
   }
   if (packed_) binding.Ignore(kRight);
-  const Scratch scratch = binding.ReserveScratch(scratch_floats * sizeof(float));
+  const Scratch scratch = binding.ReserveScratch(uint64_t{scratch_floats} * sizeof(float));
 
   if (binding.has_input(kResidual)) {
     gemm.epilogue.residual_stride = ReadAsOneMatrix(binding, kResidual, {});
@@ -327,7 +319,7 @@ Call MatrixProduct::BindStack(Binding& binding) const {
                            .epilogue = {.activation = settings_.activation}};
   const bool unpacked = mlas::IsBetterUnpacked(each, right);
   const size_t floats = mlas::PackedFloats(right.depth, right.columns);
-  const size_t bytes = unpacked ? 0 : floats * sizeof(float);
+  const uint64_t bytes = unpacked ? 0 : uint64_t{floats} * sizeof(float);
 
   const int workers = binding.worker_count();
   const bool shares_stack = stacks.count % workers == 0 || stacks.count >= 4 * workers;

@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "cpu/activation.h"
+#include "cpu/checks.h"
 #include "cpu/formula.h"
 #include "cpu/reducer.h"
 
@@ -187,12 +188,12 @@ class GroupNormalization final : public Kernel {
       : epsilon_(node.Float("epsilon", 1e-5F)), activation_(ReadActivation(node)) {
     if (node.op.ends_with("InstanceNormalization")) return;
 
-    groups_ = node.Int("num_groups");
-    if (*groups_ <= 0) Fail("num_groups must be positive, and is ", *groups_);
+    groups_ = node.IntIn("num_groups", kPositive);
     scales_whole_groups_ = node.version < 21;
   }
 
   void InferShapes(ShapeRule& rule) const override {
+    RequireFloats(rule, {0, 1, 2});
     rule.RequireRank(0, 2, kMaxRank);
     const Dim channels = rule.shape(0)[1];
     if (groups_ && channels.known() && channels.value() % *groups_ != 0) {
@@ -303,9 +304,7 @@ class MeanVarianceNormalization final : public Kernel {
 class LpNormalization final : public Kernel {
  public:
   explicit LpNormalization(const Node& node)
-      : axis_(node.Int("axis", -1)), power_(node.Int("p", 2)) {
-    if (power_ != 1 && power_ != 2) Fail("the attribute p must be 1 or 2, and is ", power_);
-  }
+      : axis_(node.Int("axis", -1)), power_(node.IntIn("p", {1, 2}, 2)) {}
 
   void InferShapes(ShapeRule& rule) const override {
     rule.Axis(axis_);
@@ -369,12 +368,10 @@ class LpNormalization final : public Kernel {
 class LocalResponseNormalization final : public Kernel {
  public:
   explicit LocalResponseNormalization(const Node& node)
-      : window_(node.Int("size")),
+      : window_(node.IntIn("size", kPositive)),
         alpha_(node.Float("alpha", 1e-4F)),
         beta_(node.Float("beta", 0.75F)),
-        bias_(node.Float("bias", 1)) {
-    if (window_ <= 0) Fail("the attribute size must be positive, and is ", window_);
-  }
+        bias_(node.Float("bias", 1)) {}
 
   void InferShapes(ShapeRule& rule) const override {
     rule.RequireRank(0, 2, kMaxRank);

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <vector>
 
+#include "cpu/checks.h"
 #include "cpu/moving.h"
 
 namespace ortolan::cpu {
@@ -90,7 +91,7 @@ class Pad final : public Kernel {
   Traits traits() const override { return {.deciding_inputs = InputSet(kPads, kAxes)}; }
 
   void InferShapes(ShapeRule& rule) const override {
-    if (rule.has_input(kValue)) rule.RequireSize(kValue, 1);
+    RequireScalar(rule, kValue);
 
     const std::optional<Shape> pads = rule.Dims(kPads);
     if (!pads || !rule.Integers(kAxes)) return rule.SetShape(0, UnknownShape(rule.rank(0)));

@@ -99,8 +99,6 @@ void AddProduct(const ProductSize& size, PlainMatrix<const int64_t> left,
 }
 
 void PlainConv::AddTo(const double* input, const double* filter, double* output) const {
-  if (group_inputs == 0) return;
-
   int64_t lines = batch;
   int64_t taps = axes.back().kernel;
   for (size_t axis = 0; axis + 1 < axes.size(); ++axis) {

@@ -31,7 +31,7 @@ void AddProduct(const ProductSize& size, PlainMatrix<const int64_t> left,
 // Images are dense and channels-last. A filter is [tap][input channel][output channel], where the
 // axis that came second in the ONNX filter counts only the channels of one group.
 struct PlainConv {
-  // Adds the convolution to `output`.
+  // Adds the convolution of an input that is not empty to `output`.
   void AddTo(const double* input, const double* filter, double* output) const;
 
   bool transposed;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/parallel.h"
+#include "cpu/checks.h"
 #include "cpu/window.h"
 #include "execute/operator.h"
 #include "mlas/taps.h"
@@ -39,6 +40,7 @@ class Sweep {
  public:
   Sweep(Binding& binding, const Window& window, bool counts_padding, bool may_leave_gaps)
       : axes_(window.Axes(binding.shape(0))) {
+    RequireElements(binding, 0);
     const Extents& shape = binding.shape(0);
     if (StaysPlanar(binding)) {
       images_ = shape[0] * shape[1];
@@ -55,6 +57,7 @@ class Sweep {
     lines_ = images_;
     for (const WindowAxis& axis : axes_) {
       std::vector<Reach>& reaches = reaches_.emplace_back();
+      reaches.reserve(axis.output);
       for (int64_t o = 0; o < axis.output; ++o) reaches.push_back(ReachOf(axis, o, counts_padding));
       if (&axis == &axes_.back()) break;
 

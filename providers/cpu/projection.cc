@@ -10,8 +10,8 @@ namespace ortolan::cpu {
 namespace {
 
 // Where the used part of each matrix lies in the input.
-struct MatrixStack {
-  MatrixStack(const Projection::Form& form, const Extents& shape)
+struct WeightStack {
+  WeightStack(const Projection::Form& form, const Extents& shape)
       : count(ElementCount(shape, 0, shape.size() - 2)),
         depth(shape.end()[form.is_transposed ? -1 : -2]),
         all_columns(shape.end()[form.is_transposed ? -2 : -1]),
@@ -20,7 +20,7 @@ struct MatrixStack {
         is_transposed(form.is_transposed),
         packed_floats(mlas::PackedFloats(depth, columns)) {}
 
-  size_t packed_bytes() const { return count * packed_floats * sizeof(float); }
+  uint64_t packed_bytes() const { return count * packed_floats * sizeof(float); }
 
   void Pack(const float* weights, float* packed, mlas::Workers& workers) const {
     mlas::RightMatrix matrix;
@@ -124,7 +124,7 @@ class FloatProjection final : public BoundProjection {
 
  private:
   int input_;
-  MatrixStack stack_;
+  WeightStack stack_;
   const float* packed_;
   Scratch packing_;
 };
@@ -156,7 +156,7 @@ class DoubleProjection final : public BoundProjection {
 
  private:
   int input_;
-  MatrixStack stack_;
+  WeightStack stack_;
 };
 
 }  // namespace
@@ -168,7 +168,7 @@ bool Projection::Prepare(Preparation& preparation) {
     return false;
   }
 
-  const MatrixStack stack(form_, weights->shape());
+  const WeightStack stack(form_, weights->shape());
   const std::string format =
       Message("stack ", int{stack.is_transposed}, " ", stack.first_column, " ", stack.columns);
   packed_ = preparation.Pack(form_.input, format, stack.packed_bytes(), [&](void* packed) {

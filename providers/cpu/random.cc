@@ -9,6 +9,7 @@
 #include <random>
 
 #include "base/parallel.h"
+#include "cpu/checks.h"
 #include "execute/operator.h"
 
 namespace ortolan::cpu {
@@ -44,8 +45,7 @@ class Draws {
 class RandomKernel : public Kernel {
  public:
   explicit RandomKernel(const Node& node)
-      : type_(node.Int("dtype", 0) != 0 ? node.Element("dtype") : ElementType::kUndefined),
-        stream_(Draws(Seed(node)).Bits(0)) {}
+      : type_(OptionalType(node, "dtype")), stream_(Draws(Seed(node)).Bits(0)) {}
 
   Traits traits() const override { return {.is_random = true}; }
 
@@ -174,7 +174,7 @@ class Bernoulli final : public RandomKernel {
 class Multinomial final : public RandomKernel {
  public:
   explicit Multinomial(const Node& node)
-      : RandomKernel(node), samples_(node.Int("sample_size", 1)) {}
+      : RandomKernel(node), samples_(node.IntIn("sample_size", kNotNegative, 1)) {}
 
   void InferTypes(TypeRule& rule) const override { rule.SetType(0, TypeOr(ElementType::kInt32)); }
 

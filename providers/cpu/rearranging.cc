@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/parallel.h"
+#include "cpu/checks.h"
 #include "cpu/moving.h"
 
 namespace ortolan::cpu {
@@ -58,10 +59,8 @@ class PixelShuffle final : public Kernel {
  public:
   PixelShuffle(const Node& node, bool widens)
       : widens_(widens),
-        block_(node.Int("blocksize")),
-        channel_is_outermost_(node.Choice("mode", {"DCR", "CRD"}) == 1) {
-    if (block_ < 1) Fail("the block size must be positive, and is ", block_);
-  }
+        block_(node.IntIn("blocksize", kPositive)),
+        channel_is_outermost_(node.Choice("mode", {"DCR", "CRD"}) == 1) {}
 
   void InferShapes(ShapeRule& rule) const override {
     rule.RequireRank(0, 4);
@@ -117,7 +116,7 @@ class Trilu final : public Kernel {
 
   void InferShapes(ShapeRule& rule) const override {
     rule.RequireRank(0, 2, kMaxRank);
-    if (rule.has_input(1)) rule.RequireSize(1, 1);
+    RequireScalar(rule, 1);
     rule.SetShape(0, rule.shape(0));
   }
 

@@ -43,7 +43,7 @@ struct Recurrent::Plan {
 
 Recurrent::Recurrent(const Node& node, CellKind kind, bool depth_first)
     : gates_(kind == CellKind::kRnn ? 1 : (kind == CellKind::kGru ? 3 : 4)),
-      hidden_(node.Int("hidden_size", 0)),
+      hidden_(node.IntIn("hidden_size", kNotNegative, 0)),
       depth_first_(depth_first),
       batch_first_(node.Flag("layout")) {
   const auto direction =

@@ -90,7 +90,7 @@ Reducer::Reducer(Binding& binding, const Lines& lines)
     return lines.inner == 1 ? ReduceMatrix<T, true> : ReduceMatrix<T, false>;
   };
   const ElementType type = lines.whole.type;
-  loop_ = type == ElementType::kBool ? choose.operator()<bool>() : DispatchNumber(type, choose);
+  loop_ = DispatchNumber(type == ElementType::kBool ? ElementType::kUint8 : type, choose);
 
   const int64_t columns = std::clamp<int64_t>(lines.inner, 1, kMostColumns);
   const int64_t longest =

@@ -10,7 +10,8 @@ namespace ortolan::cpu {
 // keeps rounding errors small. Chunks depend on the shape alone, and so results do too.
 class Reducer {
  public:
-  // Reserves its own scratch. Results have the type of the lines.
+  // Reserves its own scratch. Results have the type of the lines, but are uint8 for bools, since a
+  // caller's true may be any byte but zero.
   Reducer(Binding& binding, const Lines& lines);
 
   const Lines& lines() const { return lines_; }

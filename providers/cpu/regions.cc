@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/parallel.h"
+#include "cpu/checks.h"
 #include "cpu/sampling.h"
 #include "execute/operator.h"
 
@@ -49,7 +50,7 @@ class RegionPool : public Kernel {
   // Calls `pool.Pool<T>(frame, image, region)` for each region.
   template <typename Pooling>
   static Call BindRegions(Binding& binding, const Pooling& pool) {
-    if (binding.size(0) == 0) Fail(binding.Describe(0), " is empty, but the output is not");
+    RequireElements(binding, 0);
 
     const ElementType type = binding.ComputeInFloat();
     const Extents& shape = binding.shape(0);
@@ -79,12 +80,7 @@ class RoiAlign final : public RegionPool {
       : RegionPool(node, {node.Int("output_height", 1), node.Int("output_width", 1)}),
         takes_maximum_(node.Choice("mode", {"avg", "max"}) == 1),
         half_pixel_(ReadHalfPixel(node)),
-        samples_(node.Int("sampling_ratio", 0)) {
-    constexpr int64_t kMostSamples = 4096;
-    if (samples_ < 0 || samples_ > kMostSamples) {
-      Fail("sampling_ratio must be from 0 to ", kMostSamples, ", but is ", samples_);
-    }
-  }
+        samples_(node.IntIn("sampling_ratio", {0, kMostSamples}, 0)) {}
 
   void InferShapes(ShapeRule& rule) const override {
     InferPooledShape(rule, 4);
@@ -125,6 +121,8 @@ class RoiAlign final : public RegionPool {
   }
 
  private:
+  static constexpr int64_t kMostSamples = 4096;
+
   // One bin along one axis.
   template <typename T>
   struct Span {

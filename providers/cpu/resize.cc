@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "base/parallel.h"
+#include "cpu/checks.h"
+#include "cpu/moving.h"
 #include "cpu/resize_axis.h"
 #include "execute/operator.h"
 #include "mlas/taps.h"
@@ -291,7 +293,7 @@ class Resize final : public Kernel {
   }
 
   Call Bind(Binding& binding) const override {
-    if (binding.size(0) == 0) Fail(binding.Describe(0), " is empty, but the output is not");
+    RequireElements(binding, 0);
 
     const AxisOrder order = Order(binding);
     Plan plan = MakePlan(filter_, Geometry(binding), order);
@@ -325,15 +327,7 @@ class Resize final : public Kernel {
   static constexpr int kSizes = 3;
 
   Extents Axes(const Operands& operands) const {
-    if (axes_.empty()) return RowMajorOrder(operands.rank(0));
-
-    Extents axes;
-    for (const int64_t given : axes_) {
-      const int axis = operands.Axis(given);
-      if (std::ranges::count(axes, axis) > 0) Fail("axes ", axes_, " name an axis twice");
-      axes.push_back(axis);
-    }
-    return axes;
+    return axes_.empty() ? RowMajorOrder(operands.rank(0)) : DistinctAxes(operands, axes_);
   }
 
   static Dim Scaled(Dim size, double scale) {

@@ -56,7 +56,6 @@ class SampleTaps {
 
   size_t count() const { return count_; }
   ptrdiff_t offset(size_t tap) const { return offsets_[tap]; }
-  T weight(size_t tap) const { return weights_[tap]; }
 
  private:
   static constexpr size_t kUsual = 64;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "cpu/activation.h"
+#include "cpu/checks.h"
 #include "cpu/conv_filter.h"
 #include "mlas/separable.h"
 
@@ -22,7 +23,7 @@ bool Suits(int stage, const Attributes& attributes, const Extents& filter) {
     return std::ranges::all_of(attributes.Ints(name), [&](int64_t item) { return item == value; });
   };
   return groups == 1 && filter[2] == 1 && filter[3] == 1 && all_are("strides", 1) &&
-         all_are("pads", 0) && !attributes.Has("output_shape");
+         all_are("pads", 0);
 }
 
 namespace {
@@ -69,9 +70,7 @@ class SeparableConv final : public Kernel {
       if (rule.has_input(BiasInput(stage))) rule.RequireShape(BiasInput(stage), {image[1]});
     }
 
-    for (int input = 1; input < rule.input_count(); ++input) {
-      if (rule.has_input(input)) rule.RequireType(input, rule.type(0));
-    }
+    RequireOneType(rule);
     if (rule.has_input(kResidualInput)) rule.RequireShape(kResidualInput, image);
     rule.SetShape(0, image);
   }
@@ -83,10 +82,8 @@ class SeparableConv final : public Kernel {
         continue;
       }
 
-      const ConvGeometry& geometry = stages_[stage]->geometry;
-      const Extents image = geometry.LikelyImage(nullptr, weights->shape());
-      stages_[stage]->filter = PackConstantFilter(preparation, FilterInput(stage),
-                                                  geometry.ShapeFor(image, weights->shape()));
+      const mlas::ConvShape shape = stages_[stage]->geometry.LikelyShape(nullptr, weights->shape());
+      stages_[stage]->filter = PackConstantFilter(preparation, FilterInput(stage), shape);
       preparation.Release(FilterInput(stage));
     }
   }

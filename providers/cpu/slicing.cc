@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "cpu/checks.h"
 #include "cpu/moving.h"
 
 namespace ortolan::cpu {
@@ -221,9 +222,9 @@ class Concat final : public Kernel {
   Traits traits() const override { return {.joins_channels = axis_ == 1}; }
 
   void InferShapes(ShapeRule& rule) const override {
+    RequireOneType(rule);
     const int axis = rule.Axis(axis_);
     Shape shape = rule.shape(0);
-
     for (int input = 1; input < rule.input_count(); ++input) {
       rule.RequireRank(input, rule.rank(0));
       const Shape& part = rule.shape(input);

@@ -24,9 +24,11 @@ Extents ShapeOfNoParts(const ValueType& part_type, int64_t axis) {
 Tensor Unstack(const Tensor& tensor, int axis, int64_t index, mlas::Workers& workers) {
   const ElementType type = tensor.type();
   const Extents shape = Without(tensor.shape(), axis);
+  if (tensor.size() == 0) return {type, shape, tensor.data(), tensor.storage()};
+
   const Extents strides = RowMajorStrides(tensor.shape());
   const std::byte* first = tensor.data<std::byte>() + index * strides[axis] * SizeOf(type);
-  if (axis == 0 || tensor.size() == 0) return {type, shape, first, tensor.storage()};
+  if (axis == 0) return {type, shape, first, tensor.storage()};
 
   Tensor part(type, shape);
   PlanCopy(shape, {type, Without(strides, axis)}, {type, RowMajorStrides(shape)})(

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <new>
 #include <type_traits>
 #include <utility>
@@ -93,6 +94,17 @@ auto DispatchBits(ElementType type, const Body& body) {
 template <typename T>
 using Wrapping = std::conditional_t<std::is_floating_point_v<T>, T,
                                     std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>>;
+
+// Converts as Cast does: cuts towards zero, and gives an integer's nearest bound, or 0 for NaN.
+template <typename T, typename Real>
+T Saturated(Real number) {
+  if constexpr (std::is_integral_v<T>) {
+    using Limits = std::numeric_limits<T>;
+    if (number >= static_cast<Real>(Limits::max())) return Limits::max();
+    if (!(number > static_cast<Real>(Limits::min()))) return number < 0 ? Limits::min() : 0;
+  }
+  return static_cast<T>(number);
+}
 
 // These give NaN if either number is.
 // NOLINTBEGIN(misc-redundant-expression)

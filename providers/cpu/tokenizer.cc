@@ -37,10 +37,8 @@ class Tokenizer final : public DynamicKernel {
  public:
   explicit Tokenizer(const Node& node)
       : marks_ends_(node.Flag("mark")),
-        fewest_characters_(node.Int("mincharnum")),
+        fewest_characters_(node.IntIn("mincharnum", kPositive)),
         padding_(node.String("pad_value")) {
-    if (fewest_characters_ < 1) Fail("mincharnum must be positive, and is ", fewest_characters_);
-
     const std::span<const std::string> separators = node.Strings("separators");
     if (separators.empty()) {
       token_ = CompilePattern(node.String("tokenexp"));

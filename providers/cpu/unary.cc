@@ -92,7 +92,7 @@ class Shrink final : public Elementwise {
       using Real = std::conditional_t<std::is_integral_v<T>, long double, T>;
       const auto shrink = [threshold = threshold_, bias = bias_](T element) -> T {
         const auto x = static_cast<Real>(element);
-        return static_cast<T>(x < -threshold ? x + bias : x > threshold ? x - bias : 0);
+        return Saturated<T>(x < -threshold ? x + bias : x > threshold ? x - bias : 0);
       };
       return {LoopOf<1>(shrink), {0}};
     });
@@ -119,9 +119,7 @@ class Clip final : public Elementwise {
   explicit Clip(const Node& node) : function_(UnaryFunctionOf(node)) {}
 
   void InferShapes(ShapeRule& rule) const override {
-    for (const int bound : {1, 2}) {
-      if (rule.has_input(bound)) rule.RequireSize(bound, 1);
-    }
+    for (const int bound : {1, 2}) RequireScalar(rule, bound);
     rule.SetShape(0, rule.shape(0));
   }
 

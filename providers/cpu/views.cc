@@ -78,7 +78,11 @@ class Reshaping : public Kernel {
   static void SetResult(ShapeRule& rule, Shape shape) {
     const bool may_hold_sizes = rule.type(0) == ElementType::kInt64 && !rule.constant(0);
     if (may_hold_sizes && rule.rank(0) <= 1 && shape.size() <= 1) {
-      if (std::optional<Shape> contents = rule.Dims(0)) rule.SetContents(0, std::move(*contents));
+      if (std::optional<Shape> contents = rule.Dims(0)) {
+        // Whoever reads the contents checks their number by the shape.
+        if (!shape.empty()) shape[0] = std::ssize(*contents);
+        rule.SetContents(0, std::move(*contents));
+      }
     }
     rule.SetShape(0, std::move(shape));
   }

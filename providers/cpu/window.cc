@@ -7,19 +7,6 @@
 namespace ortolan::cpu {
 namespace {
 
-// Small enough that kernels may multiply one of these by a size without checking for overflow.
-constexpr int64_t kLargestSetting = INT32_MAX;
-
-Extents ReadSettings(const Attributes& attributes, std::string_view name, int64_t least) {
-  Extents values = attributes.Ints(name);
-  for (const int64_t value : values) {
-    if (value < least || value > kLargestSetting) {
-      Fail(name, " must lie between ", least, " and ", kLargestSetting, ", but is ", values);
-    }
-  }
-  return values;
-}
-
 void RequireLength(std::string_view name, const Extents& values, size_t length,
                    const Shape& image) {
   if (!values.empty() && values.size() != length) {
@@ -36,12 +23,12 @@ Window::Window(const Attributes& attributes, bool transposed)
                     ? AutoPad::kNotSet
                     : attributes.Choice<AutoPad>("auto_pad",
                                                  {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})),
-      kernel_shape_(ReadSettings(attributes, "kernel_shape", 1)),
-      strides_(ReadSettings(attributes, "strides", 1)),
-      dilations_(ReadSettings(attributes, "dilations", 1)),
-      pads_(ReadSettings(attributes, "pads", 0)),
-      output_padding_(ReadSettings(attributes, "output_padding", 0)),
-      output_shape_(attributes.Ints("output_shape")) {
+      kernel_shape_(attributes.IntsIn("kernel_shape", kPositive)),
+      strides_(attributes.IntsIn("strides", kPositive)),
+      dilations_(attributes.IntsIn("dilations", kPositive)),
+      pads_(attributes.IntsIn("pads", kNotNegative)),
+      output_padding_(transposed ? attributes.IntsIn("output_padding", kNotNegative) : Extents()),
+      output_shape_(transposed ? attributes.IntsIn("output_shape", kNotNegative) : Extents()) {
   if (auto_pad_ != AutoPad::kNotSet) pads_.clear();
 }
 
@@ -74,12 +61,18 @@ Shape Window::CheckedKernel(const Shape& image, const Shape& kernel) const {
   return sizes;
 }
 
-Dim Window::SlidingSize(size_t axis, size_t axes, Dim input, Dim kernel) const {
+Dim Window::SlidingSize(size_t axis, size_t axes, Dim input, Dim kernel, bool pools) const {
   const int64_t step = stride(axis);
   if (pads_to_same()) return step == 1 ? input : CeilDivide(input, step);
 
   const Dim room = input + padding(axis, axes) - Extent(axis, kernel);
-  if (!ceil_mode_) return (step == 1 ? room : FloorDivide(room, step)) + 1;
+  if (!ceil_mode_) {
+    // ONNX's shape inference rounds towards zero, where its prose says floor. So a pool that
+    // overhangs the input by less than a stride has one output, and models rely on that.
+    const bool overhangs = pools && Differ(input, 0) && room.known() && room.value() < 0;
+    if (overhangs) return room.value() / step + 1;
+    return (step == 1 ? room : FloorDivide(room, step)) + 1;
+  }
 
   // A last window that would start beyond the input is dropped.
   const Dim steps = CeilDivide(room, step);
@@ -104,8 +97,9 @@ Shape Window::OutputShape(const Shape& image, const Shape& kernel) const {
   Shape output = image;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     Dim& size = output[axis + 2];
-    size = transposed_ ? TransposedSize(axis, sizes.size(), size, sizes[axis])
-                       : SlidingSize(axis, sizes.size(), size, sizes[axis]);
+    size = transposed_
+               ? TransposedSize(axis, sizes.size(), size, sizes[axis])
+               : SlidingSize(axis, sizes.size(), size, sizes[axis], /*pools=*/kernel.empty());
 
     // A pool may come out empty, but a filter must fit an input that is not empty.
     const int64_t least = !kernel.empty() && Differ(image[axis + 2], 0) ? 1 : 0;
@@ -118,6 +112,24 @@ Shape Window::OutputShape(const Shape& image, const Shape& kernel) const {
 }
 
 std::vector<WindowAxis> Window::Axes(const Extents& image, const Extents& kernel) const {
+  std::vector<WindowAxis> axes = UncheckedAxes(image, kernel);
+
+  double bytes = sizeof(float) * static_cast<double>(image[0] * image[1]);
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    const WindowAxis& window = axes[axis];
+    const Dim covered =
+        UncroppedSize(axis, transposed_ ? window.input : window.output, window.kernel);
+    bytes *= static_cast<double>(
+        std::max({covered.value(), window.input, window.output, window.stride, window.dilation}));
+  }
+  if (bytes > kMostTensorBytes) {
+    Fail("the window's size, strides, dilations and pads reach too far around an image of shape ",
+         image);
+  }
+  return axes;
+}
+
+std::vector<WindowAxis> Window::UncheckedAxes(const Extents& image, const Extents& kernel) const {
   const Shape output = OutputShape(ToShape(image), ToShape(kernel));
   const Extents& sizes = kernel.empty() ? kernel_shape_ : kernel;
 

@@ -10,8 +10,8 @@
 namespace ortolan::cpu {
 
 // Output `o` covers inputs `o * stride + tap * dilation - pad_before`. For a transposed window,
-// exchange "input" and "output" in that sentence. Under ceil_mode the last window may reach beyond
-// `pad_after`.
+// exchange "input" and "output" in that sentence. Under ceil_mode and in a pool with one output,
+// the last window may reach beyond `pad_after`.
 struct WindowAxis {
   int64_t input;
   int64_t output;
@@ -34,10 +34,13 @@ class Window {
   // The image with the output's spatial sizes. Fails if the attributes do not fit the image.
   Shape OutputShape(const Shape& image, const Shape& kernel = {}) const;
 
-  // One for each spatial axis.
+  // One for each spatial axis. Fails unless the image would still fit in memory with all that the
+  // window reaches around it, so kernels may compute offsets into that without checks.
   std::vector<WindowAxis> Axes(const Extents& image, const Extents& kernel = {}) const;
 
-  const Extents& kernel_shape() const { return kernel_shape_; }
+  // The same without that check, for an image that is only a guess.
+  std::vector<WindowAxis> UncheckedAxes(const Extents& image, const Extents& kernel) const;
+
   int64_t stride(size_t axis) const { return axis < strides_.size() ? strides_[axis] : 1; }
   int64_t dilation(size_t axis) const { return axis < dilations_.size() ? dilations_[axis] : 1; }
 
@@ -53,7 +56,7 @@ class Window {
   Shape CheckedKernel(const Shape& image, const Shape& kernel) const;
   Dim Extent(size_t axis, Dim kernel) const { return (kernel - 1) * dilation(axis) + 1; }
   Dim UncroppedSize(size_t axis, Dim input, Dim kernel) const;
-  Dim SlidingSize(size_t axis, size_t axes, Dim input, Dim kernel) const;
+  Dim SlidingSize(size_t axis, size_t axes, Dim input, Dim kernel, bool pools) const;
   Dim TransposedSize(size_t axis, size_t axes, Dim input, Dim kernel) const;
 
   bool transposed_;

@@ -64,7 +64,7 @@ TEST(Conv, NamesWhatDoesNotFit) {
   EXPECT_TRUE(fails("does not divide into 2 groups", "Conv<group=2>", {3, 2, 1, 1}));
   EXPECT_TRUE(fails("need the same rank", "Conv", {2, 4, 1}));
   EXPECT_TRUE(fails("leaves no output along axis 3", "Conv", {2, 4, 1, 4}));
-  EXPECT_TRUE(fails("strides must lie between 1 and", "Conv<strides=[0,1]>", {2, 4, 1, 1}));
+  EXPECT_TRUE(fails("\"strides\" must be from 1", "Conv<strides=[0,1]>", {2, 4, 1, 1}));
   EXPECT_TRUE(fails("needs 4 values", "Conv<pads=[1,1]>", {2, 4, 1, 1}));
   EXPECT_TRUE(fails("the filter has size [1,1]", "Conv<kernel_shape=[2,2]>", {2, 4, 1, 1}));
 }

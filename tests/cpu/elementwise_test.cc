@@ -206,7 +206,8 @@ TEST(Clip, TakesEitherBoundAndLetsTheUpperOneWin) {
 TEST(PRelu, BroadcastsOnlyTheSlope) {
   EXPECT_TRUE(Same(Apply("PRelu", {Floats({2, 2}, {-1, 1, -2, 2}), Floats({2, 1}, {3, 4})}),
                    Floats({2, 2}, {-3, 1, -8, 2})));
-  EXPECT_TRUE(FailsWith("cannot be broadcast", [] { Apply("PRelu", {Iota({2, 1}), Iota({2})}); }));
+  EXPECT_TRUE(FailsWith("does not broadcast to the input's shape",
+                        [] { Apply("PRelu", {Iota({2, 1}), Iota({2})}); }));
 }
 
 TEST(Comparison, NanIsUnorderedAndIntegersAreExact) {

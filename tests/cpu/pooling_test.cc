@@ -72,6 +72,19 @@ TEST(AveragePool, CountsPaddingButNotTheOverhangOfCeilMode) {
   EXPECT_TRUE(Near(y, Floats({1, 1, 3}, {3, 9, 6})));
 }
 
+// The sizes are those of ONNX's shape inference.
+TEST(Pools, HaveOneOutputIfTheWindowOverhangsByLessThanAStride) {
+  const Tensor x = Floats({1, 1, 2}, {3, 5});
+  EXPECT_TRUE(Same(Apply("MaxPool<kernel_shape=[3], strides=[2]>", {x}), Floats({1, 1, 1}, {5})));
+  EXPECT_TRUE(
+      Same(Apply("AveragePool<kernel_shape=[4], strides=[3]>", {x}), Floats({1, 1, 1}, {4})));
+  EXPECT_TRUE(Same(Apply("MaxPool<kernel_shape=[4], strides=[2]>", {x}), Iota({1, 1, 0})));
+  EXPECT_TRUE(Same(Apply("MaxPool<kernel_shape=[3]>", {x}), Iota({1, 1, 0})));
+  EXPECT_TRUE(FailsWith("leaves no output", [&] { Apply("MaxPool<kernel_shape=[4]>", {x}); }));
+  EXPECT_TRUE(
+      FailsWith("leaves no output", [&] { Apply("Conv<strides=[2]>", {x, Iota({1, 1, 3})}); }));
+}
+
 TEST(MaxPool, PaddingNeverWins) {
   EXPECT_TRUE(
       Same(Apply("MaxPool<kernel_shape=[2], pads=[1,1]>", {Floats({1, 1, 2}, {-INFINITY, -5})}),

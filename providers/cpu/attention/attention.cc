@@ -9,17 +9,15 @@ namespace {
 class Attention final : public Kernel {
  public:
   explicit Attention(const Node& node)
-      : heads_(node.Int("q_num_heads", 0)),
-        key_heads_(node.Int("kv_num_heads", 0)),
+      : heads_(node.IntIn("q_num_heads", kNotNegative, 0)),
+        key_heads_(node.IntIn("kv_num_heads", kNotNegative, 0)),
         softcap_(node.Float("softcap", 0)),
         left_window_(Window(node, "left_window_size")),
         right_window_(node.Flag("is_causal") ? 0 : Window(node, "right_window_size")),
         pads_masks_(node.version >= 24) {
     if (node.Has("scale")) scale_ = node.Float("scale");
 
-    const int64_t mode = node.Int("qk_matmul_output_mode", 0);
-    if (mode < 0 || mode > 3) Fail("qk_matmul_output_mode must be 0 to 3, but is ", mode);
-    score_stage_ = static_cast<mlas::ScoreStage>(mode);
+    score_stage_ = static_cast<mlas::ScoreStage>(node.IntIn("qk_matmul_output_mode", {0, 3}, 0));
   }
 
   void InferTypes(TypeRule& rule) const override {
@@ -51,7 +49,8 @@ class Attention final : public Kernel {
     if (rule.has_input(kMask) && rule.rank(kMask) > 0) {
       masked_keys = Min(keys, rule.shape(kMask).back());
     }
-    CheckMask(rule, kMask, {query.batch, query.heads, query.length, masked_keys});
+    RequireBroadcast(rule, kMask, {query.batch, query.heads, query.length, masked_keys},
+                     "the scores'");
 
     rule.SetShape(kOutput, rule.rank(kQuery) == 3
                                ? Shape{query.batch, query.length, query.heads * value.size}
@@ -103,9 +102,7 @@ class Attention final : public Kernel {
   enum Output { kOutput, kPresentKey, kPresentValue, kScores };
 
   static int64_t Window(const Node& node, std::string_view attribute) {
-    const int64_t size = node.Int(attribute, -1);
-    if (size < -1) Fail(attribute, " must be -1 or more, but is ", size);
-    return size;
+    return node.IntIn(attribute, {-1, INT64_MAX}, -1);
   }
 
   mlas::Attention Describe(Binding& binding, int64_t past, int64_t added) const {
@@ -190,7 +187,7 @@ class FusedAttention final : public Kernel {
   explicit FusedAttention(const Node& node)
       : scale_(node.Float("scale", 1)),
         softcap_(node.Float("softcap", 0)),
-        group_(node.Has("group") ? HeadCount(node, "group") : 1),
+        group_(node.IntIn("group", kPositive, 1)),
         zero_rows_(node.Flag("nan_to_zero") ? mlas::ZeroRows::kUndefined : mlas::ZeroRows::kNone) {
     for (size_t index = 0; index < mlas::kMostMasks; ++index) {
       kinds_[index] = node.Choice<mlas::MaskKind>(Message("mask", index), {"add", "keep", "drop"});
@@ -199,6 +196,7 @@ class FusedAttention final : public Kernel {
   }
 
   void InferShapes(ShapeRule& rule) const override {
+    RequireFloats(rule, {kQuery, kKey, kValue});
     const Shape query = Matrices(rule, kQuery, 1);
     const Shape key = Matrices(rule, kKey, group_);
     const Shape value = Matrices(rule, kValue, group_);

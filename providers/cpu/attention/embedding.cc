@@ -47,6 +47,9 @@ class EmbedLayerNormalization final : public Kernel {
     if (ArithmeticType(rule.type(kWords)) != ElementType::kFloat32) {
       FailOnElementType(rule.type(kWords));
     }
+    if (!IsInteger(rule.type(kWordIds))) Fail(rule.Describe(kWordIds), ", must hold integers");
+    if (!rule.has_output(kOutput)) Fail("output 0 is missing");
+
     rule.SetType(kOutput, rule.type(kWords));
     rule.SetType(kLengths, ElementType::kInt32);
     rule.SetType(kSum, rule.type(kWords));

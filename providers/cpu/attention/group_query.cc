@@ -8,8 +8,8 @@ namespace {
 class GroupQueryAttention final : public Kernel {
  public:
   explicit GroupQueryAttention(const Node& node)
-      : heads_(HeadCount(node, "num_heads")),
-        key_heads_(HeadCount(node, "kv_num_heads")),
+      : heads_(node.IntIn("num_heads", kPositive)),
+        key_heads_(node.IntIn("kv_num_heads", kPositive)),
         scale_(node.Float("scale", 0)),
         softcap_(node.Float("softcap", 0)),
         window_(node.Int("local_window_size", -1)),
@@ -30,6 +30,11 @@ class GroupQueryAttention final : public Kernel {
   Traits traits() const override { return {.deciding_inputs = InputSet(kTotalLength)}; }
 
   void InferShapes(ShapeRule& rule) const override {
+    RequireFloats(rule, {kQuery, kKey, kValue, kCosines, kSines, kSinks});
+    if (rule.has_output(kScores) && !rule.has_output(kPresentKey)) {
+      Fail("the scores are those of the cache, and need the output present_key");
+    }
+
     const bool is_packed = !rule.has_input(kKey) && !rule.has_input(kValue);
     for (int input = kQuery; input <= (is_packed ? kQuery : kValue); ++input) {
       rule.RequireRank(input, 3);
@@ -53,7 +58,9 @@ class GroupQueryAttention final : public Kernel {
     if (total.known() && total.value() < 0) Fail("total_sequence_length is ", total);
     if (rule.has_input(kBias)) {
       rule.RequireRank(kBias, 4);
-      CheckMask(rule, kBias, {query.batch, heads_, query.length, Max(total, rule.shape(kBias)[3])});
+      RequireBroadcast(rule, kBias,
+                       {query.batch, heads_, query.length, Max(total, rule.shape(kBias)[3])},
+                       "the scores'");
     }
 
     Dim capacity = total;

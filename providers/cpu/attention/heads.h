@@ -2,7 +2,7 @@
 // they lie, and the call of the one routine that computes them all.
 #pragma once
 
-#include "execute/operator.h"
+#include "cpu/checks.h"
 #include "mlas/attention.h"
 
 namespace ortolan::cpu {
@@ -15,21 +15,20 @@ mlas::Heads<T> At(const mlas::Heads<Element>& layout, T* data) {
   return {data, layout.batch_stride, layout.head_stride, layout.position_stride};
 }
 
+// A view without its address. The strides of a tensor fit a ptrdiff_t on every target.
+inline ConstHeads HeadLayout(ptrdiff_t batch, ptrdiff_t head, ptrdiff_t position) {
+  return {nullptr, batch, head, position};
+}
+
 struct HeadShape {
   Dim batch, heads, length, size;
 };
-
-// An attribute that counts heads, and so must be positive.
-int64_t HeadCount(const Node& node, std::string_view attribute);
 
 // An input [batch, heads, length, size], or [batch, length, heads * size] if its rank is 3.
 HeadShape ShapeOfHeads(const ShapeRule& rule, int input, int64_t heads);
 
 // Fails unless the three can attend together.
 void CheckHeads(const HeadShape& query, const HeadShape& key, const HeadShape& value);
-
-// Fails if the input certainly does not broadcast to the shape of the scores.
-void CheckMask(const ShapeRule& rule, int input, const Shape& scores);
 
 // Accepts any strides under which the last axis is contiguous, and returns them.
 Extents ReadRows(Binding& binding, int input);

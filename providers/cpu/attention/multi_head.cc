@@ -26,7 +26,7 @@ constexpr int kScores = 3;
 class MultiHead : public Kernel {
  protected:
   MultiHead(const Node& node, const Ports& ports, bool shares_buffer)
-      : heads_(HeadCount(node, "num_heads")),
+      : heads_(node.IntIn("num_heads", kPositive)),
         ports_(ports),
         shares_buffer_(shares_buffer),
         scale_(node.Float("scale", 0)),
@@ -41,9 +41,7 @@ class MultiHead : public Kernel {
   // Checks the rest of the inputs, sets the shapes of all outputs but the presents, and returns
   // how many rows those have.
   Dim InferRest(ShapeRule& rule, const HeadShape& query, const HeadShape& value) const {
-    if (!IsFloat(rule.type(0)) || rule.type(0) == ElementType::kFloat64) {
-      FailOnElementType(rule.type(0));
-    }
+    if (rule.type(0) == ElementType::kFloat64) FailOnElementType(rule.type(0));
     Dim past = rule.has_input(ports_.past_key) ? rule.shape(ports_.past_key).end()[-2] : 0;
     const Dim capacity = shares_buffer_ ? past : past + value.length;
     if (shares_buffer_) {
@@ -56,7 +54,7 @@ class MultiHead : public Kernel {
     }
 
     const Shape scores = {query.batch, heads_, query.length, past + value.length};
-    CheckMask(rule, ports_.score_bias, scores);
+    RequireBroadcast(rule, ports_.score_bias, scores, "the scores'");
     if (rule.has_input(ports_.padding)) CheckPadding(rule, scores);
     rule.SetShape(0, {query.batch, query.length, value.size * heads_});
     rule.SetShape(kScores, scores);
@@ -85,8 +83,9 @@ class MultiHead : public Kernel {
 
     const bool has_bounds = binding.has_input(ports_.padding) && binding.rank(ports_.padding) == 1;
     const bool has_starts = has_bounds && binding.size(ports_.padding) == 2 * sizes.batch;
-    const Scratch spread =
-        binding.ReserveScratch(has_bounds ? bound.batch * bound.keys * sizeof(float) : 0);
+    const Scratch spread = binding.ReserveScratch(
+        has_bounds ? ByteSize(ElementType::kFloat32, Extents{sizes.batch, past + sizes.added_keys})
+                   : 0);
 
     return [=, ports = ports_](const Frame& frame, const std::array<ConstHeads, 3>& operands) {
       const auto growth = [&](int64_t) { return Cache::Growth{past, sizes.added_keys}; };
@@ -115,9 +114,9 @@ class MultiHead : public Kernel {
     const Shape& shape = rule.shape(ports_.padding);
     const Dim batch = scores[0];
     if (shape.size() == 2) {
-      CheckMask(rule, ports_.padding, {batch, scores[3]});
+      RequireBroadcast(rule, ports_.padding, {batch, scores[3]}, "the scores'");
     } else if (shape.size() == 3) {
-      CheckMask(rule, ports_.padding, {batch, scores[2], scores[3]});
+      RequireBroadcast(rule, ports_.padding, {batch, scores[2], scores[3]}, "the scores'");
     } else if (Differ(shape[0], 2 * batch) && Differ(shape[0], 3 * batch + 2)) {
       rule.RequireSize(ports_.padding, batch);
     }
@@ -148,7 +147,7 @@ class MultiHead : public Kernel {
     if (!binding.has_input(ports_.padding)) return {};
     if (binding.rank(ports_.padding) == 1) {
       binding.ReadAs(ports_.padding, ElementType::kInt32);
-      return {{.batch_stride = keys}, false, kKind, penalty_};
+      return {HeadLayout(keys, 0, 0), false, kKind, penalty_};
     }
 
     // Its first axis is the batch, wherever broadcasting would put it.
@@ -185,6 +184,7 @@ class MultiHeadAttention final : public MultiHead {
                   node.input(kPastKey) && node.input(kPastLength)) {}
 
   void InferShapes(ShapeRule& rule) const override {
+    RequireFloats(rule, {kQuery, kKey, kValue, kBias, kPastKey, kPastValue});
     const HeadShape query = ShapeOf(rule, kQuery);
     const HeadShape key = ShapeOf(rule, kKey);
     const HeadShape value = ShapeOf(rule, kValue);
@@ -270,7 +270,7 @@ class MultiHeadAttention final : public MultiHead {
     if (shape.size() == 5) {
       const Extents strides = ReadRows(binding, input);
       source.offset = (part - input) * strides[3];
-      source.layout = {nullptr, strides[0], strides[2], strides[1]};
+      source.layout = HeadLayout(strides[0], strides[2], strides[1]);
     } else {
       source.layout = ReadHeads(binding, input, source.size);
     }
@@ -320,6 +320,7 @@ class ProjectingAttention final : public MultiHead {
   }
 
   void InferShapes(ShapeRule& rule) const override {
+    RequireFloats(rule, {kInput, kBias, kPast});
     rule.RequireRank(kInput, 3);
     rule.RequireRank(kWeights, 2);
     rule.RequireType(kWeights, rule.type(kInput));
@@ -369,7 +370,7 @@ class ProjectingAttention final : public MultiHead {
           frame.workers());
 
       const auto part = [&](int64_t index, int64_t size) {
-        return ConstHeads{rows + index * key_width, input[1] * width, size, width};
+        return At<const float>(HeadLayout(input[1] * width, size, width), rows + index * key_width);
       };
       finish(frame, {part(0, key_size), part(1, key_size), part(2, value_size)});
     };

@@ -47,13 +47,12 @@ class RotaryEmbedding final : public Kernel {
       : is_standard_(is_standard),
         positions_(is_standard ? 3 : 1),
         cosines_(is_standard ? 1 : 2),
-        heads_(node.Int("num_heads", 0)),
-        turned_(node.Int("rotary_embedding_dim", 0)),
-        interleaved_(node.Flag("interleaved")) {
-    if (turned_ < 0) Fail("rotary_embedding_dim must not be negative, but is ", turned_);
-  }
+        heads_(node.IntIn("num_heads", kNotNegative, 0)),
+        turned_(node.IntIn("rotary_embedding_dim", kNotNegative, 0)),
+        interleaved_(node.Flag("interleaved")) {}
 
   void InferShapes(ShapeRule& rule) const override {
+    RequireFloats(rule, {0, cosines_, cosines_ + 1});
     rule.RequireRank(0, 3, 4);
     rule.SetShape(0, rule.shape(0));
 

@@ -236,7 +236,7 @@ class CastMap final : public DynamicKernel {
   explicit CastMap(const Node& node)
       : type_(kTypes[node.Choice("cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"})]),
         is_sparse_(node.Choice("map_form", {"DENSE", "SPARSE"}) == 1),
-        width_(node.Int("max_map", 1)) {}
+        width_(node.IntIn("max_map", kNotNegative, 1)) {}
 
   void InferTypes(TypeRule& rule) const override { rule.SetType(0, type_); }
 
@@ -302,6 +302,8 @@ class ZipMap final : public DynamicKernel {
  public:
   explicit ZipMap(const Node& node)
       : labels_(RequireList(node, {"classlabels_strings", "classlabels_int64s"})) {
+    if (labels_.size() == 0) Fail("there are no class labels");
+
     const KeyIndex index(labels_);
     for (const int64_t column : SortedPositions(labels_)) {
       if (index.Find(labels_.data(), column) == column) columns_.push_back(column);

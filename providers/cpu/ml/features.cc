@@ -185,9 +185,9 @@ class ArrayFeatureExtractor final : public Kernel {
 // Each input is cut, or padded with zeros, to its declared width.
 class FeatureVectorizer final : public Kernel {
  public:
-  explicit FeatureVectorizer(const Node& node) : widths_(node.Ints("inputdimensions")) {
-    if (widths_.size() != node.inputs().size() || widths_.empty() ||
-        std::ranges::min(widths_) < 0) {
+  explicit FeatureVectorizer(const Node& node)
+      : widths_(node.IntsIn("inputdimensions", kNotNegative)) {
+    if (widths_.size() != node.inputs().size() || widths_.empty()) {
       Fail("inputdimensions ", widths_, " must give a width for each input");
     }
   }

@@ -35,6 +35,10 @@ class Forest<T>::Compiler {
  public:
   Compiler(const Trees& source, Forest& forest)
       : source_(source), forest_(forest), visits_(source.branches.size()) {
+    size_t items = source.roots.size() + source.branches.size() + source.votes.size();
+    for (const std::vector<double>& set : source.sets) items += set.size();
+    allowance_ = kFreeRepeats + kMostRepeats * static_cast<int64_t>(items);
+
     forest.nodes_.reserve(2 * source.branches.size() + source.roots.size());
     forest.values_.reserve(source.votes.size());
     forest.columns_.push_back({});
@@ -56,6 +60,11 @@ class Forest<T>::Compiler {
   static constexpr Key kLowest = std::numeric_limits<Key>::min();
   static constexpr Key kHighest = std::numeric_limits<Key>::max();
 
+  // What trees share is compiled once for each of them, so a small model could ask for work and
+  // memory in the square of its size. Exporters share nothing.
+  static constexpr int64_t kMostRepeats = 16;
+  static constexpr int64_t kFreeRepeats = 1 << 20;
+
   struct Subtree {
     Node node;
     int32_t depth;
@@ -74,6 +83,11 @@ class Forest<T>::Compiler {
 
     bool last() const { return first != (bounds.size() % 2 == 1); }
   };
+
+  void Spend(size_t items) {
+    allowance_ -= static_cast<int64_t>(items);
+    if (allowance_ < 0) Fail("the trees repeat their nodes more than ", kMostRepeats, " times");
+  }
 
   void CompileBranches(Trees::Link root) {
     std::vector<Trees::Link> stack = {root};
@@ -100,6 +114,7 @@ class Forest<T>::Compiler {
 
   Subtree SubtreeAt(Trees::Link link) {
     if (link >= 0) return visits_[link].subtree;
+    Spend(source_.VotesOf(~link).size());
     leaves_.push_back(~link);
     return {{.threshold = static_cast<Key>(leaves_.size() - 1)}, 0};
   }
@@ -114,7 +129,7 @@ class Forest<T>::Compiler {
     if (branch.test != kMember) return {branch.test == kUnequal, {key - 1, key}};
 
     std::vector<Key> members;
-    for (const double member : source_.sets[static_cast<size_t>(branch.threshold)]) {
+    for (const double member : source_.SetOf(branch)) {
       members.push_back(KeyOf<Key>(static_cast<T>(member)));
     }
     std::ranges::sort(members);
@@ -128,6 +143,8 @@ class Forest<T>::Compiler {
   }
 
   Subtree CompileBranch(const Trees::Branch& branch) {
+    const bool has_set = branch.test == Trees::Test::kMember;
+    Spend(1 + (has_set ? source_.SetOf(branch).size() : 0));
     Outcomes outcomes = OutcomesOf(branch);
 
     // NaN takes the key at whichever end has its outcome. If neither has, it gets a range of its
@@ -189,7 +206,9 @@ class Forest<T>::Compiler {
 
     std::vector<T>& values = forest_.values_;
     tree.first_value = values.size();
-    values.resize(values.size() + leaves_.size() * tree.width, forest_.neutral());
+    const uint64_t count = values.size() + uint64_t{leaves_.size()} * tree.width;
+    if (count > INT32_MAX) Fail("the trees have too many leaves for ", tree.width, " targets");
+    values.resize(count, forest_.neutral());
     for (size_t number = 0; number < leaves_.size(); ++number) {
       for (const Trees::Vote& vote : source_.VotesOf(leaves_[number])) {
         T& value = values[tree.first_value + number * tree.width + vote.target - tree.first_target];
@@ -202,6 +221,7 @@ class Forest<T>::Compiler {
   Forest& forest_;
   std::vector<Visit> visits_;
   HashMap<int32_t, uint32_t> columns_;
+  int64_t allowance_;
   uint32_t tree_number_ = 0;
   std::vector<int32_t> leaves_;  // Those of the present tree, by their numbers in it.
 };

@@ -2,6 +2,7 @@
 // weighs those similarities.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "cpu/ml/linear_models.h"
 #include "mlas/distances.h"
@@ -269,11 +270,8 @@ std::unique_ptr<Operator> MakeSvmRegressor(const Node& node) {
 }
 
 std::unique_ptr<Operator> MakeSvmClassifier(const Node& node) {
-  int64_t vectors = 0;
-  for (const int64_t count : IntegerList(node, "vectors_per_class")) {
-    if (count < 0 || count > INT32_MAX) Fail("a class cannot have ", count, " vectors");
-    vectors += count;
-  }
+  const Extents counts = node.IntsIn("vectors_per_class", kNotNegative);
+  const int64_t vectors = std::accumulate(counts.begin(), counts.end(), int64_t{0});
   if (vectors == 0) return MakeLinearClassifier(node);
   return std::make_unique<SvmClassifier>(node, vectors);
 }

@@ -9,12 +9,6 @@
 namespace ortolan::cpu {
 namespace {
 
-int64_t ReadTargetCount(const Node& node) {
-  const int64_t targets = node.Int("n_targets", 1);
-  if (targets < 1 || targets > INT32_MAX) Fail("n_targets must be positive, but is ", targets);
-  return targets;
-}
-
 class Ensemble : public Kernel {
  public:
   void InferShapes(ShapeRule& rule) const override { rule.SetShape(0, {RowCount(rule), targets_}); }
@@ -119,18 +113,15 @@ class Ensemble : public Kernel {
 class TreeEnsemble final : public Ensemble {
  public:
   explicit TreeEnsemble(const Node& node)
-      : Ensemble(node, ReadTargetCount(node),
+      : Ensemble(node, node.IntIn("n_targets", kPositive, 1),
                  ReadCode(node, "aggregate_function", Aggregate::kSum, Aggregate::kMax),
                  ReadCode(node, "post_transform", PostTransform::kNone, PostTransform::kProbit)) {}
 
  private:
   template <typename Enum>
   static Enum ReadCode(const Node& node, std::string_view name, Enum fallback, Enum last) {
-    const int64_t code = node.Int(name, static_cast<int64_t>(fallback));
-    if (code < 0 || code > static_cast<int64_t>(last)) {
-      Fail(name, " must be from 0 to ", static_cast<int64_t>(last), ", but is ", code);
-    }
-    return static_cast<Enum>(code);
+    return static_cast<Enum>(
+        node.IntIn(name, {0, static_cast<int64_t>(last)}, static_cast<int64_t>(fallback)));
   }
 
   Trees Read(const Node& node) override { return ReadLinkedTrees(node, targets_); }
@@ -139,7 +130,8 @@ class TreeEnsemble final : public Ensemble {
 class TreeEnsembleRegressor final : public Ensemble {
  public:
   explicit TreeEnsembleRegressor(const Node& node)
-      : Ensemble(node, ReadTargetCount(node), ReadAggregate(node), ReadPostTransform(node)) {}
+      : Ensemble(node, node.IntIn("n_targets", kPositive, 1), ReadAggregate(node),
+                 ReadPostTransform(node)) {}
 
   void InferTypes(TypeRule& rule) const override { rule.SetType(0, ElementType::kFloat32); }
 

@@ -35,6 +35,10 @@ struct Trees {
     return {votes.data() + first_vote[leaf], votes.data() + first_vote[leaf + 1]};
   }
 
+  std::span<const double> SetOf(const Branch& branch) const {
+    return sets[static_cast<size_t>(branch.threshold)];
+  }
+
   std::vector<Link> roots;
   std::vector<Branch> branches;
   std::vector<std::vector<double>> sets;

@@ -20,12 +20,6 @@ int64_t ReadBits(const Node& node) {
   return bits;
 }
 
-int64_t ReadSize(const Node& node, std::string_view name) {
-  const int64_t size = node.Int(name);
-  if (size < 0 || size > INT32_MAX) Fail(name, " must be from 0 to ", INT32_MAX, ", but is ", size);
-  return size;
-}
-
 int CodeAt(const uint8_t* stream, int64_t index, int64_t bits) {
   return stream[index * bits / 8] >> index * bits % 8 & ((1 << bits) - 1);
 }
@@ -41,10 +35,10 @@ std::string Fingerprint(const Tensor& tensor) {
 class MatMulNBits final : public Kernel {
  public:
   explicit MatMulNBits(const Node& node)
-      : depth_(ReadSize(node, "K")),
-        columns_(ReadSize(node, "N")),
+      : depth_(node.IntIn("K", kNotNegative)),
+        columns_(node.IntIn("N", kNotNegative)),
         bits_(ReadBits(node)),
-        block_size_(ReadSize(node, "block_size")),
+        block_size_(node.IntIn("block_size", kNotNegative)),
         quantizes_left_(node.Int("accuracy_level", 0) == kByteAccuracy) {
     if (block_size_ < 16 || !std::has_single_bit(static_cast<uint64_t>(block_size_))) {
       Fail("block_size must be a power of two of at least 16, but is ", block_size_);
@@ -53,10 +47,10 @@ class MatMulNBits final : public Kernel {
   }
 
   void InferTypes(TypeRule& rule) const override {
-    for (const int input : {0, kScales, kBias}) RequireFloat(rule, input);
+    RequireFloats(rule, {0, kScales, kBias});
     rule.RequireType(kCodes, kUint8);
     if (rule.has_input(kZeroPoints) && rule.type(kZeroPoints) != kUint8) {
-      RequireFloat(rule, kZeroPoints);
+      RequireFloats(rule, {kZeroPoints});
     }
     if (rule.has_input(kGroups)) rule.RequireType(kGroups, kInt32);
     CheckWeights(rule);
@@ -79,6 +73,7 @@ class MatMulNBits final : public Kernel {
     if (!is_known(kCodes) || !is_known(kScales) || !is_known(kZeroPoints) || !is_known(kGroups)) {
       return;
     }
+    if (depth_ == 0 || columns_ == 0) return;
 
     const mlas::BlockFormat format = FormatOf(preparation);
     const Tensor scales = preparation.constant(kScales)->ConvertedTo(kFloat32);
@@ -123,8 +118,10 @@ class MatMulNBits final : public Kernel {
     gemm.rows = ElementCount(binding.shape(0), 0, binding.rank(0) - 1);
     gemm.depth = regroups ? blocks() * block_size_ : depth_;
     const Scratch place_list = binding.ReserveScratch(regroups ? depth_ * sizeof(int32_t) : 0);
-    const Scratch left =
-        binding.ReserveScratch(regroups ? gemm.rows * gemm.depth * sizeof(float) : 0);
+    // Also bounds the math library's scratch, which holds the rows in whole blocks.
+    const size_t left_bytes =
+        ByteSize(kFloat32, Extents{static_cast<int64_t>(gemm.rows), blocks(), block_size_});
+    const Scratch left = binding.ReserveScratch(regroups ? left_bytes : 0);
     const Scratch weights =
         binding.ReserveScratch(packed_ ? 0 : mlas::PackedBlockBytes(gemm.format));
     const Scratch scratch =
@@ -243,16 +240,14 @@ class GatherBlockQuantized final : public Kernel {
  public:
   explicit GatherBlockQuantized(const Node& node)
       : bits_(ReadBits(node)),
-        block_size_(node.Int("block_size", 128)),
+        block_size_(node.IntIn("block_size", kPositive, 128)),
         gather_axis_(node.Int("gather_axis", 0)),
-        quantize_axis_(node.Int("quantize_axis", 1)) {
-    if (block_size_ < 1) Fail("block_size must be positive, but is ", block_size_);
-  }
+        quantize_axis_(node.Int("quantize_axis", 1)) {}
 
   void InferTypes(TypeRule& rule) const override {
     if (SizeOf(rule.type(0)) != 1) Fail(rule.Describe(0), ", must have at most 8 bits");
     if (!IsInteger(rule.type(kIndices))) Fail(rule.Describe(kIndices), ", must hold integers");
-    RequireFloat(rule, kScales);
+    RequireFloats(rule, {kScales});
     RequireSameType(rule, kZeroPoints, 0);
     rule.SetType(0, rule.type(kScales));
   }

@@ -49,13 +49,13 @@ class IntegerConvolution final : public IntegerProduct {
     const Extents& filter = preparation.constant(inputs_.right)->shape();
     if (filter.size() < 3 || filter.size() > kMostRank) return;
 
-    const Extents image =
-        geometry_.LikelyImage(channels_last_ ? nullptr : preparation.shape(0), filter);
-    const mlas::ConvShape shape = geometry_.ShapeFor(image, filter);
+    const mlas::ConvShape shape =
+        geometry_.LikelyShape(channels_last_ ? nullptr : preparation.shape(0), filter);
     Pack(preparation, shape, FilterMatrix(shape));
   }
 
   Call Bind(Binding& binding) const override {
+    RequireElements(binding, 0);
     mlas::IntegerConv conv = Describe(binding);
     conv.shape = geometry_.ShapeFor(ChannelsFirst(binding.shape(0)), binding.shape(inputs_.right));
     conv.pixel_stride = channels_last_ ? conv.shape.input_channels() : binding.ReadChannelsLast(0);

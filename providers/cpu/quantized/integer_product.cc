@@ -1,5 +1,6 @@
 #include "cpu/quantized/integer_product.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/memory.h"
@@ -46,9 +47,20 @@ std::shared_ptr<const void> PackIntegerWeights(Preparation& preparation, int inp
   });
 }
 
+IntegerProduct::IntegerProduct(const Node& node, const ProductInputs& inputs)
+    : inputs_(inputs), limits_(node) {
+  const int positions[] = {
+      inputs.left,       inputs.left_scale,   inputs.left_zero,   inputs.right, inputs.right_scale,
+      inputs.right_zero, inputs.output_scale, inputs.output_zero, inputs.bias,  inputs.float_bias};
+  const int64_t most = std::ssize(positions) - std::ranges::count(positions, kNoOperand);
+  if (std::ssize(node.inputs()) > most) {
+    Fail("the operator takes at most ", most, " inputs, and has ", node.inputs().size());
+  }
+}
+
 IntegerOutput IntegerProduct::KindOf(const Operands& operands) const {
   if (operands.has_input(inputs_.output_zero)) return IntegerOutput::kByte;
-  return inputs_.left_scale != kNoInput ? IntegerOutput::kFloat : IntegerOutput::kInt32;
+  return inputs_.left_scale != kNoOperand ? IntegerOutput::kFloat : IntegerOutput::kInt32;
 }
 
 void IntegerProduct::InferTypes(TypeRule& rule) const {
@@ -65,10 +77,8 @@ void IntegerProduct::InferTypes(TypeRule& rule) const {
     return;
   }
 
-  for (const int input :
-       {inputs_.left_scale, inputs_.right_scale, inputs_.output_scale, inputs_.float_bias}) {
-    RequireFloat(rule, input);
-  }
+  RequireFloats(
+      rule, {inputs_.left_scale, inputs_.right_scale, inputs_.output_scale, inputs_.float_bias});
   if (!rule.has_input(inputs_.left_scale) || !rule.has_input(inputs_.right_scale)) {
     Fail("both operands need a scale");
   }
@@ -77,7 +87,8 @@ void IntegerProduct::InferTypes(TypeRule& rule) const {
 }
 
 bool IntegerProduct::CanPack(const Preparation& preparation) const {
-  return preparation.constant(inputs_.right) != nullptr &&
+  const Tensor* right = preparation.constant(inputs_.right);
+  return right != nullptr && right->size() > 0 &&
          (!preparation.has_input(inputs_.right_zero) || preparation.constant(inputs_.right_zero));
 }
 
@@ -123,7 +134,7 @@ mlas::IntegerConv IntegerProduct::Describe(Binding& binding) const {
 
 void IntegerProduct::Locate(const Frame& frame, const Offsets& offsets, int64_t first,
                             bool signed_output, mlas::IntegerConv& conv) const {
-  const auto offset = [&](int input) { return input == kNoInput ? 0 : offsets[input]; };
+  const auto offset = [&](int input) { return input == kNoOperand ? 0 : offsets[input]; };
   conv.input = InputAt<uint8_t>(frame, inputs_.left, offsets);
   conv.zero_point =
       ZeroPointAt(frame, inputs_.left_zero, conv.is_signed, offset(inputs_.left_zero));

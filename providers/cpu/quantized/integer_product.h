@@ -13,15 +13,15 @@ namespace ortolan::cpu {
 // The output is bytes if it has a zero point, else floats if there are scales, else int32.
 struct ProductInputs {
   int left = 0;
-  int left_scale = kNoInput;
-  int left_zero = kNoInput;
+  int left_scale = kNoOperand;
+  int left_zero = kNoOperand;
   int right = 1;
-  int right_scale = kNoInput;
-  int right_zero = kNoInput;
-  int output_scale = kNoInput;
-  int output_zero = kNoInput;
-  int bias = kNoInput;  // int32, added to the sums.
-  int float_bias = kNoInput;
+  int right_scale = kNoOperand;
+  int right_zero = kNoOperand;
+  int output_scale = kNoOperand;
+  int output_zero = kNoOperand;
+  int bias = kNoOperand;  // int32, added to the sums.
+  int float_bias = kNoOperand;
 };
 
 // MatMulInteger and ConvInteger.
@@ -38,12 +38,12 @@ std::shared_ptr<const void> PackIntegerWeights(Preparation& preparation, int inp
 
 class IntegerProduct : public Kernel {
  public:
-  IntegerProduct(const Node& node, const ProductInputs& inputs) : inputs_(inputs), limits_(node) {}
+  IntegerProduct(const Node& node, const ProductInputs& inputs);
 
   void InferTypes(TypeRule& rule) const override;
 
  protected:
-  // Whether the right operand and its zero points are known at load.
+  // Whether the right operand and its zero points are known at load, and it is not empty.
   bool CanPack(const Preparation& preparation) const;
 
   // `weights` needs only its sizes and strides.

@@ -20,10 +20,6 @@ constexpr int64_t kPiece = 256;
 
 bool IsSmallInteger(ElementType type) { return IsInteger(type) && SizeOf(type) == 1; }
 
-ElementType OptionalType(const Node& node, std::string_view name) {
-  return node.Int(name, 0) == 0 ? kUndefined : node.Element(name);
-}
-
 // Cuts a tensor without gaps into runs, each of which has either one scale or consecutive ones.
 class Runs {
  public:
@@ -90,9 +86,7 @@ class Scaling : public Kernel {
   explicit Scaling(const Node& node)
       : requested_type_(OptionalType(node, "output_dtype")),
         axis_(node.Int("axis", 1)),
-        block_size_(node.Int("block_size", 0)) {
-    if (block_size_ < 0) Fail("block_size must not be negative, but is ", block_size_);
-  }
+        block_size_(node.IntIn("block_size", {0, INT64_MAX}, 0)) {}
 
   void InferShapes(ShapeRule& rule) const override {
     rule.SetShape(0, rule.shape(0));
@@ -242,7 +236,7 @@ class DequantizeLinear final : public Scaling {
   using Scaling::Scaling;
 
   void InferTypes(TypeRule& rule) const override {
-    RequireFloat(rule, kScale);
+    RequireFloats(rule, {kScale});
     RequireSameType(rule, kZeroPoint, 0);
     const ElementType type = requested_type_ != kUndefined ? requested_type_ : rule.type(kScale);
     if (!IsFloat(type)) Fail("cannot dequantize to ", type);
@@ -283,6 +277,7 @@ class DequantizeLinear final : public Scaling {
 class DynamicQuantizeLinear final : public Kernel {
  public:
   void InferTypes(TypeRule& rule) const override {
+    rule.RequireType(0, kFloat32);
     rule.SetType(0, kUint8);
     rule.SetType(kScale, kFloat32);
     rule.SetType(kZeroPoint, kUint8);

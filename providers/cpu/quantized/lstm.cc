@@ -115,7 +115,7 @@ class DynamicQuantizeLstm final : public Recurrent {
 
   void InferTypes(TypeRule& rule) const override {
     rule.RequireType(kInput, ElementType::kFloat32);
-    for (const int input : {kBias, kState, kMemory, kPeepholes}) RequireFloat(rule, input);
+    RequireFloats(rule, {kBias, kState, kMemory, kPeepholes});
     for (const WeightInputs& inputs : kInputs) {
       RequireBytes(rule, inputs.codes);
       rule.RequireType(inputs.scales, ElementType::kFloat32);
@@ -135,7 +135,7 @@ class DynamicQuantizeLstm final : public Recurrent {
       const Tensor* codes = preparation.constant(inputs.codes);
       const Tensor* zero_points = preparation.constant(inputs.zero_points);
       if (!codes || !zero_points || !preparation.shape(inputs.scales)) continue;
-      if (codes->rank() != 3 || codes->shape()[0] > kMostDirections) continue;
+      if (codes->rank() != 3 || codes->size() == 0 || codes->shape()[0] > kMostDirections) continue;
       CheckScales(preparation, inputs, ToShape(codes->shape()));
 
       const mlas::IntegerMatrix matrix =

@@ -42,7 +42,7 @@ class IntegerMatMul final : public IntegerProduct {
     for (const int input : {inputs_.right_scale, inputs_.right_zero}) {
       CheckParameter(rule, input, output, -1, "columns");
     }
-    if (rule.has_input(inputs_.bias)) CheckBroadcast(rule, inputs_.bias, output);
+    RequireBroadcast(rule, inputs_.bias, output, "the product's");
     if (rule.has_input(inputs_.float_bias)) rule.RequireSize(inputs_.float_bias, output.back());
 
     if (rule.rank(inputs_.left) == 1) output.erase(output.end() - 2);
@@ -123,17 +123,6 @@ class IntegerMatMul final : public IntegerProduct {
     return output;
   }
 
-  static void CheckBroadcast(const ShapeRule& rule, int input, const Shape& target) {
-    const Shape& shape = rule.shape(input);
-    const auto fits = [](Dim size, Dim wanted) {
-      return !Differ(size, 1) || !Differ(size, wanted);
-    };
-    if (shape.size() > target.size() ||
-        !std::equal(shape.rbegin(), shape.rend(), target.rbegin(), fits)) {
-      Fail(rule.Describe(input), ", must broadcast to ", target);
-    }
-  }
-
   // A scale or zero point may vary along the stack, and along one `axis` of the matrices.
   static void CheckParameter(const ShapeRule& rule, int input, Shape output, int axis,
                              std::string_view what) {
@@ -143,7 +132,7 @@ class IntegerMatMul final : public IntegerProduct {
       RequireOneOrEach(rule, input, output.end()[axis], what);
     } else {
       output.end()[axis == -1 ? -2 : -1] = 1;
-      CheckBroadcast(rule, input, output);
+      RequireBroadcast(rule, input, output, Message("the ", what, "'"));
     }
   }
 
@@ -202,7 +191,7 @@ class IntegerMatMul final : public IntegerProduct {
         ProductShape(ToShape(binding.shape(inputs_.left)), ToShape(binding.shape(inputs_.right))));
     const std::vector<Extents> strides = StridesOfInputs(binding, output);
     const auto column_step = [&](int input) {
-      return input != kNoInput && strides[input].back() != 0;
+      return input != kNoOperand && strides[input].back() != 0;
     };
 
     const Extents& right = strides[inputs_.right];

@@ -32,20 +32,6 @@ void RequireBytes(const Operands& operands, int input) {
   }
 }
 
-void RequireFloat(const Operands& operands, int input) {
-  if (operands.has_input(input) && !IsFloat(operands.type(input))) {
-    Fail(operands.Describe(input), ", must have a floating-point type");
-  }
-}
-
-void RequireSameType(const Operands& operands, int input, int other) {
-  if (operands.has_input(input)) operands.RequireType(input, operands.type(other));
-}
-
-void RequireScalar(const Operands& operands, int input) {
-  if (operands.has_input(input)) operands.RequireSize(input, 1);
-}
-
 void RequireOneOrEach(const ShapeRule& rule, int input, Dim count, std::string_view what) {
   if (!rule.has_input(input)) return;
 

@@ -1,13 +1,10 @@
 // What the quantized operators share: the ranges of their types, and their scales and zero points.
 #pragma once
 
-#include "execute/operator.h"
+#include "cpu/checks.h"
 #include "mlas/quantize.h"
 
 namespace ortolan::cpu {
-
-// The position of an input that some spelling of an operator does not have.
-inline constexpr int kNoInput = 1000;
 
 struct IntegerRange {
   int low = 0;
@@ -39,9 +36,6 @@ struct DynamicScale {
 
 // These ignore an absent input.
 void RequireBytes(const Operands& operands, int input);
-void RequireFloat(const Operands& operands, int input);
-void RequireSameType(const Operands& operands, int input, int other);
-void RequireScalar(const Operands& operands, int input);
 void RequireOneOrEach(const ShapeRule& rule, int input, Dim count, std::string_view what);
 
 // An absent zero point is 0, and an absent scale is 1.
