@@ -1,6 +1,7 @@
 """Single nodes with valid inputs, from which the sweep derives a model for each schema and type."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +12,14 @@ from cases import SUITE, Value, read_inputs
 from onnx import helper, numpy_helper
 from onnx.defs import OpSchema
 
+Inputs = dict[str, tuple[onnx.TypeProto, Value]]
+
 
 @dataclass
 class Seed:
     node: onnx.NodeProto
     schema: OpSchema
-    inputs: dict[str, tuple[onnx.TypeProto, Value]]
+    inputs: Inputs
     first_opset: int = 0  # A written seed serves from its own opset on, before any of the suite.
 
     def size(self) -> int:
@@ -51,9 +54,9 @@ def _from_suite(case: Path) -> Seed | None:
     return Seed(node, onnx.defs.get_schema(node.op_type, version, node.domain), inputs)
 
 
-def _written() -> list[Seed]:
-    seeds = []
-    for entry in Path(__file__).with_name("seeds.txt").read_text().split("\n\n")[1:]:
+def read_graphs(path: Path) -> Iterator[tuple[int, onnx.GraphProto, Inputs]]:
+    """The opset, the graph and the inputs of each entry in a file like seeds.txt."""
+    for entry in path.read_text().split("\n\n")[1:]:
         version, text = entry.split(maxsplit=1)
         graph = onnx.parser.parse_graph(f"seed {text}")
         given = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
@@ -61,15 +64,20 @@ def _written() -> list[Seed]:
             port.name: (port.type, given[port.name] if port.name in given else _ramp(port.type))
             for port in graph.input
         }
+        yield int(version), graph, inputs
+
+
+def _written() -> Iterator[Seed]:
+    for version, graph, inputs in read_graphs(Path(__file__).with_name("seeds.txt")):
         node = graph.node[0]
-        schema = onnx.defs.get_schema(node.op_type, int(version), node.domain)
-        seeds.append(Seed(node, schema, inputs, int(version)))
-    return seeds
+        yield Seed(node, onnx.defs.get_schema(node.op_type, version, node.domain), inputs, version)
 
 
 def _ramp(type_: onnx.TypeProto) -> Value:
     if type_.HasField("optional_type"):
         return _ramp(type_.optional_type.elem_type)
+    if type_.HasField("map_type"):
+        return _ramp(type_.map_type.value_type)
     if type_.HasField("sequence_type"):
         return [_ramp(type_.sequence_type.elem_type)] * 2
 

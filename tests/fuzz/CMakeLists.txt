@@ -10,3 +10,9 @@ function(ortolan_add_fuzzer name)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer LINKER:--wrap=_Znwm,--wrap=_Znam)
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()
+
+ortolan_add_fuzzer(run ortolan_session ortolan_cpu ortolan_import onnx)
+target_sources(fuzz_run PRIVATE sketch_mutator.cc)
+# Only the engine's coverage should guide the search.
+set_source_files_properties(run.cc sketch_mutator.cc PROPERTIES
+  COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
