@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 ortolan_add_test(mlas SOURCES ${sources} LIBRARIES ortolan_mlas)
+ortolan_add_test(detection SOURCES sandbox/detection_test.cc LIBRARIES ortolan_mlas cpuinfo)
 
 # The same tests, with the portable kernels compiled for vectors of AVX-512's shape. Being objects of
 # the program, these take the place of the library's. A CPU that has AVX-512 does not need them.
@@ -13,4 +14,14 @@ if(ORTOLAN_TARGET_ARCH STREQUAL "x86_64" AND EXISTS /proc/cpuinfo)
     set_tests_properties(mlas_wide PROPERTIES DISABLED ON)
   endif()
   set_tests_properties(mlas_wide PROPERTIES ENVIRONMENT "GTEST_FILTER=*/portable")
+endif()
+
+# The emulator's own CPU is the oldest. These run the kernels that need a newer one.
+if(ORTOLAN_TARGET_ARCH STREQUAL "aarch64" AND CMAKE_CROSSCOMPILING_EMULATOR MATCHES "^qemu-")
+  function(add_mlas_test_as cpu filter)
+    add_test(NAME mlas_${cpu} COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} -cpu ${cpu}
+      $<TARGET_FILE:mlas_test> --gtest_brief=1 --gtest_filter=${filter})
+  endfunction()
+  add_mlas_test_as(cortex-a76 "IsaChoice.*:Native*:*/neondot")
+  add_mlas_test_as(max "IsaChoice.*:*/neoni8mm")
 endif()
