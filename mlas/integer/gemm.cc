@@ -32,7 +32,7 @@ constexpr size_t kTileRows = !kHasDotProduct ? 4 : kRunsInRounds ? 5 : 6;
 
 // Spreads requests for the next panel through this one's arithmetic.
 struct Prefetcher {
-  static constexpr size_t kRequests = 1;
+  [[maybe_unused]] static constexpr size_t kRequests = 1;
 
   // The depth that goes by between two requests.
   static constexpr size_t kDepth = kRunsInRounds ? kVectorBytes : kIntegerDepthUnit;
