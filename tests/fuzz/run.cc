@@ -223,7 +223,7 @@ class Trial {
     constexpr int64_t kNewSizes[] = {0, 1, 2, 3, 5, 8, 19, 50};
     if (old_size_ < 0 && !sketch.dims().empty()) {
       old_size_ = dice_.Pick(sketch.dims());
-      new_size_ = dice_.OneIn(3) ? old_size_ + 1 : dice_.Pick(kNewSizes);
+      new_size_ = dice_.OneIn(3) ? old_size_ ^ 1 : dice_.Pick(kNewSizes);
     }
 
     onnx::TensorProto resized = sketch;
@@ -236,6 +236,9 @@ class Trial {
 
     const bool hides_rank = declared == Declared::kNothing && dice_.OneIn(2);
     if (hides_rank && dice_.OneIn(4)) resized.add_dims(1);
+
+    const Extents sizes(resized.dims().begin(), resized.dims().end());
+    if (static_cast<uint64_t>(ElementCount(sizes)) > kMostElements) resized = sketch;
 
     const Tensor first = MakeTensor(sketch);
     const ValueType type = ValueType::OfTensor(first.type(), shape);
