@@ -35,7 +35,7 @@ def run_cases(folders: Iterable[Path], *flags: str) -> dict[str, str]:
     emulator = shlex.split(os.environ.get("ORTOLAN_EMULATOR", ""))
     command = [*emulator, build_folder() / "bin/ortolan", "test", "--json", "--timeout", "120"]
     result = subprocess.run([*command, *flags, *folders], capture_output=True, check=False)
-    if result.returncode not in (0, 1):
+    if result.returncode not in (0, 1) or b"Sanitizer" in result.stderr:
         raise RuntimeError(f"ortolan exited with {result.returncode}: {result.stderr.decode()}")
 
     report = json.loads(result.stdout.decode(errors="replace"))

@@ -29,7 +29,9 @@ def test_known_failures_are_few_and_have_accepted_reasons():
 @pytest.mark.parametrize("level", LEVELS)
 def test_exactly_the_known_failures_fail(level):
     folders = [SUITE / part for part in PARTS]
-    problems = run_cases(folders, "--optimization", level, f"--rtol={RTOL}", f"--atol={ATOL}")
+    # In one process an emulator translates the code once, and a sanitizer sees leaks.
+    flags = ["--in-process", f"--optimization={level}", f"--rtol={RTOL}", f"--atol={ATOL}"]
+    problems = run_cases(folders, *flags)
     assert len(problems) == CASE_COUNT, "these tests need onnx 1.22"
 
     failed = failures(problems)
