@@ -38,8 +38,16 @@ To ConvertNumber(From number) {
 // float gives what rounding the original would.
 template <typename From>
 float RoundToOdd(From number) {
-  const auto exact = static_cast<long double>(number);
-  const auto nearest = static_cast<float>(number);
+  // A double lacks the low bits of a large integer, so they first become one sticky bit.
+  if constexpr (std::is_integral_v<From> && sizeof(From) == 8) {
+    constexpr From kLowBits = 0x7ff;
+    if (std::abs(static_cast<double>(number)) >= 0x1p53 && (number & kLowBits) != 0) {
+      number = (number & ~kLowBits) | (kLowBits + 1);
+    }
+  }
+
+  const auto exact = static_cast<double>(number);
+  const auto nearest = static_cast<float>(exact);
   if (nearest == exact || !std::isfinite(nearest)) return nearest;
 
   const uint32_t excess = std::abs(nearest) > std::abs(exact) ? 1 : 0;

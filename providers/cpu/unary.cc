@@ -88,7 +88,7 @@ class Shrink final : public Elementwise {
  private:
   Formula Compose(const Operands& operands) const override {
     return DispatchNumber(ReadType(operands), [&]<typename T>() -> Formula {
-      // A long double holds any 64-bit integer.
+      // A long double holds any 64-bit integer, except on 32-bit Arm.
       using Real = std::conditional_t<std::is_integral_v<T>, long double, T>;
       const auto shrink = [threshold = threshold_, bias = bias_](T element) -> T {
         const auto x = static_cast<Real>(element);

@@ -136,6 +136,8 @@ TEST(Cast, RoundsOnlyOnce) {
   EXPECT_TRUE(
       Same(Through(kFloat16, {1 + 0x1p-11, 1 + 0x1p-11 + 0x1p-40}), Doubles({1, 1 + 0x1p-10})));
   EXPECT_EQ(CastTo(kBfloat16, Int64s({(int64_t{257} << 50) + 1})).Number(), 258 * 0x1p50);
+  EXPECT_EQ(CastTo(kBfloat16, Int64s({-(int64_t{257} << 50) - 1})).Number(), -258 * 0x1p50);
+  EXPECT_EQ(CastTo(kBfloat16, Int64s({-(int64_t{259} << 50) + 1})).Number(), -258 * 0x1p50);
 }
 
 TEST(Cast, SaturatesSmallFloatsUnlessToldNotTo) {

@@ -166,7 +166,8 @@ TEST_F(Files, MayHoldSparseInitializers) {
   EXPECT_TRUE(IsRefused(model.SerializeAsString(), "index 2 is outside the shape [2,2]"));
 
   sparse.set_dims(0, 1 << 29);
-  EXPECT_TRUE(IsRefused(model.SerializeAsString(), "sparse tensors expand to more than 2 GB"));
+  const char* cause = sizeof(size_t) > 4 ? "sparse tensors expand to more than 2 GB" : "too large";
+  EXPECT_TRUE(IsRefused(model.SerializeAsString(), cause));
 }
 
 }  // namespace
