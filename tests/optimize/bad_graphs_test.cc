@@ -38,14 +38,18 @@ TEST(Folding, LeavesStringsToTheRun) {
 }
 
 TEST(Folding, LeavesLongComputationsToTheRun) {
-  const auto calls = [](int64_t kernel) {
+  // The length of the result is known at load only if the convolution has been computed.
+  const auto is_folded = [](int64_t kernel) {
     const ModelSetup setup = {.constants = {{"image", Random({1, 1, 600, 600}, 1)},
                                             {"filter", Random({1, 1, kernel, kernel}, 2)}}};
-    const TestModel model("g () => (y) { y = Conv(image, filter) }", setup);
-    return model.Calls({});
+    const TestModel model(R"(g () => (y) <int64[1] flat = {-1}> {
+      features = Conv(image, filter)  list = Reshape(features, flat)
+      length = ArgMax(list)  y = ConstantOfShape(length) })",
+                          setup);
+    return ToExtents(model.session().outputs()[0].type.shape.value()).has_value();
   };
-  EXPECT_EQ(calls(3), "");
-  EXPECT_NE(calls(300), "");
+  EXPECT_TRUE(is_folded(3));
+  EXPECT_FALSE(is_folded(300));
 }
 
 TEST(Folding, FollowsDequantizedWeightsThroughAnyNumberOfNodes) {
