@@ -15,3 +15,9 @@ ortolan_add_fuzzer(load ortolan_session ortolan_import)
 if(ORTOLAN_BUILD_CLI)
   ortolan_add_fuzzer(readers ortolan_cli_parts)
 endif()
+
+ortolan_add_fuzzer(run ortolan_session ortolan_cpu ortolan_import onnx)
+target_sources(fuzz_run PRIVATE sketch_mutator.cc)
+# Only the engine's coverage should guide the search.
+set_source_files_properties(run.cc sketch_mutator.cc PROPERTIES
+  COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
