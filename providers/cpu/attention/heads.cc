@@ -53,8 +53,9 @@ ConstHeads PackedHeads(int64_t heads, int64_t length, int64_t size) {
 }
 
 ConstHeads BroadcastHeads(const Extents& shape, const Extents& strides) {
-  const auto stride = [&](size_t from_end) -> int64_t {
-    return from_end > shape.size() || shape.end()[-from_end] == 1 ? 0 : strides.end()[-from_end];
+  const auto stride = [&](int from_end) -> int64_t {
+    return from_end > std::ssize(shape) || shape.end()[-from_end] == 1 ? 0
+                                                                       : strides.end()[-from_end];
   };
   return HeadLayout(stride(4), stride(3), stride(2));
 }
