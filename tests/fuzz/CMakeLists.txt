@@ -12,6 +12,7 @@ function(ortolan_add_fuzzer name)
 endfunction()
 
 ortolan_add_fuzzer(load ortolan_session ortolan_import)
+target_sources(fuzz_load PRIVATE wire_mutator.cc)
 if(ORTOLAN_BUILD_CLI)
   ortolan_add_fuzzer(readers ortolan_cli_parts)
 endif()
@@ -19,5 +20,5 @@ endif()
 ortolan_add_fuzzer(run ortolan_session ortolan_cpu ortolan_import onnx)
 target_sources(fuzz_run PRIVATE sketch_mutator.cc)
 # Only the engine's coverage should guide the search.
-set_source_files_properties(run.cc sketch_mutator.cc PROPERTIES
+set_source_files_properties(run.cc sketch_mutator.cc wire_mutator.cc PROPERTIES
   COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
