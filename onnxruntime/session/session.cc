@@ -1,6 +1,8 @@
 #include "session/session.h"
 
 #include <algorithm>
+#include <numeric>
+#include <tuple>
 
 #include "base/conformity.h"
 #include "base/thread_count.h"
@@ -20,9 +22,20 @@ std::shared_ptr<ThreadPool> ThreadPoolOf(const SessionOptions& options) {
   return std::make_shared<ThreadPool>(count, options.allow_spinning);
 }
 
-size_t FindPort(const std::vector<Port>& ports, std::string_view name, const char* kind) {
-  const auto found = std::ranges::find(ports, name, &Port::name);
-  if (found != ports.end()) return found - ports.begin();
+// Ports of one name stay in the model's order.
+std::vector<size_t> OrderByName(const std::vector<Port>& ports) {
+  std::vector<size_t> order(ports.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {},
+                    [&](const size_t& index) { return std::tie(ports[index].name, index); });
+  return order;
+}
+
+size_t FindPort(const std::vector<Port>& ports, const std::vector<size_t>& by_name,
+                std::string_view name, const char* kind) {
+  const auto name_of = [&](size_t index) -> std::string_view { return ports[index].name; };
+  const auto found = std::ranges::lower_bound(by_name, name, {}, name_of);
+  if (found != by_name.end() && name_of(*found) == name) return *found;
 
   constexpr size_t kMostNamesListed = 20;
   std::string names;
@@ -141,13 +154,17 @@ Session::Session(Model model, const SessionOptions& options)
 
   inputs_ = std::move(model.inputs);
   outputs_ = std::move(model.outputs);
+  inputs_by_name_ = OrderByName(inputs_);
+  outputs_by_name_ = OrderByName(outputs_);
   metadata_ = std::move(model.metadata);
 }
 
-size_t Session::FindInput(std::string_view name) const { return FindPort(inputs_, name, "input"); }
+size_t Session::FindInput(std::string_view name) const {
+  return FindPort(inputs_, inputs_by_name_, name, "input");
+}
 
 size_t Session::FindOutput(std::string_view name) const {
-  return FindPort(outputs_, name, "output");
+  return FindPort(outputs_, outputs_by_name_, name, "output");
 }
 
 void Session::Run(std::span<const Value> inputs, std::span<Value> outputs,

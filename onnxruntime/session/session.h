@@ -50,6 +50,8 @@ class Session {
 
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
+  std::vector<size_t> inputs_by_name_;
+  std::vector<size_t> outputs_by_name_;
   Metadata metadata_;
   std::vector<Verdict> verdicts_;
   Aliasing aliasing_;

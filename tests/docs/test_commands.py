@@ -44,7 +44,7 @@ BUILDS = [command for command in COMMANDS if command.startswith("./build.sh")]
 def path() -> str:
     """`python` is the one with the tools' packages, and `pytest` the one that is running."""
     python = run("bash", "-c", "source tools/setup.sh && python_with_pytorch", cwd=CHECKOUT)
-    pytests = f"pytest() {{ {shlex.quote(sys.executable)} -m pytest \"$@\"; }}"
+    pytests = f'pytest() {{ {shlex.quote(sys.executable)} -m pytest "$@"; }}'
     return f"PATH={Path(python.strip()).parent}:$PATH; {pytests}"
 
 

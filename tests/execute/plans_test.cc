@@ -123,8 +123,8 @@ TEST_F(Plans, PassAmendedShapeArithmeticOnToItsReaders) {
 }
 
 TEST_F(Plans, SurviveAnAmendmentThatFails) {
-  const TestModel model = Load(AfterLongChain("(float[3] x, float[N] other) => (y)",
-                                              "y = Add(trunk, other)"));
+  const TestModel model =
+      Load(AfterLongChain("(float[3] x, float[N] other) => (y)", "y = Add(trunk, other)"));
   EXPECT_TRUE(Same(model.Run({Iota({3}), Iota({1})})[0], Iota({3})));
   EXPECT_TRUE(FailsWith("(Add)", [&] { model.Run({Iota({3}), Iota({2})}); }));
   EXPECT_TRUE(Same(model.Run({Iota({3}), Iota({3})})[0], Floats({3}, {0, 2, 4})));

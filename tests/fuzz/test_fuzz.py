@@ -23,7 +23,9 @@ def test_fuzzing_finds_nothing(target, tmp_path, pytestconfig):
     def fuzz(*flags):
         limits = ["-timeout=25", "-rss_limit_mb=4096", f"-artifact_prefix={BUILD}/{target}-"]
         command = [BUILD / "tests" / f"fuzz_{target}", corpus, *limits, *flags]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, errors="replace"
+        )
         assert done.returncode == 0, done.stderr[-8000:]
         return map(int, re.search(r"Done (\d+) runs in (\d+) second", done.stderr).groups())
 

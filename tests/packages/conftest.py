@@ -34,7 +34,9 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture(scope="session")
 def package(request, tmp_path_factory) -> Package:
     arch = request.param
-    version = re.search(r"project\(Ortolan VERSION (\S+)", (CHECKOUT / "CMakeLists.txt").read_text())
+    version = re.search(
+        r"project\(Ortolan VERSION (\S+)", (CHECKOUT / "CMakeLists.txt").read_text()
+    )
     tarball = CHECKOUT / "dist" / f"ortolan-{version[1]}-linux-{arch}.tar.gz"
     folder = tmp_path_factory.mktemp("any folder")
     with tarfile.open(tarball) as archive:

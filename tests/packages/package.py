@@ -13,7 +13,12 @@ from support import CHECKOUT, Model, run, run_model
 
 # From the oldest to the newest, with the kernels that each must get.
 CPUS = {
-    "aarch64": {"cortex-a53": "neon", "cortex-a72": "neon", "cortex-a76": "neondot", "max": "neoni8mm"},
+    "aarch64": {
+        "cortex-a53": "neon",
+        "cortex-a72": "neon",
+        "cortex-a76": "neondot",
+        "max": "neoni8mm",
+    },
     "x86_64": {"qemu64": "portable", "Haswell": "avx2"},
 }
 

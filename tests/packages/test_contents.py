@@ -45,7 +45,15 @@ def test_the_binaries_need_glibc_2_28_and_no_folder(package):
 
 def test_the_demo_runs_where_it_is_unpacked(package):
     demo = package.root / "share/ortolan/demo"
-    command = [package.tool, "run", demo / "digits.onnx", demo / "digit.png", "--top", "1", "--json"]
+    command = [
+        package.tool,
+        "run",
+        demo / "digits.onnx",
+        demo / "digit.png",
+        "--top",
+        "1",
+        "--json",
+    ]
     (output,) = json.loads(run(*package.emulator(), *command))["outputs"]
     assert output["top"][0][0]["index"] == 7
 
@@ -56,5 +64,14 @@ def test_a_program_links_with_the_static_library(package, tmp_path):
         "int main(void) { puts(OrtGetApiBase()->GetApi(17)->GetBuildInfoString()); }"
     )
     flags = ["-I", package.root / "include", package.root / "lib/libonnxruntime.a"]
-    run(package.binary("gcc"), "main.c", *flags, "-static-libgcc", "-lm", "-ldl", "-pthread", cwd=tmp_path)
+    run(
+        package.binary("gcc"),
+        "main.c",
+        *flags,
+        "-static-libgcc",
+        "-lm",
+        "-ldl",
+        "-pthread",
+        cwd=tmp_path,
+    )
     assert run(*package.emulator(), tmp_path / "a.out").startswith("Ortolan")

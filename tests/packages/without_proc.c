@@ -1,4 +1,5 @@
-// Preloaded, this hides /proc and /sys, as a bare container does. It prints each path that it hides.
+// Preloaded, this hides /proc and /sys, as a bare container does. It prints each path that it
+// hides.
 
 #define _GNU_SOURCE
 
@@ -16,11 +17,11 @@ static int IsHidden(const char* path) {
 }
 
 // Defines a function that takes a path, and perhaps two more words.
-#define HIDE(Result, name, failure)                                          \
+#define HIDE(Result, name, failure)                                               \
   Result Hiding_##name(const char* path, long second, long third) __asm__(#name); \
-  Result Hiding_##name(const char* path, long second, long third) {          \
-    Result (*next)(const char*, long, long) = dlsym(RTLD_NEXT, #name);       \
-    return IsHidden(path) ? failure : next(path, second, third);             \
+  Result Hiding_##name(const char* path, long second, long third) {               \
+    Result (*next)(const char*, long, long) = dlsym(RTLD_NEXT, #name);            \
+    return IsHidden(path) ? failure : next(path, second, third);                  \
   }
 
 HIDE(int, open, -1)

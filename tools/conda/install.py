@@ -7,7 +7,9 @@ from rattler import VirtualPackage, install, solve
 
 
 async def create(folder: str, specifications: list[str]) -> None:
-    packages = await solve(["conda-forge"], specifications, virtual_packages=VirtualPackage.detect())
+    packages = await solve(
+        ["conda-forge"], specifications, virtual_packages=VirtualPackage.detect()
+    )
     await install(packages, target_prefix=folder, show_progress=False)
 
 

@@ -1,5 +1,5 @@
-// Stands for a program's own protobuf, of another version. The engine calls functions of these names
-// on every load, and must get its own.
+// Stands for a program's own protobuf, of another version. The engine calls functions of these
+// names on every load, and must get its own.
 
 #include <cstdlib>
 
