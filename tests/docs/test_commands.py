@@ -1,7 +1,7 @@
 """Runs the commands and snippets of the docs that no other test runs.
 
-Those of the README and docs/cli.md are in tests/cli, those of the C API and Python in tests/clients,
-and those of JavaScript and C# in each binding's check.sh.
+Those of the README and docs/cli.md are in tests/cli, those of the C API and Python in
+tests/clients, and those of JavaScript and C# in each binding's check.sh.
 """
 
 import json
