@@ -7,6 +7,10 @@
 #include <cstdint>
 #include <new>
 
+#ifdef ORTOLAN_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace ortolan {
 namespace {
 
@@ -80,7 +84,14 @@ bool FaultIn(std::byte* data, size_t bytes, bool avoid_huge_pages) {
 Block Allocate(size_t bytes) {
   RefuseUnaddressable(bytes);
   auto storage = std::make_shared<HeapStorage>(bytes);
-  return {Aligned(storage->address, kAlignment), std::move(storage)};
+  std::byte* data = Aligned(storage->address, kAlignment);
+#ifdef ORTOLAN_ADDRESS_SANITIZER
+  // The room left for aligning would hide an overrun by a few elements.
+  auto* start = static_cast<std::byte*>(storage->address);
+  ASAN_POISON_MEMORY_REGION(start, data - start);
+  ASAN_POISON_MEMORY_REGION(data + bytes, start + kAlignment - data);
+#endif
+  return {data, std::move(storage)};
 }
 
 Block AllocateLasting(size_t bytes) {
