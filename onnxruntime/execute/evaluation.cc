@@ -34,7 +34,8 @@ void Evaluation::SetOutput(int output, Value value) const {
   if (!has_output(output)) return;
 
   const ValueType& expected = output_type(output);
-  if (expected.is_tensor() && !IsOfType(value, expected)) {
+  const bool is_missing = value.is_none() && expected.kind != ValueType::Kind::kOptional;
+  if (is_missing || (expected.is_tensor() && !IsOfType(value, expected))) {
     Fail("output ", Quoted(step_.outputs[output].name), " must be ", expected, ", and is ", value);
   }
   outputs_[output] = std::move(value);

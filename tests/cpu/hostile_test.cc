@@ -64,6 +64,13 @@ TEST(Scan, InOpset8RefusesAnEndlessBatchOfNothing) {
   EXPECT_TRUE(FailsWith("every input is empty", [&] { model.Run({Iota({kLongAxis, 0, 1})}); }));
 }
 
+TEST(Loop, WithoutPassesCannotGiveAnEmptyOptionalForASequence) {
+  EXPECT_TRUE(RefusesModel("and is nothing", R"(g (int64 n, optional(seq(float[])) s) => (y) {
+    y = Loop<body = b (int64 i, bool go, optional(seq(float[])) old) => (bool on, fresh) {
+      on = Identity(go)  fresh = SequenceEmpty() }>(n, "", s) })",
+                           {Count(0), {}}));
+}
+
 TEST(OperatorsWithoutASchema, RefuseBytesWhereTheyReadFloats) {
   constexpr std::string_view kError = "must have a floating-point type";
   const Tensor rows = Iota({1, 2, 4});
