@@ -11,6 +11,11 @@ function(ortolan_add_fuzzer name)
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()
 
+ortolan_add_fuzzer(load ortolan_session ortolan_import)
+if(ORTOLAN_BUILD_CLI)
+  ortolan_add_fuzzer(readers ortolan_cli_parts)
+endif()
+
 ortolan_add_fuzzer(run ortolan_session ortolan_cpu ortolan_import onnx)
 target_sources(fuzz_run PRIVATE sketch_mutator.cc)
 # Only the engine's coverage should guide the search.
