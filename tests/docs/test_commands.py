@@ -17,11 +17,23 @@ from support import CHECKOUT, run
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])
 PROGRAMS = r"(?:python3? (?:-m )?tools|pytest |ninja |build/host/bin/|cmake --install|pip install)"
 
-# Commands that would take an hour are made shorter, in ways that keep each of their options.
-SHORTER = [
+
+def on_one_model(match: re.Match) -> str:
+    """Fetching the models that a command names shows that they exist."""
+    program, words = match[1], match[2].split()
+    names = [word for word in words if word[0].isalpha()]
+    options = [word for word in words if word not in names]
+    return f"python -m tools.models fetch {' '.join(names)} && {program} lstm {' '.join(options)}"
+
+
+# Fills in placeholders, and shortens long commands in ways that keep each of their options.
+EDITS = [
     (r"--graphs \d+", "--graphs 20"),
-    (r"(-m tools\.bench)( .*)?$", r"\1\2 --seconds 0.01"),
     (r"\[NAME\.\.\.\]", "mlp"),
+    (r"(python -m tools\.(?:bench|models check))(?= |$)(.*)", on_one_model),
+    (r"tools\.bench\.scaling", r"\g<0> --form weights"),
+    (r"\bmodel(_fp16)?\.onnx", "demo/digits.onnx"),
+    (r"/path/to/\S+", "build/host/lib/libonnxruntime.so"),
     (r"\bFOLDER\b", '"$(python -m tools.models fetch smollm2-int4)"'),
     (r"\bPREFIX\b", '"$SCRATCH"'),
     (r"pip install", 'pip install --no-deps --target "$SCRATCH"'),
@@ -45,12 +57,12 @@ def path() -> str:
     """`python` is the one with the tools' packages, and `pytest` the one that is running."""
     python = run("bash", "-c", "source tools/setup.sh && python_with_pytorch", cwd=CHECKOUT)
     pytests = f'pytest() {{ {shlex.quote(sys.executable)} -m pytest "$@"; }}'
-    return f"PATH={Path(python.strip()).parent}:$PATH; {pytests}"
+    return f"PATH={Path(python.strip()).parent}:{CHECKOUT}/build/host/bin:$PATH; {pytests}"
 
 
 @pytest.mark.parametrize("command", [command for command in COMMANDS if command not in BUILDS])
 def test_a_command_succeeds(command, path, tmp_path):
-    for pattern, replacement in SHORTER:
+    for pattern, replacement in EDITS:
         command = re.sub(pattern, replacement, command)
 
     changes = run("git", "diff", cwd=CHECKOUT)
