@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/hash_table.h"
+#include "execute/elastic.h"
 #include "execute/plan.h"
 
 namespace ortolan {
@@ -95,6 +96,18 @@ class Amendment {
     const BoundStep& before = *plan_.steps[position];
     if (!step.runs_at_bind && !before.call) return false;
 
+    const auto first_address = [&] {
+      return plan_.calls[plan_.call_of_step[position]].first_address;
+    };
+    const auto* elastic = dynamic_cast<const Elastic*>(step.op.get());
+    if (elastic && !step.runs_at_bind) {
+      if (StillServes(*elastic, step, before)) {
+        return AmendInputs(step, before, before, first_address());
+      }
+      // The step may remember values that it has since been spared.
+      if (HasUnchangedDecidingInput(step)) return false;
+    }
+
     BindInputs inputs = before.inputs;
     for (size_t index = 0; index < step.inputs.size(); ++index) {
       if (const ChangedValue* value = ChangedInput(step, index)) {
@@ -109,10 +122,28 @@ class Amendment {
     steps_.emplace_back(position, after);
     if (step.runs_at_bind) return PassOnResults(step, *after);
 
-    const size_t first_address = plan_.calls[plan_.call_of_step[position]].first_address;
     return after->call && after->requests.takes_offer == before.requests.takes_offer &&
-           AmendInputs(step, before, *after, first_address) &&
-           AmendOutputs(step, before.requests, after->requests, first_address + step.inputs.size());
+           AmendInputs(step, before, *after, first_address()) &&
+           AmendOutputs(step, before.requests, after->requests,
+                        first_address() + step.inputs.size());
+  }
+
+  bool StillServes(const Elastic& elastic, const Step& step, const BoundStep& bound) const {
+    for (size_t index = 0; index < step.inputs.size(); ++index) {
+      const ChangedValue* value = ChangedInput(step, index);
+      if (value == nullptr) continue;
+      if (!value->known || !(value->placement == bound.inputs.placements[index])) return false;
+      if (!elastic.Serves(step, bound.inputs, index, value->known)) return false;
+    }
+    return true;
+  }
+
+  bool HasUnchangedDecidingInput(const Step& step) const {
+    for (size_t index = 0; index < step.inputs.size(); ++index) {
+      const bool may_change = step.decides(index) && step.sources[index] != Step::kNowhere;
+      if (may_change && !ChangedInput(step, index)) return true;
+    }
+    return false;
   }
 
   bool PassOnResults(const Step& step, const BoundStep& bound) {

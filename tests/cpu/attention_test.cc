@@ -209,6 +209,32 @@ TEST(GroupQueryAttention, WritesOnlyTheNewRowOfACacheThatIsAlsoItsOutput) {
   }
 }
 
+TEST(GroupQueryAttention, FollowsTheLengthWhileItsPlanIsAmended) {
+  // Enough other steps that a change of length amends the plan.
+  std::string text = R"(g (float[1,1,12] x0, float[1,1,P,4] k, float[1,1,P,4] v, int32[1] last,
+    int32 total) => (y, k2, v2) {)";
+  for (int step = 0; step < 8; ++step) text += Message(" x", step + 1, " = Softmax(x", step, ")");
+  text += R"(
+    y, k2, v2 = com.microsoft.GroupQueryAttention<num_heads=1, kv_num_heads=1>(
+        x8, , , k, v, last, total) })";
+
+  const TestModel model(text);
+  const auto inputs = [](int64_t room, double last, double total) -> Values {
+    return {Random({1, 1, 12}, 1), Random({1, 1, room, 4}, 2), Random({1, 1, room, 4}, 3),
+            Int32s({1}, {last}), Int32s({}, {total})};
+  };
+  const std::pair<int64_t, double> turns[] = {{8, 1}, {8, 2}, {8, 7}, {6, 7},
+                                              {8, 3}, {8, 8}, {8, 9}};
+  for (const auto& [room, total] : turns) {
+    const Values found = model.Run(inputs(room, total - 1, total));
+    const Values expected = TestModel(text).Run(inputs(room, total - 1, total));
+    for (int output = 0; output < 3; ++output) EXPECT_TRUE(Same(found[output], expected[output]));
+  }
+
+  model.Run(inputs(8, 4, 5));
+  EXPECT_TRUE(FailsWith("total_sequence_length is 4", [&] { model.Run(inputs(8, 4, 4)); }));
+}
+
 TEST(GroupQueryAttention, RefusesLengthsBeyondItsCache) {
   const auto run = [](double last, double total) {
     const Tensor past = Iota({1, 1, 2, 2});

@@ -163,9 +163,10 @@ def measure(
     report = _bench(cli, workload, conditions.threads, *options, "--cold-starts", COLD_STARTS)
     ours, official = (_read_engine(engine, workload) for engine in report["engines"])
 
-    # Detections that differ only in their order do match.
+    # Detections that differ only in their order do match. With full-range weights and default
+    # options ONNX Runtime's sums may saturate, so the check asks it for exact ones.
     problem = report.get("problem", "")
-    if problem and workload.model.is_detector:
+    if problem and (workload.model.is_detector or workload.model.name.endswith("-full")):
         problem = check.check(workload.model, cli).problem
 
     ratio, note = _race_openvino(cli, workload, conditions) if openvino else (None, "")

@@ -1,11 +1,12 @@
 // com.microsoft.GroupQueryAttention: a decoder's attention over a cache that may grow in place.
 #include "cpu/attention/cache.h"
 #include "cpu/attention/rotary.h"
+#include "execute/elastic.h"
 
 namespace ortolan::cpu {
 namespace {
 
-class GroupQueryAttention final : public Kernel {
+class GroupQueryAttention final : public Kernel, public Elastic {
  public:
   explicit GroupQueryAttention(const Node& node)
       : heads_(node.IntIn("num_heads", kPositive)),
@@ -83,13 +84,17 @@ class GroupQueryAttention final : public Kernel {
   Call Bind(Binding& binding) const override {
     if (binding.ComputeInFloat() != ElementType::kFloat32) FailOnElementType(binding.type(kQuery));
     binding.ReadAs(kLastPositions, ElementType::kInt32);
+    binding.ReadAs(kTotalLength, ElementType::kInt32);
     binding.ReadAs(kQueryCounts, ElementType::kInt32);
     binding.ReadAs(kPositions, ElementType::kInt64);
 
-    const mlas::Attention bound = Describe(binding);
+    mlas::Attention bound = Describe(binding);
     const auto batch = static_cast<int64_t>(bound.batch);
     const auto size = static_cast<int64_t>(bound.key_size);
     const int64_t past = binding.has_input(kPastKey) ? binding.shape(kPastKey)[2] : 0;
+    if (IsBoundForWholePast(bound.queries, binding.has_input(kBias), binding.has_output(kScores))) {
+      bound.keys = std::max<int64_t>(past, bound.keys);
+    }
     const int64_t capacity = std::max<int64_t>(past, bound.keys);
 
     Plan plan = {
@@ -105,6 +110,22 @@ class GroupQueryAttention final : public Kernel {
     if (rotates_) BindRotation(binding, plan);
 
     return [plan, this](const Frame& frame) { Run(plan, frame); };
+  }
+
+  bool Serves(const Step& step, const BindInputs& bound, size_t input,
+              const Tensor& contents) const override {
+    const auto has = [](const std::vector<Operand>& operands, size_t index) {
+      return index < operands.size() && operands[index].present;
+    };
+    if (input != kTotalLength || contents.type() != ElementType::kInt32) return false;
+    if (!has(step.inputs, kPastKey) || !bound.contents[input]) return false;
+
+    const auto fits = [past = bound.placements[kPastKey].shape[2]](const Tensor& total) {
+      return total.Number() >= 0 && total.Number() <= static_cast<double>(past);
+    };
+    const int64_t queries = bound.placements[kQuery].shape[1];
+    return IsBoundForWholePast(queries, has(step.inputs, kBias), has(step.outputs, kScores)) &&
+           fits(bound.contents[input]) && fits(contents);
   }
 
  private:
@@ -131,6 +152,15 @@ class GroupQueryAttention final : public Kernel {
     int64_t position_stride;
     Scratch turned;  // The query, then the key.
   };
+
+  // Decoding into a cache with room to spare then needs no bind for each token.
+  static bool IsBoundForWholePast(int64_t queries, bool has_bias, bool has_scores) {
+    return queries == 1 && !has_bias && !has_scores;
+  }
+
+  static int64_t TotalLength(const Plan& plan, const Frame& frame) {
+    return std::min<int64_t>(*frame.input<int32_t>(kTotalLength), plan.attention.keys);
+  }
 
   static void CheckRotation(const ShapeRule& rule, const HeadShape& query) {
     rule.RequireRank(kCosines, 2);
@@ -187,7 +217,7 @@ class GroupQueryAttention final : public Kernel {
   // An entry's real tokens are the last of its keys. Any further ones are padding.
   static const mlas::AttentionSpan* FindSpans(const Plan& plan, const Frame& frame) {
     const auto queries = static_cast<int64_t>(plan.attention.queries);
-    const auto most = static_cast<int64_t>(plan.attention.keys);
+    const int64_t most = TotalLength(plan, frame);
     const int32_t* counts = frame.input<int32_t>(kQueryCounts);
     auto* spans = frame.scratch<mlas::AttentionSpan>(plan.spans);
 
@@ -211,7 +241,8 @@ class GroupQueryAttention final : public Kernel {
 
   void RotateQueryAndKey(const Plan& plan, const Frame& frame, mlas::Attention& attention) const {
     const int64_t* positions = frame.input<int64_t>(kPositions);
-    const bool is_first_prompt = attention.queries == attention.keys && !frame.input(kQueryCounts);
+    const bool is_first_prompt =
+        attention.queries == TotalLength(plan, frame) && !frame.input(kQueryCounts);
     const auto position = [&](int64_t batch, int64_t token) -> int64_t {
       const mlas::AttentionSpan& span = attention.spans[batch];
       if (span.query_position + token >= span.key_count) return 0;
