@@ -136,8 +136,13 @@ struct Tile {
 
   static constexpr size_t kWidenedDepth = 256;
 
-  // Takes `depth` values from `first` on, which are at most kWidenedDepth.
-  MLAS_INLINE void WidenedSteps(size_t first, size_t depth, const uint8_t* steps,
+  MLAS_INLINE static Ints Words(const uint8_t* bytes) { return WidenToWords(bytes, true); }
+  MLAS_INLINE static Ints Words(const int16_t* words) { return Read<Ints>(words); }
+
+  // Takes `depth` values from `first` on, which are at most kWidenedDepth. The weights are the
+  // panel's bytes, or have been widened already.
+  template <typename Weight>
+  MLAS_INLINE void WidenedSteps(size_t first, size_t depth, const Weight* steps,
                                 Prefetcher& prefetcher) {
     constexpr size_t kWords = 2 * kLanes;
     alignas(kVectorBytes) uint16_t words[kRows][kWidenedDepth];
@@ -157,8 +162,7 @@ struct Tile {
       prefetcher.Advance();
       MLAS_UNROLL for (size_t i = 0; i < kIntegerDepthUnit; i += 2, steps += kStepBytes / 2) {
         Ints weights[kVectors];
-        MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) weights[v] =
-            WidenToWords(steps + v * kWords, true);
+        MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) weights[v] = Words(steps + v * kWords);
 
         MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
           const Ints values = Repeat(Read<int32_t>(&words[r][k + i]));
@@ -341,6 +345,50 @@ MLAS_INLINE void Finish(const IntegerPanelProduct& product, const Panel& panel,
   }
 }
 
+#if defined(MLAS_MULTIPLIES_WORDS)
+
+// Widening the weights takes a ninth of a tile's instructions, so many tiles share it. Their sums
+// wait in L1 between two stretches of the depth.
+constexpr size_t kFewestSharingTiles = 4;
+constexpr size_t kMostSharingTiles = 30;
+
+template <size_t kVectors>
+[[gnu::noinline]] void MultiplyWidenedTiles(const IntegerPanelProduct& product, Panel& panel,
+                                            const ByteRounder& round, size_t row, size_t tiles) {
+  using WholeTile = Tile<kTileRows, kVectors>;
+  constexpr size_t kColumns = kVectors * kLanes;
+  alignas(kVectorBytes) int16_t weights[WholeTile::kWidenedDepth * kColumns];
+  Ints sums[kMostSharingTiles][kTileRows * kVectors];
+  Prefetcher prefetcher = panel.prefetcher;
+
+  for (size_t k = 0; k < product.depth; k += WholeTile::kWidenedDepth) {
+    const size_t depth = Smaller(product.depth - k, WholeTile::kWidenedDepth);
+    for (size_t at = 0; at < depth * kColumns; at += 2 * kLanes) {
+      Write(weights + at, WholeTile::Words(panel.steps + k * kColumns + at));
+    }
+
+    for (size_t index = 0; index < tiles; ++index) {
+      WholeTile tile;
+      MLAS_UNROLL for (size_t r = 0; r < kTileRows; ++r) {
+        tile.left[r] = product.left + (row + index * kTileRows + r) * product.left_stride;
+        const Ints* before = k == 0 ? panel.start : sums[index] + r * kVectors;
+        MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) tile.sums[r][v] = before[v];
+      }
+      tile.WidenedSteps(k, depth, weights, prefetcher);
+      MLAS_UNROLL for (size_t i = 0; i < kTileRows * kVectors; ++i) {
+        sums[index][i] = tile.sums[i / kVectors][i % kVectors];
+      }
+    }
+  }
+
+  panel.prefetcher = prefetcher;
+  for (size_t index = 0; index < tiles; ++index) {
+    Finish<kVectors>(product, panel, round, row + index * kTileRows, kTileRows, sums[index]);
+  }
+}
+
+#endif
+
 template <size_t kVectors = kPanelVectors>
 void MultiplyPanel(const IntegerPanelProduct& product) {
   if constexpr (kVectors > 1) {
@@ -350,16 +398,28 @@ void MultiplyPanel(const IntegerPanelProduct& product) {
     }
   }
 
-  const size_t tiles = (product.rows + kTileRows - 1) / kTileRows;
-  const size_t requests = tiles * product.depth / Prefetcher::kDepth;
+  const auto tiles_for = [](size_t rows) { return (rows + kTileRows - 1) / kTileRows; };
+  const size_t requests = tiles_for(product.rows) * product.depth / Prefetcher::kDepth;
   Panel panel(product);
   panel.prefetcher.step = Smaller((product.prefetch_bytes + requests) / (requests + 1), kLineBytes);
   const ByteRounder round = OutputRounder(product.result.epilogue);
 
+  size_t row = 0;
+#if defined(MLAS_MULTIPLIES_WORDS)
+  while (panel.header.method == Method::kWidened && product.depth > 0 &&
+         product.rows - row >= kFewestSharingTiles * kTileRows) {
+    const size_t tiles = Smaller((product.rows - row) / kTileRows, kMostSharingTiles);
+    MultiplyWidenedTiles<kVectors>(product, panel, round, row, tiles);
+    row += tiles * kTileRows;
+  }
+  if (row == product.rows) return;
+#endif
+
   // A tile of one or two rows is bound by latency, so tiles differ by at most one row.
-  const size_t height = product.rows / tiles;
-  const size_t taller_end = product.rows % tiles * (height + 1);
-  for (size_t row = 0; row < product.rows;) {
+  const size_t rest = product.rows - row;
+  const size_t height = rest / tiles_for(rest);
+  const size_t taller_end = row + rest % tiles_for(rest) * (height + 1);
+  while (row < product.rows) {
     const size_t rows = row < taller_end ? height + 1 : height;
     Ints sums[kTileRows * kVectors];
     SumRows<kVectors>(product, panel, row, rows, sums);

@@ -138,6 +138,7 @@ TEST_P(IntegerConvTest, ProductsAreExactForEveryTileShape) {
   }
   EXPECT_TRUE(Case(ProductShape(3, 0, 5)).IsExact());
   EXPECT_TRUE(Case(ProductShape(263, 72, 70), 8).IsExact());
+  EXPECT_TRUE(Case(ProductShape(21, 600, 21)).IsExact());
 }
 
 TEST_P(IntegerConvTest, ExtremeValuesNeverSaturate) {
