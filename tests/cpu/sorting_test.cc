@@ -21,7 +21,8 @@ TEST(TopK, AgreesWithAStableSortOnLongRowsWithTies) {
   const Tensor input = Random({3000}, 1, -100, 100, kInt32);
   std::vector<int64_t> order(input.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int64_t index) { return -input.data<int32_t>()[index]; });
+  const auto rank = [&](int64_t index) { return std::pair(-input.data<int32_t>()[index], index); };
+  std::ranges::sort(order, {}, rank);
 
   for (const int count : {0, 1, 7, 100, 3000}) {
     const std::vector<int64_t> best(order.begin(), order.begin() + count);
