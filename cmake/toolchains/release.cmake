@@ -15,5 +15,8 @@ set(CMAKE_MODULE_LINKER_FLAGS_INIT "-static-libstdc++ -static-libgcc")
 # Tests run on the oldest CPU that we support.
 set(oldest_aarch64 cortex-a53)
 set(oldest_x86_64 qemu64)
+set(sysroot ${ORTOLAN_RELEASE_TOOLCHAIN}/${triplet}/sysroot)
+
+# Without the library path, the loader would find this machine's glibc through its cache.
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-${ORTOLAN_RELEASE_ARCH}
-  -cpu ${oldest_${ORTOLAN_RELEASE_ARCH}} -L ${ORTOLAN_RELEASE_TOOLCHAIN}/${triplet}/sysroot)
+  -cpu ${oldest_${ORTOLAN_RELEASE_ARCH}} -L ${sysroot} -E LD_LIBRARY_PATH=${sysroot}/lib64)

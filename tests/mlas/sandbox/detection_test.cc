@@ -48,3 +48,8 @@ TEST(Detection, FindsTheSameSetsWithoutProcAndSys) {
 
 }  // namespace
 }  // namespace ortolan::mlas
+
+// When its start fails, which happens at most once in a process, cpuinfo loses one of its tables.
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() {
+  return "leak:cpuinfo_*_linux_init";
+}
