@@ -376,8 +376,10 @@ def product(g: Builder, x: Tensor) -> Tensor:
             return g.op("MatMul", x, g.one_of(g.weight, g.input)([*x.shape[:-2], depth, width]))
         case 3:
             return g.op("MatMul", x, g.op("Transpose", g.weight([width, depth], scale)))
-        case 4 if x.rank == 3:
-            other = g.pick(lambda tensor: tensor.rank == 3 and tensor.shape[::2] == x.shape[::2])
+        case 4 if x.rank == 3 and x.array.size > 0:  # ONNX Runtime dies on an empty Einsum.
+            other = g.pick(
+                lambda t: t.rank == 3 and t.shape[::2] == x.shape[::2] and t.array.size > 0
+            )
             return g.op("Einsum", x, other, equation=g.one_of("bik,bjk->bij", "bik,bjk->jib"))
         case 5:
             return g.op("MatMul", x, g.weight([depth], scale))

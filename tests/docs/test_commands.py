@@ -15,7 +15,9 @@ import pytest
 from support import CHECKOUT, run
 
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])
-PROGRAMS = r"(?:python3? (?:-m )?tools|pytest |ninja |build/host/bin/\w+ |cmake --install|pip install)"
+PROGRAMS = (
+    r"(?:python3? (?:-m )?tools|pytest |ninja |build/host/bin/\w+ |cmake --install|pip install)"
+)
 
 
 def on_one_model(match: re.Match) -> str:
