@@ -224,6 +224,8 @@ class Builder:
 
 def _require_valid(node: onnx.NodeProto, inputs: list[Any], output: Any) -> None:
     """Rejects what ONNX Runtime allows beyond the standard."""
+    if node.op_type == "ReduceMean" and inputs[0].size == 0 and output.size > 0:
+        raise Rejected  # The standard leaves the mean of nothing undefined.
     if node.op_type == "PRelu" and output.shape != inputs[0].shape:
         raise Rejected
     if node.op_type in ("Concat", "ConcatFromSequence"):
