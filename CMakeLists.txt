@@ -17,6 +17,7 @@ add_library(ortolan_headers INTERFACE)
 target_include_directories(ortolan_headers INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
+add_subdirectory(onnxruntime/base/os)
 add_subdirectory(mlas)
 add_subdirectory(onnxruntime)
 if(NOT CMAKE_CROSSCOMPILING AND NOT ORTOLAN_SANITIZE)

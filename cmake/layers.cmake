@@ -1,15 +1,16 @@
 # How our own targets are declared.
 
-# ortolan_add_layer(<name> [DIRECTORY <dir>] [SOURCES <file>...] [WITHOUT <regex>]
+# ortolan_add_layer(<name> [DIRECTORY <dir>] [INCLUDED_AS <path>]
+#                   [SOURCES <file>...] [WITHOUT <regex>]
 #                   [COLD [HOT_FILES <regex>] | COLD_FILES <regex>]
 #                   [PUBLIC <target>...] [PRIVATE <target>...])
 #
 # Makes the static library ortolan_<name> from the sources under <dir> (default: the folder <name>),
-# whose headers are included as "<name>/header.h". Each layer has an include root of its own that
-# holds only a link to its folder, so including a layer that is not a dependency fails to compile.
-# Cold files are built for size.
+# whose headers are included as "<path>/header.h" (default: "<name>/header.h"). Each layer has an
+# include root of its own that holds only a link to its folder, so including a layer that is not a
+# dependency fails to compile. Cold files are built for size.
 function(ortolan_add_layer name)
-  cmake_parse_arguments(layer "COLD" "DIRECTORY;WITHOUT;HOT_FILES;COLD_FILES"
+  cmake_parse_arguments(layer "COLD" "DIRECTORY;INCLUDED_AS;WITHOUT;HOT_FILES;COLD_FILES"
     "SOURCES;PUBLIC;PRIVATE" ${ARGN})
   if(NOT layer_DIRECTORY)
     set(layer_DIRECTORY ${name})
@@ -39,8 +40,13 @@ function(ortolan_add_layer name)
   endif()
 
   set(root ${PROJECT_BINARY_DIR}/layers/${name})
-  file(MAKE_DIRECTORY ${root})
-  file(CREATE_LINK ${directory} ${root}/${name} SYMBOLIC)
+  set(link ${root}/${name})
+  if(layer_INCLUDED_AS)
+    set(link ${root}/${layer_INCLUDED_AS})
+  endif()
+  cmake_path(GET link PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${parent})
+  file(CREATE_LINK ${directory} ${link} SYMBOLIC)
 
   add_library(ortolan_${name} STATIC ${layer_SOURCES})
   target_include_directories(ortolan_${name} PUBLIC ${root})

@@ -33,6 +33,10 @@ ortolan_pin(nlohmann_json 3.11.3
   POOL n/nlohmann-json3/nlohmann-json3_3.11.3.orig.tar.gz
   SHA256 0d8ef5af7f9794e3263480193c491549b2ba6cc74bb018906202ada498a79406
   UPSTREAM https://github.com/nlohmann/json v3.11.3)
+ortolan_pin(protozero 1.8.1
+  POOL p/protozero/protozero_1.8.1.orig.tar.gz
+  SHA256 6c7a896f1dc08435e8cd4f3780ff688cd0bfce6890599b755f6f3cb36398dc25
+  UPSTREAM https://github.com/mapbox/protozero v1.8.1)
 
 # The command-line tool.
 ortolan_pin(cli11 2.4.1

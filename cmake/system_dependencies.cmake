@@ -29,7 +29,8 @@ if(TARGET abseil)
 endif()
 ortolan_adopt(re2 "${re2_FOUND}" re2::re2)
 
-# cpuinfo has no version numbers. This function is the newest that we call.
+# cpuinfo has no version numbers. One with this function is recent enough to know
+# today's processors.
 find_package(cpuinfo CONFIG QUIET)
 if(cpuinfo_FOUND)
   set(CMAKE_REQUIRED_LIBRARIES cpuinfo::cpuinfo)

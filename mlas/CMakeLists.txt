@@ -1,9 +1,9 @@
-# The files in this folder are compiled for the baseline. Those in generic/ are compiled once for
-# each instruction set, together with the ones in that set's own folder. Those in integer/ are
-# compiled likewise, and also for the sets that only add integer products to another.
+# The files in kernels/float/ are compiled once for each instruction set, over that set's vector type
+# in arch/. Those in kernels/integer/ are compiled likewise, and also for the sets that only add
+# integer products to another. All other folders are compiled for the baseline.
 
-file(GLOB baseline_sources CONFIGURE_DEPENDS *.cc)
-ortolan_add_layer(mlas DIRECTORY . SOURCES ${baseline_sources} PRIVATE cpuinfo)
+file(GLOB baseline_sources CONFIGURE_DEPENDS */*.cc)
+ortolan_add_layer(mlas DIRECTORY . SOURCES ${baseline_sources} PRIVATE ortolan_os)
 
 # mlas_compile(<target> <name> <instruction set> <folder of its headers> <patterns> [<flag>...])
 function(mlas_compile target name isa headers patterns)
@@ -15,7 +15,7 @@ function(mlas_compile target name isa headers patterns)
   target_link_libraries(${target}_${name} PRIVATE ortolan_flags)
   set_target_properties(${target}_${name} PROPERTIES ORTOLAN_KERNELS ON)
   target_compile_definitions(${target}_${name} PRIVATE
-    MLAS_ISA=${isa} MLAS_VECTOR_HEADER="mlas/${headers}/vector.h")
+    MLAS_ISA=${isa} MLAS_VECTOR_HEADER="mlas/arch/${headers}/vector.h")
   target_compile_options(${target}_${name} PRIVATE ${ARGN})
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${name}>)
 endfunction()
@@ -23,15 +23,15 @@ endfunction()
 # mlas_add_integer_kernels(<target> <instruction set> <the set that it extends> [<flag>...])
 function(mlas_add_integer_kernels target isa base)
   # Sums wrap around as the instructions do, and requantization rounds alike on every CPU.
-  mlas_compile(${target} ${isa}_integer ${isa} ${base} integer/*.cc
+  mlas_compile(${target} ${isa}_integer ${isa} ${base} kernels/integer/*.cc
     ${ARGN} -fwrapv -ffp-contract=off)
   target_compile_definitions(${target}_${isa}_integer PRIVATE
-    MLAS_BYTES_HEADER="mlas/${base}/bytes.h")
+    MLAS_BYTES_HEADER="mlas/arch/${base}/bytes.h")
 endfunction()
 
 # mlas_add_kernels(<target> <instruction set> [<flag>...])
 function(mlas_add_kernels target isa)
-  mlas_compile(${target} ${isa} ${isa} ${isa} "generic/*.cc;${isa}/*.cc" ${ARGN})
+  mlas_compile(${target} ${isa} ${isa} ${isa} kernels/float/*.cc ${ARGN})
   mlas_add_integer_kernels(${target} ${isa} ${isa} ${ARGN})
 endfunction()
 
@@ -49,19 +49,19 @@ elseif(ORTOLAN_TARGET_ARCH STREQUAL "aarch64")
   mlas_add_kernels(ortolan_mlas neon ${neon_flags})
   mlas_add_integer_kernels(ortolan_mlas neondot neon ${neon_flags} -march=armv8.2-a+dotprod)
   mlas_add_integer_kernels(ortolan_mlas neoni8mm neon ${neon_flags} -march=armv8.2-a+dotprod+i8mm)
-  mlas_compile(ortolan_mlas neonhalf neonhalf neon neonhalf/*.cc ${neon_flags}
+  mlas_compile(ortolan_mlas neonhalf neonhalf neon arch/neonhalf/*.cc ${neon_flags}
     -march=armv8.2-a+fp16)
-else()
+elseif(ORTOLAN_TARGET_ARCH STREQUAL "arm")
   # This NEON flushes subnormal numbers, so GCC uses it for operators on vectors only under the first
   # flag. The others take back the rest of what that flag allows.
   set(gcc_flags -funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math
     -fsigned-zeros -ftrapping-math -fno-schedule-insns)
   set(neon_flags -mfpu=neon "$<$<CXX_COMPILER_ID:GNU>:${gcc_flags}>")
-  mlas_compile(ortolan_mlas neon neon neon32 generic/*.cc ${neon_flags})
+  mlas_compile(ortolan_mlas neon neon neon32 kernels/float/*.cc ${neon_flags})
   mlas_add_integer_kernels(ortolan_mlas neon neon32 ${neon_flags})
 endif()
 
 # Elementary functions are long chains of dependent steps. GCC's first scheduling pass interleaves
 # those of neighbouring vectors, which an in-order core cannot do for itself.
-set_source_files_properties(generic/elementwise.cc generic/softmax.cc PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(kernels/float/elementwise.cc kernels/float/softmax.cc PROPERTIES COMPILE_OPTIONS
   "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

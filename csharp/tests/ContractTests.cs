@@ -7,8 +7,7 @@ internal static class ContractTests
 {
     public static void SlotsAgreeWithTheHeader()
     {
-        string table = string.Concat(
-            Captures(ReadHeader("ortolan/c_api.h"), @"#include ""(\S*slots_\S*)""").Select(ReadHeader));
+        string table = ReadHeader("ortolan/c_api/ort_api.h");
         string[] names = Captures(table, @"\(\*(\w+)\)[^;]*;");
         string[] parameters = Captures(table, @"\(\*\w+\)([^;]*);");
 

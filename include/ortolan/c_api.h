@@ -22,6 +22,7 @@
 #include "ortolan/c_api/compile_api.h"
 #include "ortolan/c_api/custom_op.h"
 #include "ortolan/c_api/enums.h"
+#include "ortolan/c_api/ort_api.h"
 #include "ortolan/c_api/types.h"
 
 /** The newest version of the table. Each version only appends slots to the one before. */
@@ -30,13 +31,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/** Every function of the API, in the order of the ABI. */
-struct OrtApi {
-#include "ortolan/c_api/slots_0_151.h"
-#include "ortolan/c_api/slots_152_284.h"
-#include "ortolan/c_api/slots_285_427.h"
-};
 
 /** The part of the ABI that never changes. */
 struct OrtApiBase {

@@ -1,11 +1,11 @@
 #include "base/memory.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <new>
+
+#include "base/os/pages.h"
 
 #ifdef ORTOLAN_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
@@ -46,12 +46,11 @@ struct HeapStorage final : Storage {
 
 struct PageStorage final : Storage {
   explicit PageStorage(size_t bytes)
-      : length(AlignUp(bytes, kHugePage) + kHugePage),
-        address(mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
-    if (address == MAP_FAILED) throw std::bad_alloc();
-    madvise(address, length, MADV_HUGEPAGE);
+      : length(AlignUp(bytes, kHugePage) + kHugePage), address(os::MapPages(length)) {
+    if (!address) throw std::bad_alloc();
+    os::PreferHugePages(address, length, true);
   }
-  ~PageStorage() override { munmap(address, length); }
+  ~PageStorage() override { os::Unmap(address, length); }
 
   size_t length;
   void* address;
@@ -65,14 +64,13 @@ struct PageStorage final : Storage {
 // triples the time of a load. Small pages cost a run up to 5%, until the kernel gets round to
 // merging them.
 bool FaultIn(std::byte* data, size_t bytes, bool avoid_huge_pages) {
-  constexpr int kPopulateForWriting = 23;  // Kernels before 5.14 refuse it, which does no harm.
   constexpr auto kLongestHugeFault = std::chrono::milliseconds(2);
 
   for (std::byte* piece = Aligned(data, kHugePage); piece < data + bytes; piece += kHugePage) {
     const auto start = std::chrono::steady_clock::now();
-    if (avoid_huge_pages) madvise(piece, kHugePage, MADV_NOHUGEPAGE);
-    madvise(piece, kHugePage, kPopulateForWriting);
-    if (avoid_huge_pages) madvise(piece, kHugePage, MADV_HUGEPAGE);
+    if (avoid_huge_pages) os::PreferHugePages(piece, kHugePage, false);
+    os::PopulateForWriting(piece, kHugePage);
+    if (avoid_huge_pages) os::PreferHugePages(piece, kHugePage, true);
     avoid_huge_pages |= std::chrono::steady_clock::now() - start > kLongestHugeFault;
   }
   return avoid_huge_pages;

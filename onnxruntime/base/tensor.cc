@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/convert.h"
+#include "base/copy/convert.h"
 #include "base/error.h"
 #include "base/memory.h"
 

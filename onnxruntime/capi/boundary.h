@@ -6,7 +6,7 @@
 //   void SessionGetOutputCount(const OrtSession& session, size_t& count) { ... }
 //   ORTOLAN_SERVE(SessionGetOutputCount);
 //
-// tools/c_api_status.py reads the macros below to write the table in docs/c-api-status.md.
+// tools/c_api_status.py reads the macros below to write docs/reference/c-api-status.md.
 #pragma once
 
 #include <cstddef>
@@ -20,6 +20,9 @@
 // Each of these fills one slot of the table named `api`.
 #define ORTOLAN_SERVE(slot) ORTOLAN_SERVE_WITH(slot, slot)
 #define ORTOLAN_SERVE_WITH(slot, ...) ::ortolan::capi::Serve<#slot, __VA_ARGS__>(api.slot)
+// For a setting that is checked, and perhaps kept to be read back, but changes no load and no run.
+#define ORTOLAN_ACCEPT(slot) ORTOLAN_SERVE(slot)
+#define ORTOLAN_ACCEPT_WITH ORTOLAN_SERVE_WITH
 #define ORTOLAN_IGNORE(slot) ::ortolan::capi::Ignore(api.slot)
 #define ORTOLAN_REFUSE(slot, reason) ::ortolan::capi::Refuse<#slot, reason>(api.slot)
 

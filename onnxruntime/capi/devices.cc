@@ -1,15 +1,14 @@
 // Choosing among providers and devices. The CPU is built in; any other provider is a plug-in.
 
-#include <cpuinfo.h>
-
 #include <algorithm>
 
+#include "base/os/processor.h"
 #include "capi/boundary.h"
 #include "capi/environment.h"
 #include "capi/memory.h"
 #include "capi/pairs.h"
-#include "capi/session.h"
-#include "capi/session_options.h"
+#include "capi/session/session.h"
+#include "capi/session/session_options.h"
 
 struct OrtHardwareDevice {
   const char* vendor = "";
@@ -25,20 +24,8 @@ namespace ortolan::capi {
 namespace {
 
 const OrtEpDevice* DetectCpu() {
-  auto* device = new OrtEpDevice();
-  const cpuinfo_core* core = cpuinfo_initialize() ? cpuinfo_get_core(0) : nullptr;
-  const auto recognize = [&](cpuinfo_vendor vendor, const char* name, uint32_t id) {
-    if (!core || core->vendor != vendor) return;
-    device->hardware.vendor = name;
-    device->hardware.vendor_id = id;
-  };
-  recognize(cpuinfo_vendor_intel, "Intel", 0x8086);
-  recognize(cpuinfo_vendor_amd, "AMD", 0x1022);
-  recognize(cpuinfo_vendor_arm, "ARM", 0x13b5);
-  recognize(cpuinfo_vendor_qualcomm, "Qualcomm", 0x5143);
-  recognize(cpuinfo_vendor_apple, "Apple", 0x106b);
-  recognize(cpuinfo_vendor_nvidia, "Nvidia", 0x10de);
-  return device;
+  const os::Processor processor = os::DescribeProcessor();
+  return new OrtEpDevice{{processor.vendor, processor.vendor_id, OrtKeyValuePairs()}};
 }
 
 // It lasts as long as the process.

@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <mutex>
 
-#include "base/thread_count.h"
-#include "base/thread_pool.h"
+#include "base/threads/thread_count.h"
+#include "base/threads/thread_pool.h"
 #include "capi/boundary.h"
 #include "capi/memory.h"
 
@@ -181,10 +181,10 @@ void ServeEnvironment(OrtApi& api) {
   ORTOLAN_IGNORE(SetGlobalDenormalAsZero);
   ORTOLAN_IGNORE(SetGlobalIntraOpThreadAffinity);
 
-  ORTOLAN_SERVE(CreateAndRegisterAllocator);
-  ORTOLAN_SERVE(CreateAndRegisterAllocatorV2);
-  ORTOLAN_SERVE(RegisterAllocator);
-  ORTOLAN_SERVE(UnregisterAllocator);
+  ORTOLAN_ACCEPT(CreateAndRegisterAllocator);
+  ORTOLAN_ACCEPT(CreateAndRegisterAllocatorV2);
+  ORTOLAN_ACCEPT(RegisterAllocator);
+  ORTOLAN_ACCEPT(UnregisterAllocator);
   ORTOLAN_SERVE(GetSharedAllocator);
 }
 

@@ -1,21 +1,20 @@
 // The second table: what Ortolan offers beyond ONNX Runtime's ABI.
 
-#include <cpuinfo.h>
-
 #include <algorithm>
 #include <chrono>
 #include <deque>
 
-#include "base/copy.h"
-#include "base/thread_count.h"
+#include "base/copy/copy.h"
+#include "base/os/processor.h"
+#include "base/threads/thread_count.h"
 #include "capi/boundary.h"
-#include "capi/run.h"
-#include "capi/session.h"
-#include "capi/session_options.h"
-#include "capi/type_info.h"
-#include "capi/value.h"
+#include "capi/session/run.h"
+#include "capi/session/session.h"
+#include "capi/session/session_options.h"
+#include "capi/values/type_info.h"
+#include "capi/values/value.h"
 #include "execute/observer.h"
-#include "mlas/peak.h"
+#include "mlas/runtime/peak.h"
 
 namespace ortolan::capi {
 namespace {
@@ -122,11 +121,10 @@ void SetField(std::span<char> field, std::string_view text) {
 
 void DescribeMachine(OrtolanMachine& machine) {
   const ThreadCount threads = DefaultThreadCount();
-  const cpuinfo_package* package = cpuinfo_initialize() ? cpuinfo_get_package(0) : nullptr;
 
   machine = {.level2_cache_bytes = mlas::Level2CacheBytes(), .thread_count = threads.count};
-  SetField(machine.cpu_name, package && package->name[0] ? package->name : "unknown");
-  SetField(machine.instruction_set, mlas::IsaName(mlas::ActiveIsa()));
+  SetField(machine.cpu_name, os::DescribeProcessor().name);
+  SetField(machine.instruction_set, mlas::BestSetOf(mlas::ActiveKernels().cpu).name);
   SetField(machine.thread_count_reason, threads.reason);
 }
 
@@ -139,7 +137,7 @@ void MeasurePeak(double seconds, double& out) {
   const Clock::time_point begin = Clock::now();
   do {
     const Clock::time_point start = Clock::now();
-    const size_t operations = mlas::ActivePeakKernels().multiply_add(kRoundsPerBurst);
+    const size_t operations = mlas::ActiveKernels().peak->multiply_add(kRoundsPerBurst);
     out = std::max(out, operations / Seconds(Clock::now() - start).count());
   } while (Seconds(Clock::now() - begin).count() < seconds);
 }

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "capi/boundary.h"
 #include "capi/pairs.h"
-#include "capi/session.h"
+#include "capi/session/session.h"
 
 // The engine plans its own arena for each set of shapes, so these settings have nothing to tune.
 struct OrtArenaCfg {};
@@ -248,8 +248,8 @@ void ServeMemory(OrtApi& api) {
   ORTOLAN_SERVE(AllocatorGetInfo);
   ORTOLAN_SERVE(AllocatorGetStats);
 
-  ORTOLAN_SERVE(CreateArenaCfg);
-  ORTOLAN_SERVE(CreateArenaCfgV2);
+  ORTOLAN_ACCEPT(CreateArenaCfg);
+  ORTOLAN_ACCEPT(CreateArenaCfgV2);
   ORTOLAN_SERVE_WITH(ReleaseArenaCfg, Release<OrtArenaCfg>);
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "execute/operands.h"
-#include "mlas/workers.h"
+#include "mlas/runtime/workers.h"
 
 namespace ortolan {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/value.h"
-#include "mlas/workers.h"
+#include "mlas/runtime/workers.h"
 
 namespace ortolan {
 

@@ -34,6 +34,14 @@ struct Traits {
   // Output 0 is the inputs side by side along axis 1. The engine may then have them made in their
   // places, and the call must leave an input alone that is already there.
   bool joins_channels = false;
+
+  // Outputs that are an input with a few elements changed, such as a key-value cache. If a caller
+  // gives one buffer for both, the kernel notices, and writes only the changes.
+  struct Update {
+    int input = -1;
+    int output = -1;
+  };
+  Update updates[2] = {};
 };
 
 // The constructor takes a `const Node&` and reads attributes. It runs more than once per node, so

@@ -6,7 +6,7 @@
 
 #include "execute/operands.h"
 #include "graph/node.h"
-#include "mlas/workers.h"
+#include "mlas/runtime/workers.h"
 
 namespace ortolan {
 

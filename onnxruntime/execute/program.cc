@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "execute/plan.h"
+#include "execute/plan/plan.h"
 #include "execute/report.h"
 #include "execute/workspace.h"
 

@@ -1,7 +1,7 @@
 // Does a piece of work, times it, and tells the run's observer.
 #pragma once
 
-#include "execute/plan.h"
+#include "execute/plan/plan.h"
 
 namespace ortolan {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/copy.h"
+#include "base/copy/copy.h"
 #include "base/memory.h"
 
 namespace ortolan {

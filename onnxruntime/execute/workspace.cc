@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "execute/plan.h"
+#include "execute/plan/plan.h"
 
 namespace ortolan {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/memory.h"
-#include "mlas/workers.h"
+#include "mlas/runtime/workers.h"
 
 namespace ortolan {
 

@@ -1,17 +1,15 @@
 #include "export/exporter.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <optional>
 
-#include "base/convert.h"
+#include "base/copy/convert.h"
 #include "base/error.h"
 #include "base/hash_table.h"
 #include "base/memory.h"
+#include "base/os/files.h"
 #include "import/types.h"
 #include "onnx/onnx_pb.h"
 
@@ -312,8 +310,7 @@ void ExportFile(const Model& model, const std::string& path, ExportOptions optio
   std::optional<OutputFile> external_data;
   if (!options.external_data_name.empty()) {
     const std::string data_path = path.substr(0, folder_length) + options.external_data_name;
-    struct stat old = {};
-    if (stat(data_path.c_str(), &old) == 0 && S_ISREG(old.st_mode)) unlink(data_path.c_str());
+    os::RemoveRegularFile(data_path);
     external_data.emplace(data_path);
   }
 

@@ -88,7 +88,7 @@ class Node : public Attributes {
   std::string op;
 
   // The opset of that domain which the model imports. Import rewrites old forms to the newest one
-  // where it can (see import/upgrade.cc), so few operators read this.
+  // where it can (see import/opsets/upgrade.cc), so few operators read this.
   int version = kNewestOpset;
 
   // Bodies do not look names up in outer graphs. Whatever they read from there is passed in: the

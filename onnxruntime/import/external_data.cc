@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 
 #include "base/error.h"
+#include "base/os/files.h"
 #include "onnx/onnx_pb.h"
 
 namespace ortolan {
@@ -18,12 +18,6 @@ uint64_t ParseSize(const onnx::StringStringEntryProto& entry) {
     Fail(ErrorCode::kInvalidGraph, "its external ", entry.key(), " ", Quoted(text), " is no size");
   }
   return number;
-}
-
-// Empty if the path leads nowhere.
-std::string RealPath(const std::string& path) {
-  const std::unique_ptr<char, void (*)(void*)> resolved(realpath(path.c_str(), nullptr), std::free);
-  return resolved ? resolved.get() : "";
 }
 
 std::string_view WithoutDot(std::string_view path) {
@@ -78,13 +72,13 @@ std::shared_ptr<const MappedFile> ExternalData::Open(const std::string& location
     Fail("a model that is loaded from memory has no folder to look in; load it by its path");
   }
 
-  const std::string path = RealPath(source_.external_data_folder + "/" + location);
+  const std::string path = os::RealPath(source_.external_data_folder + "/" + location);
   if (path.empty()) {
     Fail(ErrorCode::kNoSuchFile, "no such file is in ", Quoted(source_.external_data_folder));
   }
 
-  const std::string model = source_.path.empty() ? "" : RealPath(source_.path);
-  if (!IsInside(path, RealPath(source_.external_data_folder)) &&
+  const std::string model = source_.path.empty() ? "" : os::RealPath(source_.path);
+  if (!IsInside(path, os::RealPath(source_.external_data_folder)) &&
       !IsInside(path, model.substr(0, model.rfind('/') + 1))) {
     Fail(ErrorCode::kInvalidGraph, "it links to ", Quoted(path), ", outside the model's folder");
   }

@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "base/hash_table.h"
 #include "import/limits.h"
-#include "import/standard_bodies.h"
+#include "import/opsets/standard_bodies.h"
+#include "import/opsets/upgrade.h"
 #include "import/types.h"
-#include "import/upgrade.h"
 
 namespace ortolan {
 namespace {

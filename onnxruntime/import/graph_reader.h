@@ -8,7 +8,7 @@
 #include "base/hash_table.h"
 #include "graph/graph.h"
 #include "import/functions.h"
-#include "import/schemas.h"
+#include "import/opsets/schemas.h"
 #include "import/tensor_reader.h"
 
 namespace ortolan {

@@ -1,28 +1,24 @@
 #include "import/mapped_file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <system_error>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "base/error.h"
-
-// ONNX's parser, which may be compiled in the same batch, has a keyword of this name.
-#undef MAP_TYPE
+#include "base/os/files.h"
+#include "base/os/pages.h"
 
 namespace ortolan {
 namespace {
 
-[[noreturn]] void FailWithErrno() {
-  const bool is_missing = errno == ENOENT || errno == ENOTDIR;
-  if (is_missing) Fail(ErrorCode::kNoSuchFile, "the file does not exist");
-  Fail(ErrorCode::kFail, "the file cannot be read: ", std::generic_category().message(errno));
+[[noreturn]] void FailToMap(std::error_code error) {
+  using enum std::errc;
+  if (error == no_such_file_or_directory || error == not_a_directory) {
+    Fail(ErrorCode::kNoSuchFile, "the file does not exist");
+  }
+  if (error == is_a_directory) Fail(ErrorCode::kNoSuchFile, "it is a folder, not a file");
+  if (error == not_supported) Fail(ErrorCode::kNoSuchFile, "it is not a regular file");
+  if (error == file_too_large) Fail(ErrorCode::kFail, "it does not fit in a 32-bit process");
+  Fail(ErrorCode::kFail, "the file cannot be read: ", error.message());
 }
 
 class BorrowedRange final : public Storage {
@@ -44,7 +40,7 @@ class BorrowedRange final : public Storage {
     const size_t offset = static_cast<const std::byte*>(data) - whole.data();
     const size_t first = offset / kFaultAround * kFaultAround;
     const size_t end = std::min(AlignUp(offset + bytes, kFaultAround), whole.size());
-    madvise(const_cast<std::byte*>(whole.data()) + first, end - first, MADV_DONTNEED);
+    os::Discard(whole.data() + first, end - first);
   }
 
  private:
@@ -56,27 +52,13 @@ class BorrowedRange final : public Storage {
 }  // namespace
 
 MappedFile::MappedFile(const std::string& path) {
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (file < 0) FailWithErrno();
-  const absl::Cleanup closer = [file] { close(file); };
-
-  struct stat status{};
-  if (fstat(file, &status) != 0) FailWithErrno();
-  if (S_ISDIR(status.st_mode)) Fail(ErrorCode::kNoSuchFile, "it is a folder, not a file");
-  if (!S_ISREG(status.st_mode)) Fail(ErrorCode::kNoSuchFile, "it is not a regular file");
-  if (status.st_size == 0) return;
-  if (!std::in_range<ptrdiff_t>(status.st_size)) {
-    Fail(ErrorCode::kFail, "its ", status.st_size, " bytes do not fit in a 32-bit process");
-  }
-
-  const void* address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-  if (address == MAP_FAILED) FailWithErrno();
-  bytes_ = {static_cast<const std::byte*>(address), static_cast<size_t>(status.st_size)};
+  std::error_code error;
+  bytes_ = os::MapFile(path, error);
+  if (error) FailToMap(error);
 }
 
 MappedFile::~MappedFile() {
-  if (!bytes_.empty()) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
+  if (!bytes_.empty()) os::Unmap(bytes_.data(), bytes_.size());
 }
 
 std::shared_ptr<Storage> Borrow(std::shared_ptr<const MappedFile> file,

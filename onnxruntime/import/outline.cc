@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
 #include <string_view>
 
 #include "base/error.h"
@@ -17,7 +19,7 @@ enum class Kind : uint8_t { kModel, kFunction, kGraph, kNode, kAttribute, kTenso
 
 struct Path {
   Kind from;
-  uint64_t field;
+  uint32_t field;
   Kind to;
 };
 
@@ -27,24 +29,11 @@ constexpr Path kPaths[] = {
     {Kind::kGraph, 5, Kind::kTensor},     {Kind::kNode, 5, Kind::kAttribute},
     {Kind::kAttribute, 5, Kind::kTensor}, {Kind::kAttribute, 6, Kind::kGraph},
 };
-constexpr uint64_t kSegmentField = 3;
-constexpr uint64_t kRawDataField = 9;
+constexpr uint32_t kSegmentField = 3;
+constexpr uint32_t kRawDataField = 9;
 
 // An attribute's floats, integers and strings.
-constexpr bool IsListField(uint64_t field) { return field >= 7 && field <= 9; }
-
-enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
-
-void WriteVarint(std::string& out, uint64_t number) {
-  for (; number >= 0x80; number >>= 7) out += static_cast<char>(number | 0x80);
-  out += static_cast<char>(number);
-}
-
-void WriteDelimited(std::string& out, uint64_t field, std::string_view content) {
-  WriteVarint(out, field << 3 | kDelimited);
-  WriteVarint(out, content.size());
-  out += content;
-}
+constexpr bool IsListField(uint32_t field) { return field >= 7 && field <= 9; }
 
 class Outliner {
  public:
@@ -66,24 +55,24 @@ class Outliner {
     }
 
     std::string out;
+    protozero::pbf_writer writer(out);
     while (!rest.empty()) {
       const std::string_view before = rest;
-      const uint64_t tag = ReadVarint(rest, depth);
-      const uint64_t field = tag >> 3;
-      const std::string_view content = ReadContent(tag, rest, depth);
+      const auto [field, content] = TakeField(rest, depth);
 
       // A list holds no tensor, and in a tree ensemble has a field for each of millions of values.
       if (kind == Kind::kAttribute && IsListField(field)) {
         return out.append(before);
       }
 
-      const Path* path = std::ranges::find_if(
-          kPaths, [&](const Path& each) { return each.from == kind && each.field == field; });
+      const Path* path = std::ranges::find(kPaths, std::pair(kind, field), [](const Path& each) {
+        return std::pair(each.from, each.field);
+      });
       const bool is_large = content.size() >= fewest_bytes_;
       if (is_large && path != std::end(kPaths)) {
-        WriteDelimited(out, field, Outline(path->to, content, depth + 1));
+        writer.add_message(field, Outline(path->to, content, depth + 1));
       } else if (is_large && kind == Kind::kTensor && field == kRawDataField) {
-        WriteDelimited(out, kSegmentField, SegmentOf(content));
+        writer.add_message(kSegmentField, SegmentOf(content));
       } else {
         out += before.substr(0, before.size() - rest.size());
       }
@@ -94,50 +83,42 @@ class Outliner {
   std::string SegmentOf(std::string_view payload) const {
     const uint64_t begin = payload.data() - file_.data();
     std::string segment;
-    WriteVarint(segment, 1 << 3 | kVarint);
-    WriteVarint(segment, begin);
-    WriteVarint(segment, 2 << 3 | kVarint);
-    WriteVarint(segment, begin + payload.size());
+    protozero::pbf_writer writer(segment);
+    writer.add_uint64(1, begin);
+    writer.add_uint64(2, begin + payload.size());
     return segment;
   }
 
-  std::string_view ReadContent(uint64_t tag, std::string_view& rest, int depth) const {
-    if (tag >> 3 == 0) FailAsDamaged(rest);
-    switch (tag & 7) {
-      case kVarint:
-        ReadVarint(rest, depth);
-        return {};
-      case kFixed64:
-        return Take(rest, 8, depth);
-      case kFixed32:
-        return Take(rest, 4, depth);
-      case kDelimited:
-        return Take(rest, ReadVarint(rest, depth), depth);
-      default:
-        FailAsDamaged(rest);
+  // Returns the next field's number, and its content if it has a length.
+  std::pair<uint32_t, std::string_view> TakeField(std::string_view& rest, int depth) const try {
+    protozero::pbf_reader reader(rest.data(), rest.size());
+    reader.next();
+    const uint32_t field = reader.tag();
+    if (!reader.has_wire_type(protozero::pbf_wire_type::length_delimited)) {
+      reader.skip();
+      rest.remove_prefix(rest.size() - reader.length());
+      return {field, {}};
     }
-  }
 
-  uint64_t ReadVarint(std::string_view& rest, int depth) const {
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const auto byte = static_cast<uint8_t>(Take(rest, 1, depth)[0]);
-      number |= uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) return number;
-    }
+    // The reader would cut the length to 32 bits.
+    const char* content = reader.data().data();
+    const uint64_t length = protozero::decode_varint(&content, rest.data() + rest.size());
+    rest.remove_prefix(content - rest.data());
+    if (length > rest.size()) FailAsCutOff(rest, length - rest.size(), depth);
+    rest.remove_prefix(length);
+    return {field, {content, static_cast<size_t>(length)}};
+  } catch (const protozero::end_of_buffer_exception&) {
+    FailAsCutOff(rest, 1, depth);
+  } catch (const protozero::exception&) {
     FailAsDamaged(rest);
   }
 
-  std::string_view Take(std::string_view& rest, uint64_t length, int depth) const {
-    if (length > rest.size()) {
-      // Nearly every model starts with its IR version, field 1.
-      if (depth > 0 || file_[0] != (1 << 3 | kVarint)) FailAsDamaged(rest);
-      Fail(ErrorCode::kInvalidProtobuf, "the file is truncated: it ends after ", file_.size(),
-           " bytes, and at least ", length - rest.size(), " more are missing");
-    }
-    const std::string_view taken = rest.substr(0, length);
-    rest.remove_prefix(length);
-    return taken;
+  [[noreturn]] void FailAsCutOff(std::string_view rest, uint64_t missing, int depth) const {
+    // Nearly every model starts with its IR version, a number in field 1.
+    constexpr char kFirstByte = protozero::tag_and_type(1, protozero::pbf_wire_type::varint);
+    if (depth > 0 || file_[0] != kFirstByte) FailAsDamaged(rest);
+    Fail(ErrorCode::kInvalidProtobuf, "the file is truncated: it ends after ", file_.size(),
+         " bytes, and at least ", missing, " more are missing");
   }
 
   [[noreturn]] void FailAsDamaged(std::string_view rest) const {

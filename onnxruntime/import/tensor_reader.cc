@@ -1,6 +1,6 @@
 #include "import/tensor_reader.h"
 
-#include "base/convert.h"
+#include "base/copy/convert.h"
 #include "base/error.h"
 #include "import/limits.h"
 #include "import/outline.h"

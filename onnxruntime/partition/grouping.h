@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "mlas/workers.h"
+#include "mlas/runtime/workers.h"
 
 namespace ortolan {
 

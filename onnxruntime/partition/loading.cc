@@ -1,9 +1,8 @@
 // Finds a provider's library, and checks its table.
-#include <dlfcn.h>
-#include <unistd.h>
-
 #include "absl/strings/ascii.h"
 #include "base/error.h"
+#include "base/os/files.h"
+#include "base/os/libraries.h"
 #include "ortolan/provider.h"
 #include "partition/choices.h"
 
@@ -13,12 +12,8 @@ namespace {
 std::string LibraryOf(const std::string& name) {
   if (name.find('/') != std::string::npos) return name;
   std::string file = Message("libortolan_", absl::AsciiStrToLower(name), ".so");
-
-  Dl_info engine{};
-  if (dladdr(reinterpret_cast<const void*>(&LoadPlugin), &engine) == 0) return file;
-  const std::string_view path = engine.dli_fname;
-  std::string beside = Message(path.substr(0, path.rfind('/') + 1), file);
-  return access(beside.c_str(), F_OK) == 0 ? beside : file;
+  std::string beside = os::OwnFolder() + file;
+  return os::RealPath(beside).empty() ? file : beside;
 }
 
 void Check(const OrtolanProvider& table) {
@@ -39,11 +34,11 @@ void Check(const OrtolanProvider& table) {
 
 const OrtolanProvider& LoadPlugin(const std::string& name) try {
   const std::string file = LibraryOf(name);
-  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!library) Fail(dlerror());
+  void* library = os::OpenLibrary(file.c_str());
+  if (!library) Fail(os::LibraryError());
 
-  const auto get =
-      reinterpret_cast<decltype(&OrtolanGetProvider)>(dlsym(library, "OrtolanGetProvider"));
+  const auto get = reinterpret_cast<decltype(&OrtolanGetProvider)>(
+      os::FindSymbol(library, "OrtolanGetProvider"));
   const OrtolanProvider* table = get ? get() : nullptr;
   if (!table) {
     Fail(Quoted(file), " is no provider: it has no OrtolanGetProvider that gives a table");

@@ -1,31 +1,17 @@
 #include "session/aliasing.h"
 
 #include <algorithm>
-#include <string_view>
 
 namespace ortolan {
 namespace {
 
-// Key-value caches, whose kernels notice a shared buffer and then write only the new rows.
-struct Update {
-  std::string_view op;
-  size_t input;
-  size_t output;
-};
-
-constexpr Update kUpdates[] = {
-    {"TensorScatter", 0, 0},
-    {"com.microsoft.Attention", 4, 1},
-    {"com.microsoft.GroupQueryAttention", 3, 1},
-    {"com.microsoft.GroupQueryAttention", 4, 2},
-    {"com.microsoft.MultiHeadAttention", 6, 1},
-    {"com.microsoft.MultiHeadAttention", 7, 2},
-};
-
-int UpdatedInput(const Graph& graph, const Edge* output) {
+int UpdatedInput(const Graph& graph, const Providers& providers, const Edge* output) {
   const Node* node = output->producer();
-  for (const Update& update : kUpdates) {
-    if (!node || node->op != update.op || node->output(update.output) != output) continue;
+  if (!node) return -1;
+
+  const Traits traits = providers.Choose(*node).op->traits();
+  for (const Traits::Update& update : traits.updates) {
+    if (update.output < 0 || node->output(update.output) != output) continue;
 
     const auto input = std::ranges::find(graph.inputs(), node->input(update.input));
     if (input == graph.inputs().end()) continue;
@@ -54,8 +40,10 @@ struct Range {
 
 }  // namespace
 
-Aliasing::Aliasing(const Graph& graph) {
-  for (const Edge* output : graph.outputs()) updated_inputs_.push_back(UpdatedInput(graph, output));
+Aliasing::Aliasing(const Graph& graph, const Providers& providers) {
+  for (const Edge* output : graph.outputs()) {
+    updated_inputs_.push_back(UpdatedInput(graph, providers, output));
+  }
 }
 
 bool Aliasing::WithdrawUnsafe(std::span<const Value> inputs, std::span<Value> offers) const {

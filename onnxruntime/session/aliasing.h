@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "execute/provider.h"
 #include "graph/graph.h"
 
 namespace ortolan {
@@ -12,7 +13,7 @@ namespace ortolan {
 class Aliasing {
  public:
   Aliasing() = default;
-  explicit Aliasing(const Graph& graph);
+  Aliasing(const Graph& graph, const Providers& providers);
 
   // Clears each of the tensors offered for the outputs that is not safe to compute into, and
   // returns whether any of them lies over an input.

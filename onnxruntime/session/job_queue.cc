@@ -1,7 +1,5 @@
 #include "session/job_queue.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
@@ -9,7 +7,8 @@
 #include <thread>
 #include <vector>
 
-#include "base/thread_count.h"
+#include "base/os/threads.h"
+#include "base/threads/thread_count.h"
 
 namespace ortolan {
 
@@ -32,7 +31,7 @@ struct JobQueue::State {
     }
   }
 
-  const pid_t process = getpid();
+  const int process = os::ProcessId();
   std::mutex mutex;
   std::condition_variable changed;
   std::deque<std::function<void()>> jobs;
@@ -45,7 +44,7 @@ struct JobQueue::State {
 JobQueue::JobQueue() : state_(std::make_shared<State>()) {}
 
 JobQueue::~JobQueue() {
-  if (state_->process != getpid()) return;
+  if (state_->process != os::ProcessId()) return;
 
   {
     const std::lock_guard lock(state_->mutex);
@@ -67,7 +66,7 @@ JobQueue::~JobQueue() {
 // destroyed, which would wait for them.
 JobQueue::State& JobQueue::StateOfThisProcess() {
   const std::lock_guard lock(mutex_);
-  if (state_->process != getpid()) state_ = std::make_shared<State>();
+  if (state_->process != os::ProcessId()) state_ = std::make_shared<State>();
   return *state_;
 }
 

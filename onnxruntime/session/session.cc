@@ -5,10 +5,10 @@
 #include <tuple>
 
 #include "base/conformity.h"
-#include "base/thread_count.h"
-#include "base/thread_pool.h"
-#include "cpu/native_float16.h"
-#include "execute/compiler.h"
+#include "base/threads/thread_count.h"
+#include "base/threads/thread_pool.h"
+#include "cpu/common/native_float16.h"
+#include "execute/compile/compiler.h"
 #include "execute/program.h"
 #include "partition/partitioner.h"
 #include "session/stages.h"
@@ -142,7 +142,7 @@ Session::Session(Model model, const SessionOptions& options)
   verdicts_ = Partition(*model.graph, providers_, options.partition);
   FuseForCpu(*model.graph, providers_, *thread_pool_, options);
 
-  aliasing_ = Aliasing(*model.graph);
+  aliasing_ = Aliasing(*model.graph, providers_);
 
   WeightCache own_weights(WeightCache::Identity::kAddress);
   WeightCache& weights = options.weight_cache ? *options.weight_cache : own_weights;

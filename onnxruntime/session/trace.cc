@@ -1,8 +1,5 @@
 #include "session/trace.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstring>
 #include <ctime>
@@ -10,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/os/threads.h"
 
 namespace ortolan {
 namespace {
@@ -35,8 +33,8 @@ std::string Event(const char* category, const std::string& name, std::chrono::na
   event["cat"] = category;
   event["name"] = name;
   event["ph"] = "X";
-  event["pid"] = getpid();
-  event["tid"] = syscall(SYS_gettid);
+  event["pid"] = os::ProcessId();
+  event["tid"] = os::ThreadId();
   event["ts"] = Microseconds(start).count();
   event["dur"] = Microseconds(duration).count();
   event["args"] = std::move(arguments);

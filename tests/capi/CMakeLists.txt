@@ -1,4 +1,4 @@
-add_library(test_operators MODULE operators/library.cc)
+add_library(test_operators MODULE custom_ops/library.cc)
 target_link_libraries(test_operators PRIVATE ortolan_headers ortolan_flags)
 set_target_properties(test_operators PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
@@ -9,7 +9,7 @@ target_compile_definitions(capi_fixture PRIVATE ORTOLAN_LIBRARY="$<TARGET_FILE:o
 target_compile_options(capi_fixture PRIVATE -O0)
 add_dependencies(capi_fixture onnxruntime)
 
-file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)
 ortolan_merge_sources(capi_test sources)
 ortolan_add_test(capi SOURCES ${sources} LIBRARIES capi_fixture)
 target_compile_definitions(capi_test PRIVATE ORTOLAN_OPERATORS="$<TARGET_FILE:test_operators>")

@@ -41,7 +41,12 @@ def test_rapidocr(same_answers, tmp_path):
 
 
 def test_magika(same_answers):
-    files = ["demo/train.py", "demo/digit.png", "onnxruntime/capi/run.cc", "docs/architecture.md"]
+    files = [
+        "demo/train.py",
+        "demo/digit.png",
+        "onnxruntime/capi/session/run.cc",
+        "docs/architecture.md",
+    ]
     labels = same_answers("identify.py", *(CHECKOUT / file for file in files))
     assert labels == ["python", "png", "cpp", "markdown"]
 

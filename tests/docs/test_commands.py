@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from support import CHECKOUT, run
 
-PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])
+PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md")])
 PROGRAMS = (
     r"(?:python3? (?:-m )?tools|pytest |ninja |build/host/bin/\w+ |cmake --install|pip install)"
 )
@@ -85,7 +85,7 @@ def test_the_example_operator_and_its_test_compile(tmp_path):
         r"```cpp\n(.*?)```", (CHECKOUT / "docs/adding-an-operator.md").read_text(), re.DOTALL
     )
     (tmp_path / "example.cc").write_text(f"""
-        #include "base/parallel.h"
+        #include "base/threads/parallel.h"
         #include "execute/operator.h"
         #include "support/harness.h"
         namespace ortolan::cpu {{

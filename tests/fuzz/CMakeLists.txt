@@ -11,7 +11,7 @@ function(ortolan_add_fuzzer name)
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()
 
-ortolan_add_fuzzer(load ortolan_session ortolan_import)
+ortolan_add_fuzzer(load ortolan_session ortolan_import protozero)
 target_sources(fuzz_load PRIVATE wire_mutator.cc)
 if(ORTOLAN_BUILD_CLI)
   ortolan_add_fuzzer(readers ortolan_cli_parts)

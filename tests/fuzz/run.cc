@@ -11,10 +11,10 @@
 
 #include "allocation_cap.h"
 #include "base/conformity.h"
-#include "base/convert.h"
-#include "base/thread_pool.h"
+#include "base/copy/convert.h"
+#include "base/threads/thread_pool.h"
 #include "cpu/cpu_provider.h"
-#include "cpu/moving.h"
+#include "cpu/tensor/element_copies.h"
 #include "import/types.h"
 #include "session/session.h"
 #include "sketch.h"

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "cpu/cpu_provider.h"
-#include "import/schemas.h"
+#include "import/opsets/schemas.h"
 #include "onnx/defs/schema.h"
 #include "sketch.h"
 

@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <optional>
+#include <protozero/buffer_string.hpp>
+#include <protozero/pbf_reader.hpp>
 #include <random>
 #include <string>
 #include <string_view>
@@ -14,7 +15,7 @@ extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t room);
 
 namespace {
 
-enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+enum WireType : uint8_t { kVarint = 0, kDelimited = 2 };
 
 struct Field {
   uint64_t tag = 0;
@@ -24,49 +25,35 @@ struct Field {
 };
 using Fields = std::vector<Field>;
 
-std::optional<uint64_t> TakeVarint(std::string_view& rest) {
-  uint64_t number = 0;
-  for (int shift = 0; shift < 64 && !rest.empty(); shift += 7) {
-    const auto byte = static_cast<uint8_t>(rest[0]);
-    rest.remove_prefix(1);
-    number |= uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return number;
-  }
-  return std::nullopt;
-}
-
 // Empty if the bytes are no message.
-Fields Split(std::string_view rest) {
+Fields Split(std::string_view bytes) try {
   Fields fields;
-  while (!rest.empty()) {
-    Field& field = fields.emplace_back(Field{TakeVarint(rest).value_or(0)});
-    const uint64_t type = field.tag & 7;
-    std::optional<uint64_t> number;
-    if (type == kVarint || type == kDelimited) number = TakeVarint(rest);
-    if (type == kFixed32 || type == kFixed64) number = type == kFixed32 ? 4 : 8;
-    if (field.tag < 8 || !number || (type != kVarint && *number > rest.size())) return {};
-
-    field.number = *number;
-    if (type == kVarint) continue;
-    if (type == kDelimited) field.parts = Split(rest.substr(0, *number));
-    if (field.parts.empty()) field.bytes = rest.substr(0, *number);
-    rest.remove_prefix(*number);
+  for (protozero::pbf_reader reader(bytes.data(), bytes.size()); reader.next();) {
+    Field& field = fields.emplace_back(Field{reader.tag_and_type()});
+    if ((field.tag & 7) == kVarint) {
+      field.number = reader.get_uint64();
+    } else if ((field.tag & 7) == kDelimited) {
+      const std::string content = reader.get_bytes();
+      field.parts = Split(content);
+      if (field.parts.empty()) field.bytes = content;
+    } else {
+      const char* content = reader.data().data();
+      reader.skip();
+      field.bytes.assign(content, reader.data().data());
+    }
   }
   return fields;
-}
-
-void AppendVarint(std::string& out, uint64_t number) {
-  for (; number >= 0x80; number >>= 7) out += static_cast<char>(number | 0x80);
-  out += static_cast<char>(number);
+} catch (const protozero::exception&) {
+  return {};
 }
 
 std::string Joined(const Fields& fields) {
   std::string out;
   for (const Field& field : fields) {
     const std::string content = field.bytes + Joined(field.parts);
-    AppendVarint(out, field.tag);
-    if ((field.tag & 7) == kVarint) AppendVarint(out, field.number);
-    if ((field.tag & 7) == kDelimited) AppendVarint(out, content.size());
+    protozero::add_varint_to_buffer(&out, field.tag);
+    if ((field.tag & 7) == kVarint) protozero::add_varint_to_buffer(&out, field.number);
+    if ((field.tag & 7) == kDelimited) protozero::add_varint_to_buffer(&out, content.size());
     out += content;
   }
   return out;

@@ -1,6 +1,14 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS harness.cc *_test.cc)
+list(FILTER sources EXCLUDE REGEX /detection_test)
 ortolan_add_test(mlas SOURCES ${sources} LIBRARIES ortolan_mlas)
-ortolan_add_test(detection SOURCES sandbox/detection_test.cc LIBRARIES ortolan_mlas cpuinfo)
+ortolan_add_test(detection SOURCES runtime/detection_test.cc LIBRARIES ortolan_mlas cpuinfo)
+
+# CTest shows nothing of a test that passes, so this runs after them all.
+add_executable(untested_sets runtime/untested_sets.cc)
+target_link_libraries(untested_sets PRIVATE ortolan_mlas ortolan_flags)
+set_target_properties(untested_sets PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake
+  CONTENT "set(CTEST_CUSTOM_POST_TEST \"${emulator} $<TARGET_FILE:untested_sets>\")\n")
 
 # The same tests, with the portable kernels compiled for vectors of AVX-512's shape. Being objects of
 # the program, these take the place of the library's. A CPU that has AVX-512 does not need them.

@@ -9,25 +9,29 @@
 
 namespace ortolan::mlas {
 
-std::vector<Isa> SupportedIsas() {
-  std::vector<Isa> supported;
-  for (const Isa isa : kAllIsas) {
-    if (IsSupported(isa)) {
-      supported.push_back(isa);
-    }
+KernelTable KernelsOf(const InstructionSet& set) {
+  return ChooseKernels({set.features, DetectCpu().family});
+}
+
+std::vector<InstructionSet> SupportedIsas() {
+  std::vector<InstructionSet> supported;
+  for (const InstructionSet& set : InstructionSets()) {
+    if ((DetectCpu().features & set.features) == set.features) supported.push_back(set);
   }
   return supported;
 }
 
-std::vector<Isa> SupportedFloatIsas() {
-  std::vector<Isa> supported = SupportedIsas();
-  for (const Isa isa : {Isa::kAvxVnni, Isa::kAvx512Vnni, Isa::kNeonDot, Isa::kNeonI8mm}) {
-    std::erase(supported, isa);
-  }
+std::vector<InstructionSet> SupportedFloatIsas() {
+  std::vector<InstructionSet> supported = SupportedIsas();
+  std::erase_if(supported, [](const InstructionSet& set) {
+    return (set.features & (kAvxVnni | kAvx512Vnni | kNeonDot)) != 0;
+  });
   return supported;
 }
 
-std::string IsaTestName(const testing::TestParamInfo<Isa>& info) { return IsaName(info.param); }
+std::string IsaTestName(const testing::TestParamInfo<InstructionSet>& info) {
+  return info.param.name;
+}
 
 GuardedBytes::GuardedBytes(size_t size) {
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));

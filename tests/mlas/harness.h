@@ -11,29 +11,32 @@
 #include <string>
 #include <vector>
 
-#include "mlas/isa.h"
-#include "mlas/workers.h"
+#include "mlas/runtime/dispatch.h"
+#include "mlas/runtime/workers.h"
 
 namespace ortolan::mlas {
+
+// What a CPU of this one's family gets, if it has just the features of a set.
+KernelTable KernelsOf(const InstructionSet& set);
 
 // Runs each test once for every instruction set that this CPU supports:
 //
 //   MLAS_TEST_SUITE(SoftmaxTest);
 //   TEST_P(SoftmaxTest, RowsSumToOne) { ... }
-class IsaTest : public testing::TestWithParam<Isa> {
+class IsaTest : public testing::TestWithParam<InstructionSet> {
  protected:
-  void SetUp() override { SetActiveIsa(GetParam()); }
-  void TearDown() override { SetActiveIsa(previous_); }
+  void SetUp() override { SetActiveKernels(KernelsOf(GetParam())); }
+  void TearDown() override { SetActiveKernels(previous_); }
 
  private:
-  Isa previous_ = ActiveIsa();
+  KernelTable previous_ = ActiveKernels();
 };
 
-std::vector<Isa> SupportedIsas();
-std::string IsaTestName(const testing::TestParamInfo<Isa>& info);
+std::vector<InstructionSet> SupportedIsas();
+std::string IsaTestName(const testing::TestParamInfo<InstructionSet>& info);
 
 // Without the sets that differ from another only in their integer kernels.
-std::vector<Isa> SupportedFloatIsas();
+std::vector<InstructionSet> SupportedFloatIsas();
 
 #define MLAS_TEST_SUITE(Suite) \
   using Suite = IsaTest;       \

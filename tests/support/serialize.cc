@@ -1,6 +1,6 @@
 #include <stdexcept>
 
-#include "base/convert.h"
+#include "base/copy/convert.h"
 #include "base/message.h"
 #include "onnx/defs/parser.h"
 #include "support/harness.h"

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from ..models import catalog, check
-from . import chart, measure, table, workload
+from . import chart, measure, openvino_race, table, workload
 from .measure import Result
 from .workload import Conditions
 
@@ -71,12 +71,18 @@ def measure_all(arguments: argparse.Namespace, conditions: Conditions) -> tuple[
 def caption(cli: Path, results: list[Result], conditions: Conditions) -> str:
     machine = json.loads(subprocess.check_output([cli, "info", "--json"]))
     engines = [results[0].ours.name, results[0].official.name]
-    if any(result.openvino_ratio for result in results):
-        engines.append(f"OpenVINO {measure.import_openvino().__version__.split('-')[0]}")
+    if any(result.openvino.ratio for result in results):
+        version = openvino_race.import_openvino().__version__.split("-")[0]
+        engines.append(
+            f"OpenVINO {version}, whose default here is {openvino_race.default_precision()}"
+        )
 
+    own = [result.own_ratio for result in results]
     return (
         f"{machine['cpu']} with {machine['kernels']} kernels; {conditions.describe()}.\n"
-        f"{', '.join(engines)}. A ratio is the peer's figure over Ortolan's."
+        f"{', '.join(engines)}.\n"
+        "A ratio is the peer's figure over Ortolan's; those in brackets are ONNX Runtime's.\n"
+        f"Timed against a copy of itself, Ortolan gives {min(own):.2f} to {max(own):.2f}."
     )
 
 

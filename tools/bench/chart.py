@@ -1,4 +1,4 @@
-"""Results as an SVG chart: for each model and peer, a bar from 1 to the ratio, on a log scale."""
+"""Results as an SVG chart: for each network and peer, a bar from 1 to the ratio, on a log scale."""
 
 import math
 from html import escape
@@ -8,7 +8,7 @@ from .measure import Result
 WIDTH = 760
 LEFT, RIGHT, TOP, BOTTOM = 230, 50, 62, 34
 ROW, BAR = 32, 11
-PEERS = (("ONNX Runtime", "#1f6fb5"), ("OpenVINO", "#e08a1e"))
+PEERS = (("ONNX Runtime", "#1f6fb5"), ("OpenVINO in float32", "#e08a1e"))
 
 
 def _text(x: float, y: float, text: str, anchor: str = "start") -> str:
@@ -45,7 +45,9 @@ def _bar(axis: Axis, y: float, ratio: float, colour: str) -> list[str]:
 
 
 def svg(results: list[Result], conditions: str) -> str:
-    rows = [(r.title, (r.ratio, r.openvino_ratio)) for r in results if not r.problem]
+    rows = [
+        (r.title, (r.ratio, r.openvino.ratio)) for r in results if r.is_network and not r.problem
+    ]
     axis = Axis([1, *(ratio for _, ratios in rows for ratio in ratios if ratio)])
     bottom = TOP + ROW * len(rows)
 

@@ -1,25 +1,23 @@
 """The measurements. Engines always take turns in short bursts, since a machine's speed drifts."""
 
 import json
+import shutil
 import statistics
 import subprocess
-import sys
-import time
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import onnxruntime
 
-from ..models import cache, check
-from ..models.cache import Feeds
+from ..models import check
+from . import openvino_race
+from .openvino_race import OpenVino
 from .workload import Conditions, Workload
 
 COLD_STARTS = 3
 ROUNDS = 3
-
-# OpenVINO's workers spin for a moment after a run.
-SETTLING_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -32,29 +30,34 @@ class Engine:
 
 @dataclass(frozen=True)
 class Result:
-    """Each ratio is a peer's time over Ortolan's. `problem` is set if the outputs do not match."""
+    """Each ratio is a peer's time over Ortolan's. `problem` is set if the outputs do not match.
+
+    `own_ratio` is that of a second copy of Ortolan, and would be 1 if the method had no noise.
+    """
 
     title: str
+    is_network: bool
     ours: Engine
     official: Engine
     ratio: float
+    own_ratio: float
     problem: str
-    openvino_ratio: float | None
-    openvino_note: str
+    openvino: OpenVino
     xnnpack_ratio: float | None
+
+    @property
+    def better_peer_ratio(self) -> float:
+        """Of the two peers that compute in float32."""
+        return min(self.ratio, self.openvino.ratio or self.ratio)
+
+
+def own_library(cli: Path) -> Path:
+    return cli.resolve().parents[1] / "lib" / "libonnxruntime.so"
 
 
 def official_library() -> Path:
     """Returns the C library inside the onnxruntime Python package."""
     return next((Path(onnxruntime.__file__).parent / "capi").glob("libonnxruntime.so*"))
-
-
-def import_openvino() -> Any:
-    # With this module out of reach, OpenVINO falls back to a stub that reports nothing.
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import openvino
-
-    return openvino
 
 
 def _bench(cli: Path, workload: Workload, threads: int, *options: object) -> Any:
@@ -77,75 +80,18 @@ def _read_engine(engine: Any, workload: Workload) -> Engine:
     return Engine(engine["name"], seconds, cold["seconds"], cold["peak_memory_bytes"])
 
 
-def _load_in_openvino(path: Path, feeds: Feeds, threads: int) -> Any:
-    """Compiles for these exact shapes, in float32 and latency mode, and returns a request."""
-    core = import_openvino().Core()
-    model = core.read_model(path)
-    model.reshape({name: list(value.shape) for name, value in feeds.items()})
-    settings = {
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",
-        "INFERENCE_NUM_THREADS": threads,
-        "ENABLE_HYPER_THREADING": True,
-    }
-    request = core.compile_model(model, "CPU", settings).create_infer_request()
-
-    # The request keeps its inputs, so that later runs copy nothing.
-    request.infer(feeds)
-    return request
+def _race_itself(cli: Path, workload: Workload, conditions: Conditions) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copy(own_library(cli), scratch)
+        options = ["--vs", copy, "--seconds", conditions.seconds, "--cold-starts", 0]
+        return float(_bench(cli, workload, conditions.threads, *options)["ratio"])
 
 
-def _openvino_agrees(request: Any, workload: Workload) -> bool:
-    outputs = list(request.infer().values())
-    stored = cache.read_tensors(cache.data_sets(workload.folder)[0], "output")
-    expected = list(stored.values())
-
-    # A peer is timed unless it is plainly wrong, so it is held to less than Ortolan is.
-    tolerance = 10 * cache.tolerance_of(workload.folder)
-    if workload.model.is_detector:
-        return not check.compare_detections(outputs, expected, tolerance).problem
-    return all(
-        found.shape == wanted.shape and cache.relative_l2(found, wanted) <= tolerance
-        for found, wanted in zip(outputs, expected, strict=True)
-    )
-
-
-def _burst(request: Any, seconds: float) -> float:
-    """Returns the median of the times that OpenVINO reports, which leave Python's share out."""
-    request.infer(share_outputs=True)
-    times: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while time.perf_counter() < deadline or not times:
-        request.infer(share_outputs=True)
-        times.append(request.latency / 1000)
-    time.sleep(SETTLING_SECONDS)
-    return statistics.median(times)
-
-
-def _race_openvino(
-    cli: Path, workload: Workload, conditions: Conditions
-) -> tuple[float | None, str]:
-    """Returns OpenVINO's time over Ortolan's, or else the reason why there is none."""
-    if workload.feeds is None:
-        return None, ""
-    try:
-        path = workload.folder / "model.onnx"
-        request = _load_in_openvino(path, workload.feeds, conditions.threads)
-    except (RuntimeError, TypeError):
-        return None, "does not run"
-    if conditions.batch == 1 and not _openvino_agrees(request, workload):
-        return None, "wrong outputs"
-
-    ratios = []
-    seconds = conditions.seconds / ROUNDS
-    for _ in range(ROUNDS):
-        ours = _bench(cli, workload, conditions.threads, "--seconds", seconds, "--cold-starts", 0)
-        ratios.append(_burst(request, seconds) / _typical_seconds(ours["engines"][0], workload))
-    return statistics.median(ratios), ""
-
-
-def _race_xnnpack(cli: Path, workload: Workload, conditions: Conditions) -> float:
-    """Returns Ortolan's time with the XNNPACK provider over its time without."""
+def _race_xnnpack(cli: Path, workload: Workload, conditions: Conditions) -> float | None:
+    """Returns Ortolan's time with the XNNPACK provider over its time without, if it takes nodes."""
+    listing = [cli, "inspect", "--json", "--partitions", "--provider", "xnnpack", workload.folder]
+    if not json.loads(subprocess.check_output(list(map(str, listing))))["groups"]:
+        return None
 
     def seconds(*options: object) -> float:
         burst = ["--seconds", conditions.seconds / ROUNDS, "--cold-starts", 0]
@@ -169,9 +115,23 @@ def measure(
     if problem and (workload.model.is_detector or workload.model.name.endswith("-full")):
         problem = check.check(workload.model, cli).problem
 
-    ratio, note = _race_openvino(cli, workload, conditions) if openvino else (None, "")
+    races_openvino = openvino and workload.model.is_network and workload.feeds is not None
+    peer = (
+        openvino_race.race(own_library(cli), workload, conditions) if races_openvino else OpenVino()
+    )
     xnnpack_ratio = _race_xnnpack(cli, workload, conditions) if xnnpack else None
 
     # A title's second part gives the usual length.
     title = workload.model.title.split(",")[0] if workload.feeds is None else workload.model.title
-    return Result(title, ours, official, report["ratio"], problem, ratio, note, xnnpack_ratio)
+    own_ratio = _race_itself(cli, workload, conditions)
+    return Result(
+        title,
+        workload.model.is_network,
+        ours,
+        official,
+        report["ratio"],
+        own_ratio,
+        problem,
+        peer,
+        xnnpack_ratio,
+    )

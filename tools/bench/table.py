@@ -1,6 +1,8 @@
 """Results as a Markdown table, and that table's place in a page."""
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -23,49 +25,74 @@ def _memory_ratio(result: Result) -> float:
     return result.official.peak_bytes / result.ours.peak_bytes
 
 
-def _row(result: Result) -> list[str]:
-    ours = result.ours
-    if result.problem:
-        return [result.title, "outputs differ", "", "", "", "", ""]
+@dataclass(frozen=True)
+class Column:
+    """A cell shows what `text` and `ratio` give of a result. Rows of means have only the ratio."""
 
-    openvino = result.openvino_ratio
-    return [
-        result.title,
-        _time(ours.seconds),
-        _time(result.official.seconds),
-        f"**{result.ratio:.2f}**",
-        result.openvino_note if openvino is None else f"{openvino:.2f}",
-        f"{_time(ours.cold_seconds)} ({_cold_ratio(result):.1f})",
-        f"{_digits(ours.peak_bytes / 1e6)} MB ({_memory_ratio(result):.1f})",
+    heading: str
+    text: Callable[[Result], str] = lambda _: ""
+    ratio: Callable[[Result], float | None] = lambda _: None
+    style: str = "{:.2f}"
+
+    def cell(self, result: Result) -> str:
+        ratio = self.ratio(result)
+        return f"{self.text(result)} {self.style.format(ratio) if ratio else ''}".strip()
+
+    def mean(self, results: list[Result]) -> str:
+        ratios = [ratio for ratio in map(self.ratio, results) if ratio]
+        return self.style.format(geometric_mean(ratios)) if ratios else ""
+
+
+def _columns(results: list[Result]) -> list[Column]:
+    """Leaves out those that would be empty."""
+    has_openvino = any(result.openvino.ratio for result in results)
+    columns = [
+        Column("Ortolan", lambda r: _time(r.ours.seconds)),
+        Column(
+            "ONNX Runtime",
+            ratio=lambda r: r.ratio,
+            style="{:.2f}" if has_openvino else "**{:.2f}**",
+        ),
+        Column("OpenVINO, float32", lambda r: r.openvino.note, lambda r: r.openvino.ratio),
+        Column(
+            "Better peer",
+            ratio=lambda r: r.better_peer_ratio if has_openvino else None,
+            style="**{:.2f}**",
+        ),
+        Column("OpenVINO, default", ratio=lambda r: r.openvino.default_ratio),
+        Column("With XNNPACK", ratio=lambda r: r.xnnpack_ratio),
+        Column("Cold start", lambda r: _time(r.ours.cold_seconds), _cold_ratio, "({:.1f})"),
+        Column(
+            "Peak memory",
+            lambda r: f"{_digits(r.ours.peak_bytes / 1e6)} MB",
+            _memory_ratio,
+            "({:.1f})",
+        ),
     ]
+    return [column for column in columns if any(map(column.cell, results))]
 
 
-def _means(results: list[Result]) -> list[str]:
-    openvino = [result.openvino_ratio for result in results if result.openvino_ratio]
-    return [
-        f"Geometric mean of {len(results)}",
-        "",
-        "",
-        f"**{geometric_mean(result.ratio for result in results):.2f}**",
-        f"{geometric_mean(openvino):.2f}" if openvino else "",
-        f"({geometric_mean(map(_cold_ratio, results)):.1f})",
-        f"({geometric_mean(map(_memory_ratio, results)):.1f})",
-    ]
+def _group(name: str, results: list[Result], columns: list[Column]) -> list[list[str]]:
+    rows = [[result.title, *(column.cell(result) for column in columns)] for result in results]
+    if len(results) > 1:
+        title = f"**{len(results)} {name}**, geometric mean"
+        rows.append([title, *(column.mean(results) for column in columns)])
+    return rows
 
 
 def markdown(results: list[Result]) -> str:
     """Models whose outputs differ get no figures, and count in no mean."""
-    heading = ["Model", "Ortolan", "ONNX Runtime", "Ratio", "OpenVINO ratio"]
-    heading += ["Cold start (ratio)", "Peak memory (ratio)"]
-    rows = [heading, ["---"] + ["---:"] * (len(heading) - 1), *map(_row, results)]
-
     matching = [result for result in results if not result.problem]
-    if len(matching) > 1:
-        rows.append(_means(matching))
-    if any(result.xnnpack_ratio for result in results):
-        ratios = [f"{each.xnnpack_ratio:.2f}" if each.xnnpack_ratio else "" for each in results]
-        for row, cell in zip(rows, ["XNNPACK ratio", "---:", *ratios, ""], strict=False):
-            row.append(cell)
+    columns = _columns(matching)
+    rows = [
+        ["Model", *(column.heading for column in columns)],
+        ["---", *["---:"] * len(columns)],
+        *_group("networks", [each for each in matching if each.is_network], columns),
+        *_group(
+            "trees and tiny models", [each for each in matching if not each.is_network], columns
+        ),
+        *([result.title, "outputs differ"] for result in results if result.problem),
+    ]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

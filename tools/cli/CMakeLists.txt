@@ -24,7 +24,8 @@ target_compile_options(ortolan_cli_parts PUBLIC ${ORTOLAN_FOR_SIZE})
 target_compile_options(ortolan_cli_parts PRIVATE
   $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 target_link_libraries(ortolan_cli_parts PUBLIC
-  ortolan_headers ortolan_cli_libraries abseil nlohmann_json ortolan_flags ${CMAKE_DL_LIBS})
+  ortolan_headers ortolan_cli_libraries abseil nlohmann_json protozero ortolan_flags
+  ${CMAKE_DL_LIBS})
 
 add_executable(ortolan_cli main.cc)
 set_target_properties(ortolan_cli PROPERTIES OUTPUT_NAME ortolan)

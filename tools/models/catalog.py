@@ -26,7 +26,8 @@ class Model:
     `builder` is "module.function" within this package. It is a string because importing the
     builders imports PyTorch, which takes seconds and is needless once a model is cached.
     A detector's outputs are boxes, labels, scores and perhaps masks, in no particular order.
-    A quantized model names its float `original`.
+    A quantized model names its float `original`. Trees, and models that run in microseconds, are
+    not counted as networks: their large ratios would hide those that most users see.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Model:
     builder: str
     is_detector: bool = False
     original: str = ""
+    is_network: bool = True
 
 
 PRETRAINED, FITTED, SEEDED, FLOAT16, QUANTIZED = Weights
@@ -47,8 +49,8 @@ HEADLINE = (
     Model("minilm", "MiniLM-L6, 128 tokens", PRETRAINED, "language.minilm"),
     Model("bert-base", "BERT-base, 128 tokens", PRETRAINED, "language.bert_base"),
     Model("lstm", "LSTM, 100 steps", SEEDED, "small.lstm"),
-    Model("mlp", "MLP 32-64-64-4", SEEDED, "small.mlp"),
-    Model("forest", "Random forest, 1,000 rows", FITTED, "classical.forest"),
+    Model("mlp", "MLP 32-64-64-4", SEEDED, "small.mlp", is_network=False),
+    Model("forest", "Random forest, 1,000 rows", FITTED, "classical.forest", is_network=False),
 )
 
 FAMILIES = (
@@ -73,13 +75,19 @@ FAMILIES = (
     Model("whisper-encoder", "Whisper-tiny encoder", PRETRAINED, "speech.whisper_encoder"),
     Model("whisper-decoder", "Whisper-tiny decoder", PRETRAINED, "speech.whisper_decoder"),
     Model("wav2vec2", "wav2vec 2.0 base", PRETRAINED, "speech.wav2vec2"),
-    Model("silero-vad", "Silero VAD", PRETRAINED, "speech.silero_vad"),
+    Model("silero-vad", "Silero VAD", PRETRAINED, "speech.silero_vad", is_network=False),
     Model("piper", "Piper voice", PRETRAINED, "speech.piper"),
     Model("gpt2", "GPT-2, one token", PRETRAINED, "language.gpt2"),
     Model("smollm2", "SmolLM2-135M, one token", PRETRAINED, "decoder.smollm2"),
     Model("t5-small", "T5-small", PRETRAINED, "language.t5_small"),
     Model("gru", "GRU, 100 steps", SEEDED, "small.gru"),
-    Model("boosted-trees", "Boosted trees, 1,000 rows", FITTED, "classical.boosted_trees"),
+    Model(
+        "boosted-trees",
+        "Boosted trees, 1,000 rows",
+        FITTED,
+        "classical.boosted_trees",
+        is_network=False,
+    ),
 )
 
 # Other spellings of the same networks, and pipelines that matter for coverage more than speed.
@@ -88,9 +96,9 @@ VARIANTS = (
     Model("minilm-dynamo", "MiniLM-L6, torch.export", PRETRAINED, "language.minilm_dynamo"),
     Model("resnet18-float16", "ResNet-18, float16", FLOAT16, "classifiers.resnet18_float16"),
     Model("minilm-float16", "MiniLM-L6, float16", FLOAT16, "language.minilm_float16"),
-    Model("svm", "Scaler and SVM with ZipMap", FITTED, "classical.svm"),
-    Model("table", "Strings, numbers and a forest", FITTED, "classical.table"),
-    Model("tfidf", "TF-IDF and logistic regression", FITTED, "classical.tfidf"),
+    Model("svm", "Scaler and SVM with ZipMap", FITTED, "classical.svm", is_network=False),
+    Model("table", "Strings, numbers and a forest", FITTED, "classical.table", is_network=False),
+    Model("tfidf", "TF-IDF and logistic regression", FITTED, "classical.tfidf", is_network=False),
 )
 
 

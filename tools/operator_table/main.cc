@@ -8,7 +8,7 @@
 #include <set>
 
 #include "cpu/cpu_provider.h"
-#include "import/schemas.h"
+#include "import/opsets/schemas.h"
 #include "onnx/defs/schema.h"
 
 namespace ortolan {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 
 namespace ortolan::cpu {
 

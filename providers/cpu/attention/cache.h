@@ -1,7 +1,7 @@
 // The keys, or the values, of earlier steps followed by those of this one.
 #pragma once
 
-#include "base/convert.h"
+#include "base/copy/convert.h"
 #include "cpu/attention/heads.h"
 
 namespace ortolan::cpu {

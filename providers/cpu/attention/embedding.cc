@@ -1,11 +1,11 @@
 // com.microsoft.EmbedLayerNormalization: the first layer of a BERT.
 #include <algorithm>
 
-#include "base/convert.h"
-#include "base/parallel.h"
+#include "base/copy/convert.h"
+#include "base/threads/parallel.h"
 #include "execute/operator.h"
-#include "mlas/elementwise.h"
-#include "mlas/normalize.h"
+#include "mlas/vector/elementwise.h"
+#include "mlas/vector/normalize.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -105,7 +105,7 @@ class EmbedLayerNormalization final : public Kernel {
       const auto add = [&](const Table& table, int64_t row) {
         table.Read(frame, row, addend);
         const mlas::TileInput terms[] = {{sum, 0, 1}, {addend, 0, 1}};
-        mlas::ActiveElementwiseKernels().binary(mlas::BinaryKind::kAdd, terms, sum, 1, width);
+        mlas::ActiveKernels().elementwise->binary(mlas::BinaryKind::kAdd, terms, sum, 1, width);
       };
       words.Read(frame, frame.input<int32_t>(kWordIds)[token], sum);
       add(positions, position_count > 0 ? frame.input<int32_t>(kPositionIds)[token % position_count]
@@ -135,13 +135,13 @@ class EmbedLayerNormalization final : public Kernel {
   enum Output { kOutput, kLengths, kSum };
 
   void Normalize(const Frame& frame, const float* sum, size_t width, float* output) const {
-    mlas::ActiveNormalizationKernels().each_row({.rows = 1,
-                                                 .columns = width,
-                                                 .epsilon = epsilon_,
-                                                 .input = sum,
-                                                 .scale = frame.input<float>(kScale),
-                                                 .shift = frame.input<float>(kShift),
-                                                 .output = output});
+    mlas::ActiveKernels().normalization->each_row({.rows = 1,
+                                                   .columns = width,
+                                                   .epsilon = epsilon_,
+                                                   .input = sum,
+                                                   .scale = frame.input<float>(kScale),
+                                                   .shift = frame.input<float>(kShift),
+                                                   .output = output});
   }
 
   static void CountTokens(const Frame& frame, int64_t batch, int64_t length) {

@@ -28,7 +28,10 @@ class GroupQueryAttention final : public Kernel, public Elastic {
     refuse(node.Flag("sliding_window_cache"), "sliding_window_cache");
   }
 
-  Traits traits() const override { return {.deciding_inputs = InputSet(kTotalLength)}; }
+  Traits traits() const override {
+    return {.deciding_inputs = InputSet(kTotalLength),
+            .updates = {{kPastKey, kPresentKey}, {kPastValue, kPresentValue}}};
+  }
 
   void InferShapes(ShapeRule& rule) const override {
     RequireFloats(rule, {kQuery, kKey, kValue, kCosines, kSines, kSinks});

@@ -2,8 +2,8 @@
 // they lie, and the call of the one routine that computes them all.
 #pragma once
 
-#include "cpu/checks.h"
-#include "mlas/attention.h"
+#include "cpu/common/checks.h"
+#include "mlas/attention/attention.h"
 
 namespace ortolan::cpu {
 

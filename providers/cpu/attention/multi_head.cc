@@ -1,10 +1,10 @@
 // com.microsoft.MultiHeadAttention, and com.microsoft.Attention, which projects its input first.
 #include <array>
 
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "cpu/attention/cache.h"
-#include "cpu/projection.h"
-#include "mlas/elementwise.h"
+#include "cpu/linear/projection.h"
+#include "mlas/vector/elementwise.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -35,7 +35,8 @@ class MultiHead : public Kernel {
 
   // With a shared buffer, the past has room to spare and an input tells how much of it is in use.
   Traits traits() const override {
-    return {.deciding_inputs = shares_buffer_ ? InputSet(ports_.past_length) : 0};
+    return {.deciding_inputs = shares_buffer_ ? InputSet(ports_.past_length) : 0,
+            .updates = {{ports_.past_key, kPresentKey}, {ports_.past_value, ports_.present_value}}};
   }
 
   // Checks the rest of the inputs, sets the shapes of all outputs but the presents, and returns
@@ -292,9 +293,9 @@ class MultiHeadAttention final : public MultiHead {
         const mlas::TileInput terms[] = {
             {operand.Row(head / heads_, head % heads_, 0), operand.position_stride, 1},
             {bias + head % heads_ * size, 0, 1}};
-        mlas::ActiveElementwiseKernels().binary(mlas::BinaryKind::kAdd, terms,
-                                                biased + head * source.length * size, source.length,
-                                                size);
+        mlas::ActiveKernels().elementwise->binary(mlas::BinaryKind::kAdd, terms,
+                                                  biased + head * source.length * size,
+                                                  source.length, size);
       }
     };
     ParallelRanges(frame.workers(), batch * heads_, source.length * size, add_to_heads);

@@ -2,15 +2,15 @@
 
 #include <limits>
 
-#include "base/parallel.h"
-#include "mlas/attention_kernels.h"
+#include "base/threads/parallel.h"
+#include "mlas/attention/attention_kernels.h"
 
 namespace ortolan::cpu {
 
 void Rotate(const Frame& frame, const Rotary& rotary, const ConstHeads& input,
             const mlas::Heads<float>& output,
             mlas::FunctionRef<int64_t(int64_t batch, int64_t token)> position) {
-  const auto rotate = mlas::ActiveAttentionKernels().rotate;
+  const auto rotate = mlas::ActiveKernels().attention->rotate;
   const auto rotate_tokens = [&](int64_t begin, int64_t end, int) {
     for (int64_t index = begin; index < end; ++index) {
       const int64_t batch = index / rotary.length;

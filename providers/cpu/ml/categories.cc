@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/hash_table.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "cpu/ml/common.h"
 
 namespace ortolan::cpu {

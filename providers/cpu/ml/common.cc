@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "mlas/elementwise.h"
+#include "mlas/vector/elementwise.h"
 
 namespace ortolan::cpu {
 namespace {

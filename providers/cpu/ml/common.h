@@ -5,7 +5,7 @@
 #include <span>
 
 #include "execute/operator.h"
-#include "mlas/gemm.h"
+#include "mlas/gemm/gemm.h"
 
 namespace ortolan::cpu {
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/copy.h"
-#include "base/parallel.h"
+#include "base/copy/copy.h"
+#include "base/threads/parallel.h"
 #include "cpu/ml/common.h"
 
 namespace ortolan::cpu {

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "cpu/ml/linear_models.h"
-#include "mlas/distances.h"
-#include "mlas/elementwise.h"
+#include "mlas/vector/distances.h"
+#include "mlas/vector/elementwise.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -45,8 +45,8 @@ class Similarity {
 
     for (int64_t row = 0; row < rows; ++row, input += features_, output += stride_) {
       if (kind_ == Kind::kRadial) {
-        mlas::ActiveDistanceKernels().squared_distances(input, blocks_.data<float>(), features_,
-                                                        stride_ / kBlock, -gamma_, output);
+        mlas::ActiveKernels().distances->squared_distances(input, blocks_.data<float>(), features_,
+                                                           stride_ / kBlock, -gamma_, output);
         mlas::Activate({mlas::ActivationKind::kExp}, output, output, stride_);
       } else if (kind_ == Kind::kSigmoid) {
         mlas::Activate({mlas::ActivationKind::kTanh}, output, output, products_->outputs());

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <variant>
 
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "cpu/ml/common.h"
 #include "cpu/ml/forest.h"
 

@@ -3,11 +3,11 @@
 #include <bit>
 
 #include "absl/hash/hash.h"
-#include "base/convert.h"
-#include "base/parallel.h"
-#include "cpu/moving.h"
+#include "base/copy/convert.h"
+#include "base/threads/parallel.h"
 #include "cpu/quantized/scales.h"
-#include "mlas/block_gemm.h"
+#include "cpu/tensor/element_copies.h"
+#include "mlas/quantized/block_gemm.h"
 
 namespace ortolan::cpu {
 namespace {

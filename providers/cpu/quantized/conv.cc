@@ -1,7 +1,7 @@
 // Convolutions of bytes.
 #include <algorithm>
 
-#include "cpu/conv_filter.h"
+#include "cpu/conv/conv_filter.h"
 #include "cpu/quantized/integer_product.h"
 
 namespace ortolan::cpu {

@@ -1,8 +1,8 @@
 // Elementwise operators from bytes to bytes.
 #include <algorithm>
 
-#include "base/parallel.h"
-#include "base/walk.h"
+#include "base/copy/walk.h"
+#include "base/threads/parallel.h"
 #include "cpu/quantized/scales.h"
 
 namespace ortolan::cpu {
@@ -88,7 +88,7 @@ class QLinearArithmetic final : public Kernel {
 
   void Compute(const mlas::ByteArithmetic& whole, const Walk& walk, const Walk::Tile& tile,
                uint8_t* output) const {
-    const mlas::QuantizeKernels& kernels = mlas::ActiveQuantizeKernels();
+    const mlas::QuantizeKernels& kernels = *mlas::ActiveKernels().quantize;
     const auto compute = arithmetic_ == Arithmetic::kAdd ? kernels.add : kernels.multiply;
 
     for (int64_t row = 0; row < tile.rows; ++row) {
@@ -127,9 +127,9 @@ class LookUp final : public Kernel {
 
     return [count = binding.size(0)](const Frame& frame) {
       ParallelRanges(frame.workers(), count, 1, [&](int64_t begin, int64_t end, int) {
-        mlas::ActiveQuantizeKernels().look_up(frame.input<uint8_t>(1),
-                                              frame.input<uint8_t>(0) + begin,
-                                              frame.output<uint8_t>() + begin, end - begin);
+        mlas::ActiveKernels().quantize->look_up(frame.input<uint8_t>(1),
+                                                frame.input<uint8_t>(0) + begin,
+                                                frame.output<uint8_t>() + begin, end - begin);
       });
     };
   }

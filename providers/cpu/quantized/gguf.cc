@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/convert.h"
-#include "base/parallel.h"
+#include "base/copy/convert.h"
+#include "base/threads/parallel.h"
 #include "execute/operator.h"
 
 namespace ortolan::cpu {

@@ -33,7 +33,7 @@ std::shared_ptr<const void> PackIntegerWeights(Preparation& preparation, int inp
   // The size may depend on the weights, in which case they are first packed aside to learn it.
   size_t bytes = mlas::MostIntegerFilterBytes(shape);
   Block draft;
-  if (!mlas::ActiveIntegerKernels().has_fixed_panels) {
+  if (!mlas::ActiveKernels().integer_gemm->has_fixed_panels) {
     draft = Allocate(bytes);
     bytes = mlas::PackIntegerFilter(shape, weights, draft.data);
   }

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "cpu/quantized/scales.h"
-#include "mlas/integer_conv.h"
+#include "mlas/quantized/integer_conv.h"
 
 namespace ortolan::cpu {
 

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/convert.h"
-#include "base/parallel.h"
+#include "base/copy/convert.h"
+#include "base/threads/parallel.h"
 #include "cpu/quantized/scales.h"
-#include "mlas/quantize.h"
+#include "mlas/quantized/quantize.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -165,9 +165,9 @@ class QuantizeLinear final : public Scaling {
       runs.ForEach(frame, 1, [&](Runs::Run run) {
         run.scale.low = range.low;
         run.scale.high = range.high;
-        mlas::ActiveQuantizeKernels().quantize(frame.input<float>(0) + run.first,
-                                               frame.output<uint8_t>() + run.first, run.count,
-                                               run.scale);
+        mlas::ActiveKernels().quantize->quantize(frame.input<float>(0) + run.first,
+                                                 frame.output<uint8_t>() + run.first, run.count,
+                                                 run.scale);
       });
     };
   }
@@ -253,9 +253,9 @@ class DequantizeLinear final : public Scaling {
     return [runs, low = RangeOf(type).low](const Frame& frame) {
       runs.ForEach(frame, 1, [&](Runs::Run run) {
         run.scale.low = low;
-        mlas::ActiveQuantizeKernels().dequantize(frame.input<uint8_t>(0) + run.first,
-                                                 frame.output<float>() + run.first, run.count,
-                                                 run.scale);
+        mlas::ActiveKernels().quantize->dequantize(frame.input<uint8_t>(0) + run.first,
+                                                   frame.output<float>() + run.first, run.count,
+                                                   run.scale);
       });
     };
   }
@@ -304,9 +304,9 @@ class DynamicQuantizeLinear final : public Kernel {
       if (!frame.output()) return;
 
       ParallelRanges(frame.workers(), count, 1, [&](int64_t begin, int64_t end, int) {
-        mlas::ActiveQuantizeKernels().quantize(frame.input<float>(0) + begin,
-                                               frame.output<uint8_t>() + begin, end - begin,
-                                               {&chosen.scale, &chosen.zero_point});
+        mlas::ActiveKernels().quantize->quantize(frame.input<float>(0) + begin,
+                                                 frame.output<uint8_t>() + begin, end - begin,
+                                                 {&chosen.scale, &chosen.zero_point});
       });
     };
   }
@@ -323,8 +323,8 @@ class DynamicQuantizeLinear final : public Kernel {
       *frame.scratch<mlas::FloatRange>(ranges, worker) = {};
     }
     ParallelRanges(frame.workers(), count, 1, [&](int64_t begin, int64_t end, int worker) {
-      include(worker,
-              mlas::ActiveQuantizeKernels().find_range(frame.input<float>(0) + begin, end - begin));
+      include(worker, mlas::ActiveKernels().quantize->find_range(frame.input<float>(0) + begin,
+                                                                 end - begin));
     });
     for (int worker = 1; worker < workers; ++worker) {
       include(0, *frame.scratch<mlas::FloatRange>(ranges, worker));

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cpu/quantized/integer_product.h"
-#include "cpu/recurrent.h"
+#include "cpu/recurrent/recurrent.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -69,7 +69,7 @@ class DynamicProjection final : public BoundProjection {
   // The layer's left operands have no gaps, and the same number of rows at every call.
   void Multiply(const Frame& frame, const ProjectionCall& call,
                 mlas::Workers& workers) const override {
-    const mlas::QuantizeKernels& kernels = mlas::ActiveQuantizeKernels();
+    const mlas::QuantizeKernels& kernels = *mlas::ActiveKernels().quantize;
     const Work& work = work_[call.matrix];
     const auto* left = static_cast<const float*>(call.left);
     const size_t count = call.rows * matrix_.depth;

@@ -1,8 +1,8 @@
 // What the quantized operators share: the ranges of their types, and their scales and zero points.
 #pragma once
 
-#include "cpu/checks.h"
-#include "mlas/quantize.h"
+#include "cpu/common/checks.h"
+#include "mlas/quantized/quantize.h"
 
 namespace ortolan::cpu {
 

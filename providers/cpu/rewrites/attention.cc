@@ -9,7 +9,7 @@
 //
 // becomes ortolan.Attention(query, key, value, masks...). The Reshapes and Transposes that cut the
 // heads stay, as they are only views.
-#include "mlas/attention.h"
+#include "mlas/attention/attention.h"
 
 #include <algorithm>
 #include <cmath>

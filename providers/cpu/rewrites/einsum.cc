@@ -4,7 +4,7 @@
 //   Einsum<"bqhd,bkhd->bhqk">(a, b)    becomes    MatMul(Transpose(a), Transpose(b))
 #include <algorithm>
 
-#include "cpu/einsum_equation.h"
+#include "cpu/linear/einsum_equation.h"
 #include "optimize/rewrite.h"
 
 namespace ortolan::cpu {

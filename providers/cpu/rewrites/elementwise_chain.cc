@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 
-#include "cpu/activation.h"
-#include "cpu/chain.h"
+#include "cpu/elementwise/activation.h"
+#include "cpu/elementwise/chain.h"
 #include "optimize/pattern.h"
 #include "optimize/rewrite.h"
 

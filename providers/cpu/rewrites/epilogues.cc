@@ -1,7 +1,7 @@
 // A convolution or a linear layer finishes its output while that is still in registers.
 //
 //   Relu(Add(Conv(x, w, b), r))    becomes    ortolan.Conv<activation = "Relu">(x, w, b, r)
-#include "cpu/activation.h"
+#include "cpu/elementwise/activation.h"
 #include "optimize/pattern.h"
 #include "optimize/rewrite.h"
 

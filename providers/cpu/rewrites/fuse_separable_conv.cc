@@ -6,8 +6,8 @@
 // One of the two pointwise convolutions is enough.
 
 #include "base/message.h"
-#include "cpu/separable_conv.h"
-#include "mlas/isa.h"
+#include "cpu/conv/separable_conv.h"
+#include "mlas/runtime/dispatch.h"
 #include "optimize/pattern.h"
 #include "optimize/rewrite.h"
 

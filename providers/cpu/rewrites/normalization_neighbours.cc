@@ -4,7 +4,7 @@
 //   Swish(GroupNormalization(x))            becomes    ortolan.GroupNormalization<Swish>(x)
 #include <algorithm>
 
-#include "cpu/activation.h"
+#include "cpu/elementwise/activation.h"
 #include "optimize/pattern.h"
 #include "optimize/rewrite.h"
 

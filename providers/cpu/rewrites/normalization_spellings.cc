@@ -5,7 +5,7 @@
 //   Reshape(InstanceNormalization(Reshape(x, [N, G, -1])))  becomes    GroupNormalization(x)
 #include <algorithm>
 
-#include "cpu/lines.h"
+#include "cpu/common/line_layout.h"
 #include "optimize/pattern.h"
 #include "optimize/rewrite.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/convert.h"
+#include "base/copy/convert.h"
 #include "cpu/cpu_provider.h"
 #include "cpu/rewrites/markers.h"
 #include "optimize/folding.h"

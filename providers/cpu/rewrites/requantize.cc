@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/activation.h"
+#include "cpu/elementwise/activation.h"
 #include "cpu/rewrites/markers.h"
 
 namespace ortolan::cpu {

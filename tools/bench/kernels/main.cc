@@ -2,13 +2,14 @@
 
 #include <benchmark/benchmark.h>
 
-#include "mlas/isa.h"
+#include "mlas/runtime/dispatch.h"
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
 
-  benchmark::AddCustomContext("isa", ortolan::mlas::IsaName(ortolan::mlas::ActiveIsa()));
+  benchmark::AddCustomContext("isa",
+                              ortolan::mlas::BestSetOf(ortolan::mlas::ActiveKernels().cpu).name);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
   return 0;

@@ -9,11 +9,11 @@
 #include <cstdlib>
 #include <memory>
 
-#include "mlas/attention.h"
-#include "mlas/blocking.h"
-#include "mlas/conv.h"
-#include "mlas/gemm.h"
-#include "mlas/peak.h"
+#include "mlas/attention/attention.h"
+#include "mlas/conv/conv.h"
+#include "mlas/gemm/blocking.h"
+#include "mlas/gemm/gemm.h"
+#include "mlas/runtime/peak.h"
 
 namespace ortolan::mlas {
 namespace {
@@ -73,7 +73,7 @@ void Measure(benchmark::State& state, size_t multiply_adds, FunctionRef<void()> 
 
     size_t operations = 0;
     const double peak_seconds =
-        SecondsOf([&] { operations = ActivePeakKernels().multiply_add(40000); });
+        SecondsOf([&] { operations = ActiveKernels().peak->multiply_add(40000); });
     peaks.push_back(static_cast<double>(operations) / peak_seconds);
   }
 

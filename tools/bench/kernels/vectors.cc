@@ -4,12 +4,12 @@
 
 #include <vector>
 
-#include "mlas/elementwise.h"
-#include "mlas/normalize.h"
-#include "mlas/reduce.h"
-#include "mlas/softmax.h"
-#include "mlas/transpose.h"
-#include "mlas/workers.h"
+#include "mlas/runtime/workers.h"
+#include "mlas/vector/elementwise.h"
+#include "mlas/vector/normalize.h"
+#include "mlas/vector/reduce.h"
+#include "mlas/vector/softmax.h"
+#include "mlas/vector/transpose.h"
 
 namespace ortolan::mlas {
 namespace {
@@ -44,31 +44,31 @@ void Function(benchmark::State& state, ActivationKind kind) {
 
 void Softmax(benchmark::State& state) {
   Measure(state, [](const Matrices& m) {
-    ActiveSoftmaxKernels().each_row(m.input, m.output, m.columns, m.rows, m.columns, false);
+    ActiveKernels().softmax->each_row(m.input, m.output, m.columns, m.rows, m.columns, false);
   });
 }
 
 void LayerNormalization(benchmark::State& state) {
   Measure(state, [](const Matrices& m) {
-    ActiveNormalizationKernels().each_row({.rows = m.rows,
-                                           .columns = m.columns,
-                                           .input = m.input,
-                                           .scale = m.input,
-                                           .shift = m.input,
-                                           .output = m.output});
+    ActiveKernels().normalization->each_row({.rows = m.rows,
+                                             .columns = m.columns,
+                                             .input = m.input,
+                                             .scale = m.input,
+                                             .shift = m.input,
+                                             .output = m.output});
   });
 }
 
 void SumOfRows(benchmark::State& state) {
   Measure(state, [](const Matrices& m) {
-    ActiveReductionKernels().each_row(ReductionKind::kSum, m.input, m.columns, m.rows, m.columns,
-                                      nullptr, m.output);
+    ActiveKernels().reduction->each_row(ReductionKind::kSum, m.input, m.columns, m.rows, m.columns,
+                                        nullptr, m.output);
   });
 }
 
 void Transpose(benchmark::State& state) {
   Measure(state, [](const Matrices& m) {
-    ActiveTransposeKernels().of_32_bits(m.input, m.columns, m.output, m.rows, m.rows, m.columns);
+    ActiveKernels().transpose->of_32_bits(m.input, m.columns, m.output, m.rows, m.rows, m.columns);
   });
 }
 

@@ -30,7 +30,7 @@ std::vector<std::string> ListFeatures() {
       {"neon", getauxval(AT_HWCAP) >> 1 & 1},     {"fp16", getauxval(AT_HWCAP) >> 10 & 1},
       {"dotprod", getauxval(AT_HWCAP) >> 20 & 1}, {"sve", getauxval(AT_HWCAP) >> 22 & 1},
       {"i8mm", getauxval(AT_HWCAP2) >> 13 & 1},   {"bf16", getauxval(AT_HWCAP2) >> 14 & 1},
-#else
+#elif defined(__arm__)
       {"neon", getauxval(AT_HWCAP) >> 12 & 1},
       {"vfpv4", getauxval(AT_HWCAP) >> 16 & 1},
 #endif

@@ -7,7 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "cli/data/element.h"
-#include "cli/formats/wire.h"
+#include "cli/formats/proto_message.h"
 #include "cli/support/failure.h"
 #include "cli/support/text.h"
 

@@ -1,6 +1,6 @@
 #include "cli/formats/proto_value.h"
 
-#include "cli/formats/wire.h"
+#include "cli/formats/proto_message.h"
 #include "cli/support/failure.h"
 #include "cli/support/text.h"
 

@@ -1,0 +1,173 @@
+#include "mlas/attention/attention.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+#include "mlas/attention/attention_kernels.h"
+#include "mlas/runtime/tasks.h"
+
+namespace ortolan::mlas {
+namespace {
+
+constexpr size_t kLineFloats = kCacheLineBytes / sizeof(float);
+
+// On AVX2, gathering costs 5% with 128 or 197 queries, and gains 15% with 512.
+constexpr size_t kLeastRowsToGather = 256;
+
+// The rows of a key head run [query][head of the group], so that those of a tile see nearly the
+// same keys.
+size_t RowsPerKeyHead(const Attention& attention) {
+  return attention.queries * (attention.heads / std::max<size_t>(attention.key_heads, 1));
+}
+
+bool IsNarrow(const Attention& attention) {
+  return attention.reports_scores ||
+         RowsPerKeyHead(attention) <= ActiveKernels().attention->lanes / 2;
+}
+
+const AttentionSpan& SpanOf(const Attention& attention, size_t batch) {
+  return attention.spans != nullptr ? attention.spans[batch] : attention.span;
+}
+
+Range VisibleKeys(const Attention& attention, const AttentionSpan& span, size_t query) {
+  // Windows may be as wide as an integer goes, so they are compared before they are added.
+  const int64_t position = span.query_position + static_cast<int64_t>(query);
+  int64_t end = span.key_count;
+  if (attention.right_window >= 0 && attention.right_window < end - position) {
+    end = std::max<int64_t>(position + attention.right_window + 1, 0);
+  }
+  int64_t first = 0;
+  if (attention.left_window >= 0 && attention.left_window < position) {
+    first = std::min(position - attention.left_window, end);
+  }
+  return {static_cast<size_t>(first), static_cast<size_t>(end)};
+}
+
+void FindRow(const Attention& attention, size_t batch, size_t head, size_t query, QueryRow& row) {
+  row.query = attention.query.Row(batch, head, query);
+  row.output = attention.output.Row(batch, head, query);
+  for (size_t index = 0; index < kMostMasks; ++index) {
+    const Heads<const float>& mask = attention.masks[index].values;
+    row.masks[index] = mask.data != nullptr ? mask.Row(batch, head, query) : nullptr;
+  }
+  row.sink = attention.sinks != nullptr ? attention.sinks + head : nullptr;
+
+  const size_t index = (batch * attention.heads + head) * attention.queries + query;
+  row.scores = attention.reports_scores ? attention.scores + index * attention.keys : nullptr;
+
+  const Range keys = VisibleKeys(attention, SpanOf(attention, batch), query);
+  row.first_key = keys.begin;
+  row.end_key = keys.end;
+}
+
+AttentionTile FindTile(const Attention& attention, size_t batch, size_t key_head, Range range,
+                       QueryRow* rows) {
+  const size_t group = attention.heads / attention.key_heads;
+  size_t query = range.begin / group;
+  size_t member = range.begin % group;
+  for (size_t index = 0; index < range.size(); ++index) {
+    FindRow(attention, batch, key_head * group + member, query, rows[index]);
+    if (++member == group) {
+      member = 0;
+      ++query;
+    }
+  }
+
+  // Neither end of a window moves back from one query to the next.
+  return {.rows = rows,
+          .row_count = range.size(),
+          .keys = attention.key.Row(batch, key_head, 0),
+          .values = attention.value.Row(batch, key_head, 0),
+          .key_stride = attention.key.position_stride,
+          .value_stride = attention.value.position_stride,
+          .first_key = rows[0].first_key,
+          .end_key = rows[range.size() - 1].end_key};
+}
+
+size_t KernelScratchFloats(const Attention& attention) {
+  const size_t floats =
+      IsNarrow(attention) ? std::min(RowsPerKeyHead(attention), kNarrowTileRows) * attention.keys
+                          : kWideTileRows * (attention.key_size + attention.value_size + kKeyBlock);
+  return RoundUp(floats, kLineFloats);
+}
+
+// Rows that lie between those of other heads fall into a fraction of a cache's sets. So where many
+// tiles pass over one head, each worker first gathers its keys and values.
+class GatheredHead {
+ public:
+  static size_t Floats(const Attention& attention) {
+    if (IsNarrow(attention) || RowsPerKeyHead(attention) < kLeastRowsToGather) return 0;
+    return kLineFloats +
+           RoundUp(attention.keys * (attention.key_size + attention.value_size), kLineFloats);
+  }
+
+  static bool HasGaps(const Attention& attention) {
+    return static_cast<size_t>(attention.key.position_stride) > attention.key_size ||
+           static_cast<size_t>(attention.value.position_stride) > attention.value_size;
+  }
+
+  // Makes `tile` read the rows that follow this object, and puts them there if they are new.
+  void Redirect(const Attention& attention, size_t head, size_t count, AttentionTile& tile) {
+    float* keys = reinterpret_cast<float*>(this) + kLineFloats;
+    float* values = keys + count * attention.key_size;
+    const auto redirect = [&](const float*& rows, ptrdiff_t& stride, size_t size, float* copy) {
+      for (size_t row = 0; head != head_ && row < count; ++row, rows += stride) {
+        std::memcpy(copy + row * size, rows, size * sizeof(float));
+      }
+      rows = copy;
+      stride = static_cast<ptrdiff_t>(size);
+    };
+    redirect(tile.keys, tile.key_stride, attention.key_size, keys);
+    redirect(tile.values, tile.value_stride, attention.value_size, values);
+    head_ = head;
+  }
+
+ private:
+  size_t head_ = SIZE_MAX;
+};
+
+}  // namespace
+
+size_t AttentionScratchFloats(const Attention& attention) {
+  return KernelScratchFloats(attention) + GatheredHead::Floats(attention);
+}
+
+void Attend(const Attention& attention, float* scratch, Workers& workers) {
+  const AttentionKernels& kernels = *ActiveKernels().attention;
+  const bool is_narrow = IsNarrow(attention);
+  const size_t rows = RowsPerKeyHead(attention);
+  const size_t tiles = DivideUp(rows, is_narrow ? kNarrowTileRows : kWideTileRows);
+  const size_t scratch_stride = AttentionScratchFloats(attention);
+
+  const bool gathers = GatheredHead::HasGaps(attention) && GatheredHead::Floats(attention) != 0;
+  const auto gathered = [&, offset = KernelScratchFloats(attention)](int worker) -> void* {
+    return scratch + worker * scratch_stride + offset;
+  };
+  for (int worker = 0; gathers && worker < workers.count(); ++worker) {
+    new (gathered(worker)) GatheredHead();
+  }
+
+  const auto attend_tile = [&](size_t task, int worker) {
+    const size_t head = task / tiles;
+    const size_t batch = head / attention.key_heads;
+    const Range range = EvenPart(rows, tiles, task % tiles, is_narrow ? 1 : kernels.lanes);
+
+    QueryRow storage[kWideTileRows];
+    AttentionTile tile = FindTile(attention, batch, head % attention.key_heads, range, storage);
+    tile.scratch = scratch + worker * scratch_stride;
+    if (gathers) {
+      static_cast<GatheredHead*>(gathered(worker))
+          ->Redirect(attention, head, SpanOf(attention, batch).key_count, tile);
+    }
+    (is_narrow ? kernels.attend_narrow : kernels.attend_wide)(attention, tile);
+  };
+
+  const size_t heads = attention.batch * attention.key_heads;
+  const size_t work = heads * std::max(rows, kWorkPerValueMoved) * attention.keys *
+                      (attention.key_size + attention.value_size);
+  Workers caller;
+  (TaskCount(work, workers.count()) > 1 ? workers : caller).Run(heads * tiles, attend_tile);
+}
+
+}  // namespace ortolan::mlas

@@ -1,0 +1,28 @@
+// What each convolution algorithm provides to conv.cc and choice.cc. By the time an input reaches
+// one of them, its channels are adjacent and the output is not empty.
+
+#pragma once
+
+#include <cstddef>
+
+#include "mlas/conv/conv.h"
+
+namespace ortolan::mlas {
+
+struct ConvMethod {
+  size_t (*filter_floats)(const ConvShape& shape);
+  void (*pack)(const ConvShape& shape, const float* weights, float* packed, Workers& workers);
+  size_t (*scratch_bytes)(const Conv& conv, int workers);
+  void (*run)(const Conv& conv, std::byte* scratch, Workers& workers);
+};
+
+extern const ConvMethod kDirectMethod;
+extern const ConvMethod kDepthwiseMethod;
+extern const ConvMethod kWinograd2Method;
+extern const ConvMethod kWinograd4Method;
+extern const ConvMethod kNativeHalvesMethod;
+
+// How many tiles of m x m pixels Winograd's method cuts the output into.
+size_t WinogradTileCount(const ConvShape& shape, size_t m);
+
+}  // namespace ortolan::mlas

@@ -1,0 +1,63 @@
+// Float convolution over one, two or three spatial axes, with channels-last output.
+//
+// Choose an algorithm, pack the filter for it once, and then convolve inputs of any size:
+//
+//   const ConvAlgorithm algorithm = ChooseConvAlgorithm(shape, /*allow_winograd=*/true);
+//   float* filter = Allocate(PackedFilterFloats(shape, algorithm));
+//   PackFilter(shape, algorithm, weights, filter, workers);
+//
+//   Conv conv = {shape, algorithm, ChannelsLast(shape), ...};
+//   Convolve(conv, Allocate(ConvScratchBytes(conv, workers.count())), workers);
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "mlas/conv/geometry.h"
+#include "mlas/gemm/gemm.h"
+#include "mlas/runtime/workers.h"
+
+namespace ortolan::mlas {
+
+// An algorithm fixes the format of the packed filter, which then serves inputs of every size.
+enum class ConvAlgorithm : uint8_t {
+  kDirect,        // A matrix product whose rows are gathered from the taps. Takes every shape.
+  kDepthwise,     // Vectors run across channels. Needs one input channel in each group.
+  kWinograd2,     // F(2x2, 3x3), and
+  kWinograd4,     // F(4x4, 3x3). Both need a 3 x 3 filter, stride 1 and one group.
+  kNativeHalves,  // As kDirect, with the arithmetic of mlas/gemm/half_gemm.h. Never chosen unasked.
+};
+
+// Winograd rounds differently, and spreads a NaN or an infinity over its whole tile.
+ConvAlgorithm ChooseConvAlgorithm(const ConvShape& shape, bool allow_winograd);
+
+// `weights` is [output channel][input channel of the group][z][y][x].
+size_t PackedFilterFloats(const ConvShape& shape, ConvAlgorithm algorithm);
+void PackFilter(const ConvShape& shape, ConvAlgorithm algorithm, const float* weights,
+                float* packed, Workers& workers);
+
+// One group's filter, packed for kDirect or kNativeHalves, as the matrix that it is.
+PackedMatrix FilterMatrix(ConvAlgorithm algorithm, const float* packed, size_t depth,
+                          size_t columns);
+
+// The output and the residual are matrices with one row for each pixel. The input may have any
+// strides: if its channels are not adjacent, it is first copied into the scratch.
+struct Conv {
+  ConvShape shape = {};
+  ConvAlgorithm algorithm = ConvAlgorithm::kDirect;
+  ImageStrides strides = {};
+  const float* input = nullptr;
+  const float* filter = nullptr;
+  float* output = nullptr;
+  size_t output_stride = 0;
+  Epilogue epilogue = {};
+};
+
+// Depends on the shape, the algorithm and the strides alone.
+size_t ConvScratchBytes(const Conv& conv, int workers);
+
+// The result does not depend on the number of workers. Scratch is fastest aligned to 64 bytes.
+void Convolve(const Conv& conv, void* scratch, Workers& workers);
+
+}  // namespace ortolan::mlas

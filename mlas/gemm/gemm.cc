@@ -1,0 +1,148 @@
+#include "mlas/gemm/gemm.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "mlas/gemm/blocking.h"
+#include "mlas/gemm/half_gemm.h"
+#include "mlas/vector/transpose.h"
+
+namespace ortolan::mlas {
+namespace {
+
+// Rows of the source are read to their end in bands this deep, whose pages all fit the TLB.
+constexpr size_t kPackingBand = 32;
+
+void PackPart(const GemmKernels& kernels, const RightMatrix& matrix, Range depth, Range columns,
+              float* packed) {
+  for (size_t column = columns.begin; column < columns.end; column += kernels.panel_width) {
+    PanelSource source = matrix;
+    source.data += static_cast<ptrdiff_t>(depth.begin) * matrix.depth_stride +
+                   static_cast<ptrdiff_t>(column) * matrix.column_stride;
+    source.depth = depth.size();
+    source.columns = std::min(columns.end - column, kernels.panel_width);
+
+    const size_t width = RoundUp(source.columns, kernels.lanes);
+    kernels.pack_panel(source, packed + column * matrix.depth + depth.begin * width);
+  }
+}
+
+PanelProduct RowsOf(const Gemm& gemm, Range rows) {
+  return {.rows = rows.size(),
+          .depth = gemm.right.depth,
+          .left = gemm.left + rows.begin * gemm.left_stride,
+          .left_stride = gemm.left_stride,
+          .output = gemm.output + rows.begin * gemm.output_stride,
+          .output_stride = gemm.output_stride,
+          .epilogue = EpilogueAt(gemm.epilogue, rows.begin, 0)};
+}
+
+// One row reads each weight once, so there is nothing to keep in cache.
+void MultiplyOneRow(const GemmKernels& kernels, const Gemm& gemm, Workers& workers) {
+  const PackedMatrix& right = gemm.right;
+  const auto multiply = [&](Range columns) {
+    PanelProduct product = RowsOf(gemm, {0, 1});
+    product.columns = columns.size();
+    product.output += columns.begin;
+    product.epilogue = EpilogueAt(gemm.epilogue, 0, columns.begin);
+    if (right.halves != nullptr) {
+      product.panel = right.halves + columns.begin * right.depth;
+      kernels.multiply_row_by_halves(product);
+    } else {
+      product.panel = right.data + columns.begin * right.depth;
+      kernels.multiply_row(product);
+    }
+  };
+
+  const size_t wanted =
+      TaskCount(right.depth * right.columns * kWorkPerValueMoved, workers.count());
+  if (wanted == 1) {
+    multiply({0, right.columns});
+    return;
+  }
+
+  const size_t unit = 8 * kernels.lanes;  // What the kernel takes in one pass.
+  const size_t tasks = std::min(wanted, DivideUp(right.columns, unit));
+  workers.Run(tasks,
+              [&](size_t task, int) { multiply(EvenPart(right.columns, tasks, task, unit)); });
+}
+
+}  // namespace
+
+size_t PackedFloats(size_t depth, size_t columns) {
+  return depth * RoundUp(columns, ActiveKernels().gemm->lanes);
+}
+
+PackedMatrix PackMatrix(const RightMatrix& matrix, float* packed, Workers& workers) {
+  const GemmKernels& kernels = *ActiveKernels().gemm;
+  const size_t band = matrix.column_stride == 1 && matrix.taps == 1 ? kPackingBand : matrix.depth;
+  const size_t tasks =
+      std::min(TaskCount(matrix.depth * matrix.columns * kWorkPerValueMoved, workers.count()),
+               DivideUp(matrix.columns, kernels.panel_width));
+
+  workers.Run(tasks, [&](size_t task, int) {
+    const Range columns = EvenPart(matrix.columns, tasks, task, kernels.panel_width);
+    for (size_t k = 0; k < matrix.depth; k += band) {
+      PackPart(kernels, matrix, {k, std::min(k + band, matrix.depth)}, columns, packed);
+    }
+  });
+  return {packed, matrix.depth, matrix.columns};
+}
+
+PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_t columns,
+                        uint16_t* packed, bool native) {
+  const GemmKernels& kernels = KernelsFor(native);
+  const auto* source = static_cast<const std::byte*>(matrix);
+  const auto at = [&](size_t index) { return source + index * sizeof(uint16_t); };
+  const size_t band = transposed ? depth : kPackingBand;
+
+  for (size_t first = 0; first < depth; first += band) {
+    for (size_t column = 0; column < columns; column += kernels.panel_width) {
+      const size_t count = std::min(columns - column, kernels.panel_width);
+      const size_t width = RoundUp(count, kernels.lanes);
+      const size_t rows = std::min(depth - first, band);
+      uint16_t* panel = packed + column * depth + first * width;
+      if (count < width) std::fill_n(panel, rows * width, 0);
+
+      if (transposed) {
+        ActiveKernels().transpose->of_16_bits(at(column * depth), static_cast<ptrdiff_t>(depth),
+                                              panel, static_cast<ptrdiff_t>(width), count, depth);
+        continue;
+      }
+      for (size_t k = 0; k < rows; ++k) {
+        std::memcpy(panel + k * width, at((first + k) * columns + column),
+                    count * sizeof(uint16_t));
+      }
+    }
+  }
+  return {.depth = depth, .columns = columns, .halves = packed, .is_native = native};
+}
+
+size_t WideningFloats(int workers) { return workers * MostPieceFloats(*ActiveKernels().gemm); }
+
+void Multiply(const Gemm& gemm, Workers& workers) {
+  if (gemm.rows == 1 && !gemm.right.is_native) {
+    MultiplyOneRow(*ActiveKernels().gemm, gemm, workers);
+  } else {
+    MultiplyInBlocks(gemm, workers);
+  }
+}
+
+void MultiplyInBlocks(const Gemm& gemm, Workers& workers) {
+  const PackedMatrix& right = gemm.right;
+  const GemmKernels& kernels = KernelsFor(right.is_native);
+  if (gemm.rows == 0 || right.columns == 0) return;
+
+  const size_t work = std::max(gemm.rows, kWorkPerValueMoved) * right.depth * right.columns;
+  const BlockGrid grid(LimitsOf(kernels, right.depth), gemm.rows, right.depth, right.columns,
+                       TaskCount(work, workers.count()), workers.count());
+  const size_t widening_floats =
+      right.halves != nullptr && !right.is_native ? MostPieceFloats(kernels) : 0;
+  workers.Run(grid.size(), [&](size_t task, int worker) {
+    const BlockGrid::Block block = grid[task];
+    MultiplyBlock(kernels, RowsOf(gemm, block.rows), right, block.columns, block.next_column,
+                  gemm.widening + worker * widening_floats);
+  });
+}
+
+}  // namespace ortolan::mlas

@@ -1,0 +1,60 @@
+// Float matrix products. The right operand is packed first: once if it is a weight, or on every
+// run.
+//
+//   float* memory = Allocate(PackedFloats(depth, columns));  // Fastest when aligned to 64 bytes.
+//   const PackedMatrix right = PackMatrix({b, b_stride, 1, depth, columns}, memory, workers);
+//   Multiply({.rows = rows, .left = a, .left_stride = depth, .right = right,
+//             .output = c, .output_stride = columns}, workers);
+//
+// Inside a task, pass a default-constructed Workers to stay on the calling thread.
+
+#pragma once
+
+#include <cstddef>
+
+#include "mlas/gemm/gemm_kernels.h"
+#include "mlas/runtime/workers.h"
+
+namespace ortolan::mlas {
+
+// `scale * data[k * depth_stride + n * column_stride]`. Packing is fast when either stride is 1.
+using RightMatrix = PanelSource;
+
+// Panels of GemmKernels::panel_width columns, one after another, each [depth][width]. The last one
+// is only as many vectors wide as it needs.
+struct PackedMatrix {
+  const float* data = nullptr;
+  size_t depth = 0;
+  size_t columns = 0;
+  const uint16_t* halves = nullptr;  // Instead of `data`: the same layout in float16.
+  bool is_native = false;  // The halves are laid out for, and multiplied by, mlas/gemm/half_gemm.h.
+};
+
+size_t PackedFloats(size_t depth, size_t columns);
+PackedMatrix PackMatrix(const RightMatrix& matrix, float* packed, Workers& workers);
+
+// Packs a dense float16 matrix, [depth][columns] or the transpose, into PackedFloats values that
+// stay float16. That halves their memory and its traffic; the arithmetic is float32 all the same,
+// unless `native` is set.
+PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_t columns,
+                        uint16_t* packed, bool native = false);
+
+// The scratch that a product by such a matrix needs.
+size_t WideningFloats(int workers);
+
+// output = epilogue(left x right), where rows of `left` and `output` are contiguous.
+struct Gemm {
+  size_t rows = 0;
+  const float* left = nullptr;
+  size_t left_stride = 0;
+  PackedMatrix right = {};
+  float* output = nullptr;
+  size_t output_stride = 0;
+  Epilogue epilogue = {};
+  float* widening = nullptr;  // Only for float16 weights that are not native.
+};
+
+// The result does not depend on the number of workers.
+void Multiply(const Gemm& gemm, Workers& workers);
+
+}  // namespace ortolan::mlas

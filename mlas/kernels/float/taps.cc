@@ -1,0 +1,158 @@
+// Vectors run across a pixel's channels, four at a time where there are that many. A last partial
+// vector overlaps the one before it, and a pixel narrower than a vector takes a narrower type, so
+// nothing is masked.
+
+#include "mlas/vector/taps.h"
+
+#include <type_traits>
+
+#include "mlas/kernels/common/vector.h"
+
+namespace ortolan::mlas::MLAS_ISA {
+namespace {
+
+constexpr size_t kUnroll = 4;
+
+template <typename T, size_t kWidth>
+struct VectorOf {
+  using Type [[gnu::vector_size(kWidth * sizeof(T))]] = T;
+};
+
+template <typename T>
+struct VectorOf<T, 1> {
+  using Type = T;
+};
+
+template <typename T>
+struct Maximum {
+  T start() const {
+    if constexpr (std::is_floating_point_v<T>) {
+      return -__builtin_inff();
+    } else {
+      return std::is_signed_v<T> ? INT8_MIN : 0;
+    }
+  }
+
+  template <typename Vector>
+  Vector Add(Vector best, Vector x, size_t /*entry*/) const {
+    return x > best ? x : best;
+  }
+
+  template <typename Vector>
+  Vector Finish(Vector best) const {
+    return best;
+  }
+};
+
+template <typename T>
+struct ScaledSum {
+  T scale;
+
+  T start() const { return 0; }
+
+  template <typename Vector>
+  Vector Add(Vector sum, Vector x, size_t /*entry*/) const {
+    return sum + x;
+  }
+
+  template <typename Vector>
+  Vector Finish(Vector sum) const {
+    return sum * scale;
+  }
+};
+
+template <typename T>
+struct WeightedSum {
+  const T* weights;
+
+  T start() const { return 0; }
+
+  template <typename Vector>
+  Vector Add(Vector sum, Vector x, size_t entry) const {
+    return sum + x * weights[entry];
+  }
+
+  template <typename Vector>
+  Vector Finish(Vector sum) const {
+    return sum;
+  }
+};
+
+template <size_t kVectors, size_t kWidth, typename T, typename Rule>
+MLAS_INLINE void CombineBlock(const Taps<T>& taps, Rule rule, size_t pixel, size_t channel) {
+  using Vector = typename VectorOf<T, kWidth>::Type;
+
+  Vector results[kVectors];
+  MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) results[v] =
+      static_cast<Vector>(rule.start() - Vector{});
+
+  const ptrdiff_t origin = static_cast<ptrdiff_t>(pixel * taps.input_stride + channel);
+  const size_t first = pixel * taps.table_stride;
+  for (size_t entry = first; entry < first + taps.count; ++entry) {
+    const T* tap = taps.input + (origin + taps.offsets[entry]);
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      Vector x;
+      __builtin_memcpy(&x, tap + v * kWidth, sizeof(x));
+      results[v] = rule.Add(results[v], x, entry);
+    }
+  }
+
+  T* output = taps.output + pixel * (taps.channels + taps.output_gap) + channel;
+  MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+    const Vector x = rule.Finish(results[v]);
+    __builtin_memcpy(output + v * kWidth, &x, sizeof(x));
+  }
+}
+
+// The taps come by value, so that the compiler knows that no store changes them.
+template <size_t kWidth, typename T, typename Rule>
+void CombineInWidth(const Taps<T> taps, Rule rule) {
+  constexpr size_t kSmallestVectorBytes = 16;
+  constexpr size_t kNarrower = kWidth * sizeof(T) > kSmallestVectorBytes ? kWidth / 2 : 1;
+  if constexpr (kWidth > 1) {
+    if (taps.channels < kWidth) return CombineInWidth<kNarrower>(taps, rule);
+  }
+
+  for (size_t pixel = 0; pixel < taps.pixels; ++pixel) {
+    size_t channel = 0;
+    if constexpr (kWidth * sizeof(T) == sizeof(Floats)) {
+      for (; channel + kUnroll * kWidth <= taps.channels; channel += kUnroll * kWidth) {
+        CombineBlock<kUnroll, kWidth>(taps, rule, pixel, channel);
+      }
+    }
+    for (; channel < taps.channels; channel += kWidth) {
+      CombineBlock<1, kWidth>(taps, rule, pixel, Smaller(channel, taps.channels - kWidth));
+    }
+  }
+}
+
+template <typename T, typename Rule>
+void Combine(Taps<T> taps, Rule rule) {
+  // A window that slides by one pixel over a dense line treats the line as one wide pixel.
+  if (taps.table_stride == 0 && taps.output_gap == 0 &&
+      taps.input_stride == static_cast<ptrdiff_t>(taps.channels)) {
+    taps.channels *= taps.pixels;
+    taps.pixels = 1;
+  }
+  CombineInWidth<sizeof(Floats) / sizeof(T)>(taps, rule);
+}
+
+template <typename T>
+constexpr TapFunctions<T> Functions() {
+  TapFunctions<T> functions = {};
+  functions.maximum = [](const Taps<T>& taps) { Combine(taps, Maximum<T>{}); };
+  if constexpr (std::is_floating_point_v<T>) {
+    functions.scaled_sum = [](const Taps<T>& taps, T scale) { Combine(taps, ScaledSum<T>{scale}); };
+    functions.weighted_sum = [](const Taps<T>& taps) {
+      Combine(taps, WeightedSum<T>{taps.weights});
+    };
+  }
+  return functions;
+}
+
+}  // namespace
+
+constinit const TapKernels kTapKernels = {Functions<float>(), Functions<double>(),
+                                          Functions<int8_t>(), Functions<uint8_t>()};
+
+}  // namespace ortolan::mlas::MLAS_ISA

@@ -1,0 +1,23 @@
+// The parts of an IntegerEpilogue, as vectors for `lanes` columns.
+
+#pragma once
+
+#include "mlas/kernels/integer/bytes.h"
+#include "mlas/quantized/integer_kernels.h"
+
+namespace ortolan::mlas::MLAS_ISA {
+
+MLAS_INLINE Floats ColumnScales(const IntegerEpilogue& epilogue, size_t column, size_t lanes) {
+  return LoadEach(epilogue.weight_scales, epilogue.scale_step, column, lanes) *
+         Broadcast(epilogue.input_scale) / Broadcast(epilogue.output_scale);
+}
+
+MLAS_INLINE Floats FloatBias(const IntegerEpilogue& epilogue, size_t column, size_t lanes) {
+  return epilogue.float_bias != nullptr ? LoadUpTo(epilogue.float_bias + column, lanes) : Floats{};
+}
+
+MLAS_INLINE ByteRounder OutputRounder(const IntegerEpilogue& epilogue) {
+  return {ToFloats(Repeat(epilogue.zero_point)), epilogue.low, epilogue.high};
+}
+
+}  // namespace ortolan::mlas::MLAS_ISA

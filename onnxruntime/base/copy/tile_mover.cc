@@ -1,0 +1,69 @@
+#include "base/copy/tile_mover.h"
+
+#include <cstring>
+#include <utility>
+
+#include "mlas/runtime/loop.h"
+#include "mlas/vector/transpose.h"
+
+namespace ortolan {
+namespace {
+
+// Below this many bytes, a row is not worth a loop of its own.
+constexpr size_t kShortRow = 16;
+
+// Elements are only moved, so they may alias any type, and lie at any address in a model file.
+template <typename T>
+void Move(const T* from, T* to) {
+  std::memcpy(to, from, sizeof(T));
+}
+
+template <typename T>
+void MoveRow(const T* from, int64_t from_stride, T* to, int64_t to_stride, int64_t count) {
+  if (to_stride == 1 && from_stride == 1) {
+    std::memcpy(to, from, count * sizeof(T));
+  } else if (to_stride == 1 && from_stride == 0) {
+    T element;
+    Move(from, &element);
+    mlas::ForEachElement(count, [=](size_t i) { Move(&element, to + i); });
+  } else {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i) Move(from + i * from_stride, to + i * to_stride);
+  }
+}
+
+template <typename T>
+mlas::TransposeKernel TransposeKernelFor() {
+  const mlas::TransposeKernels& kernels = *mlas::ActiveKernels().transpose;
+  if (sizeof(T) == 1) return kernels.of_8_bits;
+  return sizeof(T) == 2 ? kernels.of_16_bits : kernels.of_32_bits;
+}
+
+template <typename T>
+void MoveTile(const void* from, TileStrides from_strides, void* to, TileStrides to_strides,
+              int64_t rows, int64_t columns) {
+  const bool transposes = to_strides.column == 1 && from_strides.row == 1 &&
+                          from_strides.column != 0 && from_strides.column != 1;
+  if (transposes && sizeof(T) <= 4 && rows > 1) {
+    TransposeKernelFor<T>()(from, from_strides.column, to, to_strides.row, columns, rows);
+    return;
+  }
+
+  if (columns * sizeof(T) <= kShortRow && rows > columns) {
+    std::swap(rows, columns);
+    std::swap(from_strides.row, from_strides.column);
+    std::swap(to_strides.row, to_strides.column);
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    MoveRow(static_cast<const T*>(from) + row * from_strides.row, from_strides.column,
+            static_cast<T*>(to) + row * to_strides.row, to_strides.column, columns);
+  }
+}
+
+}  // namespace
+
+TileMover FindTileMover(ElementType type) {
+  return DispatchWidth(type, []<typename T>() -> TileMover { return MoveTile<T>; });
+}
+
+}  // namespace ortolan
