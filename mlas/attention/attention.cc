@@ -1,11 +1,14 @@
 #include "mlas/attention/attention.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
 #include <new>
 
 #include "mlas/attention/attention_kernels.h"
 #include "mlas/runtime/tasks.h"
+#include "mlas/vector/reduce.h"
 
 namespace ortolan::mlas {
 namespace {
@@ -127,6 +130,42 @@ class GatheredHead {
   size_t head_ = SIZE_MAX;
 };
 
+// Zero times such a value is NaN. The kernels do not form that product for the keys outside a
+// query's window, or for a query that reads zero.
+void SpreadUndefinedValues(const Attention& attention, size_t batch, size_t key_head) {
+  const size_t group = attention.heads / attention.key_heads;
+  const auto output = [&](size_t row) {
+    return attention.output.Row(batch, key_head * group + row % group, row / group);
+  };
+
+  const size_t rows = RowsPerKeyHead(attention);
+  bool skipped = false;
+  for (size_t row = 0; row < rows && !skipped; ++row) {
+    const Range keys = VisibleKeys(attention, SpanOf(attention, batch), row / group);
+    skipped = keys.size() < attention.keys || output(row)[0] == 0;
+  }
+
+  constexpr size_t kChunk = 128;
+  const float* values = attention.value.Row(batch, key_head, 0);
+  const auto stride = static_cast<size_t>(attention.value.position_stride);
+  for (size_t first = 0; skipped && first < attention.value_size; first += kChunk) {
+    const size_t count = std::min(attention.value_size - first, kChunk);
+    float extremes[2][kChunk];
+    for (const int side : {0, 1}) {
+      ActiveKernels().reduction->each_column(side == 0 ? ReductionKind::kMin : ReductionKind::kMax,
+                                             values + first, stride, attention.keys, count, nullptr,
+                                             extremes[side]);
+    }
+
+    for (size_t i = 0; i < count; ++i) {
+      if (std::isfinite(extremes[0][i]) && std::isfinite(extremes[1][i])) continue;
+      for (size_t row = 0; row < rows; ++row) {
+        if (std::isfinite(output(row)[first + i])) output(row)[first + i] = NAN;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 size_t AttentionScratchFloats(const Attention& attention) {
@@ -160,7 +199,13 @@ void Attend(const Attention& attention, float* scratch, Workers& workers) {
       static_cast<GatheredHead*>(gathered(worker))
           ->Redirect(attention, head, SpanOf(attention, batch).key_count, tile);
     }
-    (is_narrow ? kernels.attend_narrow : kernels.attend_wide)(attention, tile);
+
+    const auto attend = is_narrow ? kernels.attend_narrow : kernels.attend_wide;
+    if (attend(attention, tile)) return;
+
+    // No weight is above 1, so now they sum to less than that.
+    tile.shrink = 1 / static_cast<float>(std::bit_ceil(attention.keys + 1));
+    attend(attention, tile);
   };
 
   const size_t heads = attention.batch * attention.key_heads;
@@ -168,6 +213,11 @@ void Attend(const Attention& attention, float* scratch, Workers& workers) {
                       (attention.key_size + attention.value_size);
   Workers caller;
   (TaskCount(work, workers.count()) > 1 ? workers : caller).Run(heads * tiles, attend_tile);
+
+  if (!attention.sums_every_value || attention.value_size == 0 || attention.keys == 0) return;
+  for (size_t head = 0; head < heads; ++head) {
+    SpreadUndefinedValues(attention, head / attention.key_heads, head % attention.key_heads);
+  }
 }
 
 }  // namespace ortolan::mlas

@@ -75,6 +75,10 @@ struct Attention {
   AttentionMask masks[kMostMasks] = {};
   ZeroRows zero_rows = ZeroRows::kMasked;
 
+  // Whether a value that is not finite reaches even the queries that give it no weight, as it does
+  // in a plain product by the weights.
+  bool sums_every_value = false;
+
   // `spans` has one for each batch entry. If it is null, `span` serves them all.
   AttentionSpan span = {};
   const AttentionSpan* spans = nullptr;

@@ -29,6 +29,10 @@ struct AttentionTile {
   size_t first_key;
   size_t end_key;
   float* scratch;
+
+  // Values are summed before they are divided by the sum of their weights, and that may overflow.
+  // The weights are first multiplied by this power of two, which changes no digit.
+  float shrink = 1;
 };
 
 inline constexpr size_t kWideTileRows = 64;
@@ -50,11 +54,13 @@ struct Rotation {
 struct AttentionKernels {
   size_t lanes;
 
-  // Gives each query a lane. Scratch: kWideTileRows * (key_size + value_size + kKeyBlock).
-  void (*attend_wide)(const Attention& attention, const AttentionTile& tile);
+  // The two attend to a tile, and return whether all its sums were finite.
+  //
+  // This gives each query a lane. Scratch: kWideTileRows * (key_size + value_size + kKeyBlock).
+  bool (*attend_wide)(const Attention& attention, const AttentionTile& tile);
 
   // For too few queries to fill a vector, and to report scores. Scratch: row_count * keys.
-  void (*attend_narrow)(const Attention& attention, const AttentionTile& tile);
+  bool (*attend_narrow)(const Attention& attention, const AttentionTile& tile);
 
   // The output may be the input.
   void (*rotate)(const Rotation& rotation, const float* input, float* output);

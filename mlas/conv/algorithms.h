@@ -1,4 +1,4 @@
-// What each convolution algorithm provides to conv.cc and choice.cc. By the time an input reaches
+// What each convolution algorithm provides to conv.cc. By the time an input reaches
 // one of them, its channels are adjacent and the output is not empty.
 
 #pragma once
@@ -21,8 +21,5 @@ extern const ConvMethod kDepthwiseMethod;
 extern const ConvMethod kWinograd2Method;
 extern const ConvMethod kWinograd4Method;
 extern const ConvMethod kNativeHalvesMethod;
-
-// How many tiles of m x m pixels Winograd's method cuts the output into.
-size_t WinogradTileCount(const ConvShape& shape, size_t m);
 
 }  // namespace ortolan::mlas

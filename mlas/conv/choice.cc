@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "mlas/conv/algorithms.h"
+#include "mlas/conv/conv.h"
+#include "mlas/conv/winograd_tiles.h"
 #include "mlas/runtime/tasks.h"
 
 namespace ortolan::mlas {

@@ -29,7 +29,7 @@ enum class ConvAlgorithm : uint8_t {
   kNativeHalves,  // As kDirect, with the arithmetic of mlas/gemm/half_gemm.h. Never chosen unasked.
 };
 
-// Winograd rounds differently, and spreads a NaN or an infinity over its whole tile.
+// Winograd rounds differently, and needs weights that are finite.
 ConvAlgorithm ChooseConvAlgorithm(const ConvShape& shape, bool allow_winograd);
 
 // `weights` is [output channel][input channel of the group][z][y][x].

@@ -1,8 +1,12 @@
 #include "mlas/conv/transposed.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "mlas/runtime/tasks.h"
+#include "mlas/vector/elementwise.h"
+#include "mlas/vector/reduce.h"
 
 namespace ortolan::mlas {
 namespace {
@@ -68,6 +72,26 @@ bool IsBetterInParts(const ConvShape& shape, const ConvShape& phases) {
   return shape.groups == 1 && shape.group_outputs >= kLeastOutputs && has_every_phase(shape.z) &&
          has_every_phase(shape.y) && has_every_phase(shape.x) &&
          phases.weight_count() > shape.weight_count() / 4 * 5;
+}
+
+// The input that reaches an output through a tap, or -1.
+ptrdiff_t InputThrough(const ConvAxis& axis, size_t output, size_t tap) {
+  const auto stride = static_cast<ptrdiff_t>(axis.stride);
+  const ptrdiff_t scaled =
+      static_cast<ptrdiff_t>(output) + axis.pad - static_cast<ptrdiff_t>(tap * axis.dilation);
+  return scaled % stride == 0 && axis.Contains(scaled / stride) ? scaled / stride : -1;
+}
+
+bool HoldsNan(const float* values, size_t rows, size_t columns, size_t stride) {
+  if (stride == columns) columns *= std::exchange(rows, 1);
+
+  for (size_t row = 0; row < rows; ++row) {
+    float sum = 0;
+    ActiveKernels().reduction->each_row(ReductionKind::kSumOfMagnitudes, values + row * stride,
+                                        columns, 1, columns, nullptr, &sum);
+    if (std::isnan(sum)) return true;
+  }
+  return false;
 }
 
 // A call to memcpy costs more than copying a few values.
@@ -185,6 +209,61 @@ void TransposedConv::Interleave(const float* phase_output, float* output, size_t
           std::min(pixels.size(), shape_.x.output - pixels.begin % shape_.x.output);
       InterleaveRun(phase_output, pixels.begin, count, output, output_stride);
       pixels.begin += count;
+    }
+  });
+}
+
+bool TransposedConv::has_filler() const {
+  size_t weights = 0;
+  for (size_t part = 0; part < part_count_; ++part) weights += Part(part).weight_count();
+  return weights > shape_.weight_count();
+}
+
+void TransposedConv::ComputePlainly(const Conv& conv, size_t pixel) const {
+  const OutputLine line(shape_, pixel / shape_.x.output);
+  const size_t outputs = shape_.group_outputs;
+  const size_t taps = shape_.taps();
+  float* sums = conv.output + pixel * conv.output_stride;
+  std::fill_n(sums, shape_.output_channels(), 0.0F);
+
+  for (size_t tap = 0; tap < taps; ++tap) {
+    const ptrdiff_t z = InputThrough(shape_.z, line.z, tap / shape_.x.kernel / shape_.y.kernel);
+    const ptrdiff_t y = InputThrough(shape_.y, line.y, tap / shape_.x.kernel % shape_.y.kernel);
+    const ptrdiff_t x = InputThrough(shape_.x, pixel % shape_.x.output, tap % shape_.x.kernel);
+    if (z < 0 || y < 0 || x < 0) continue;
+
+    const ImageStrides& strides = conv.strides;
+    const float* value = conv.input + static_cast<ptrdiff_t>(line.image) * strides.batch +
+                         z * strides.z + y * strides.y + x * strides.x;
+    for (size_t input = 0; input < shape_.input_channels(); ++input, value += strides.channel) {
+      float* group = sums + input / shape_.group_inputs * outputs;
+      const float* weights = conv.filter + input * outputs * taps + tap;
+      for (size_t output = 0; output < outputs; ++output) {
+        group[output] += *value * weights[output * taps];
+      }
+    }
+  }
+
+  for (size_t channel = 0; conv.epilogue.bias && channel < shape_.output_channels(); ++channel) {
+    sums[channel] += conv.epilogue.bias[channel];
+  }
+  Activate(conv.epilogue.activation, sums, sums, shape_.output_channels());
+}
+
+void TransposedConv::Mend(const Conv& conv, Workers& workers) const {
+  const size_t channels = shape_.output_channels();
+  const size_t values = shape_.output_pixels() * channels;
+  const size_t tasks = TaskCount(values * kWorkPerValueMoved, workers.count());
+
+  workers.Run(tasks, [&](size_t task, int) {
+    const Range pixels = EvenPart(shape_.output_pixels(), tasks, task);
+    const float* first = conv.output + pixels.begin * conv.output_stride;
+    if (!HoldsNan(first, pixels.size(), channels, conv.output_stride)) return;
+
+    for (size_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
+      if (HoldsNan(conv.output + pixel * conv.output_stride, 1, channels, channels)) {
+        ComputePlainly(conv, pixel);
+      }
     }
   });
 }

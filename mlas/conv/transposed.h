@@ -35,7 +35,17 @@ class TransposedConv {
   void Interleave(const float* phase_output, float* output, size_t output_stride,
                   Workers& workers) const;
 
+  // Whether that convolution has zeros for taps that this one lacks. They turn an infinity or a NaN
+  // in the input into a NaN in outputs that it does not reach.
+  bool has_filler() const;
+
+  // Computes every pixel of the output that holds a NaN again, by the textbook's sums. In `conv`,
+  // the shape and the algorithm are ignored, and the filter is as ArrangeWeights takes it.
+  void Mend(const Conv& conv, Workers& workers) const;
+
  private:
+  void ComputePlainly(const Conv& conv, size_t pixel) const;
+
   // Moves `count` pixels of one line, from `pixel` on.
   void InterleaveRun(const float* phase_output, size_t pixel, size_t count, float* output,
                      size_t output_stride) const;

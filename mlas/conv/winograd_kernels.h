@@ -18,6 +18,11 @@ struct WinogradInputTile {
   uint32_t rows_inside = 0;  // A bit for each row that is not padding.
   uint32_t columns_inside = 0;
   size_t channels = 0;
+  size_t output_rows = 0;
+  size_t output_columns = 0;
+
+  // For each channel, and up to a whole vector: the mean square of its weights, times any factor.
+  const float* importances = nullptr;
 };
 
 // The strides count pixels, so that they serve the output and the residual alike.
@@ -33,11 +38,18 @@ struct WinogradOutputTile {
 };
 
 struct WinogradTransforms {
-  // `filter` is [9][width], for one input channel and whole vectors of output channels.
-  void (*filter)(const float* filter, size_t width, float* points, size_t point_stride);
+  // `filter` is [9][width], for one input channel and whole vectors of output channels. Returns the
+  // sum of its squares.
+  float (*filter)(const float* filter, size_t width, float* points, size_t point_stride);
 
-  // These two access whole vectors of `points`.
-  void (*input)(const WinogradInputTile& tile, float* points, size_t point_stride);
+  // Undoes that for all taps but the middle one, which it leaves alone. A zero comes back exactly.
+  void (*restore_filter)(const float* points, size_t point_stride, size_t width, float* filter,
+                         size_t tap_stride);
+
+  // These two access whole vectors of `points`. The first returns whether the tile is sound:
+  // finite, and nowhere so large that its rounding would show in an output whose window does not
+  // cover it.
+  bool (*input)(const WinogradInputTile& tile, float* points, size_t point_stride);
   void (*output)(const float* points, size_t point_stride, const WinogradOutputTile& tile);
 };
 

@@ -61,7 +61,7 @@ class DepthSlices {
   size_t count_ = 1;
 };
 
-// The rows of `whole`, cut to one slice. Later slices add to what the earlier ones stored.
+// The rows of `whole`, cut to one slice.
 PanelProduct SliceOf(const PanelProduct& whole, const DepthSlice& slice, bool first, bool last) {
   PanelProduct part = whole;
   part.segments = slice.segments.size();
@@ -71,12 +71,7 @@ PanelProduct SliceOf(const PanelProduct& whole, const DepthSlice& slice, bool fi
     part.row_pointers += slice.segments.begin * whole.left_stride;
   }
 
-  if (!first) {
-    part.epilogue = {nullptr, whole.output, whole.output_stride, whole.epilogue.activation};
-  }
-  if (!last) {
-    part.epilogue.activation = {};
-  }
+  part.epilogue = EpilogueOfSlice(whole, first, last);
   return part;
 }
 

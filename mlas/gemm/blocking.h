@@ -69,6 +69,15 @@ size_t MostPieceFloats(const GemmKernels& kernels);
 // others.
 void MultiplyInBlocks(const Gemm& gemm, Workers& workers);
 
+// The epilogue of a slice of the depth. Later slices add to what the earlier ones stored, and the
+// last one finishes the sum.
+inline Epilogue EpilogueOfSlice(const PanelProduct& whole, bool is_first, bool is_last) {
+  Epilogue epilogue = whole.epilogue;
+  if (!is_first) epilogue = {epilogue.bias, whole.output, whole.output_stride, epilogue.activation};
+  if (!is_last) epilogue = {nullptr, epilogue.residual, epilogue.residual_stride, {}};
+  return epilogue;
+}
+
 // The epilogue of the part of an output whose corner is at `row` and `column`.
 inline Epilogue EpilogueAt(const Epilogue& whole, size_t row, size_t column) {
   return {

@@ -23,7 +23,7 @@ PanelProduct BandOf(const PanelProduct& whole, Range rows) {
   return band;
 }
 
-// Takes the depth from `first` on. A later slice adds, in float32, to what the earlier ones stored.
+// Takes the depth from `first` on.
 void MultiplySlice(const GemmKernels& kernels, const PanelProduct& band, const PackedMatrix& right,
                    Range columns, size_t first) {
   const size_t depth = std::min(right.depth - first, kernels.depth_block);
@@ -31,9 +31,7 @@ void MultiplySlice(const GemmKernels& kernels, const PanelProduct& band, const P
   kernels.pack_rows(band, first, depth, packed);
 
   const bool is_last = first + depth == right.depth;
-  Epilogue epilogue =
-      first == 0 ? band.epilogue : Epilogue{nullptr, band.output, band.output_stride};
-  epilogue.activation = is_last ? band.epilogue.activation : Activation{};
+  const Epilogue epilogue = EpilogueOfSlice(band, first == 0, is_last);
 
   const auto piece = [&](size_t column, size_t k) {
     return right.halves + column * right.depth + k * PanelWidth(kernels, right.columns, column);

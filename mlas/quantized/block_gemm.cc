@@ -4,12 +4,16 @@
 #include <cstring>
 
 #include "mlas/gemm/blocking.h"
+#include "mlas/vector/reduce.h"
 
 namespace ortolan::mlas {
 namespace {
 
 // From this many rows on, it pays to expand weights once for the float microkernel.
 constexpr size_t kLeastRowsToExpand = 3;
+
+// The kernel for few rows scales a block's sum, not its codes, and that sum must not overflow.
+constexpr float kLargestUnscaledInput = 0x1p100F;
 
 // The depth of weights that is expanded at a time.
 constexpr size_t kExpandedDepth = 256;
@@ -178,7 +182,13 @@ void MultiplyExpanded(const BlockGemm& gemm, float* scratch, Workers& workers) {
   });
 }
 
-bool Expands(const BlockGemm& gemm) { return gemm.rows >= kLeastRowsToExpand && gemm.depth != 0; }
+bool Expands(const BlockGemm& gemm) {
+  if (gemm.depth == 0) return false;
+  if (gemm.rows >= kLeastRowsToExpand) return true;
+
+  const Survey survey = ActiveKernels().reduction->survey(gemm.left, gemm.rows * gemm.depth);
+  return survey.largest > kLargestUnscaledInput;
+}
 
 }  // namespace
 
@@ -223,9 +233,8 @@ size_t BlockGemmScratchBytes(const BlockGemm& gemm, int workers) {
   if (gemm.quantizes_left) {
     return gemm.rows * (depth + RunsPerRow(gemm.format) * sizeof(QuantizedRun));
   }
-  return sizeof(float) * (Expands(gemm)
-                              ? workers * kExpandedDepth * ActiveKernels().gemm->panel_width
-                              : gemm.rows * depth);
+  return sizeof(float) * std::max(workers * kExpandedDepth * ActiveKernels().gemm->panel_width,
+                                  std::min(gemm.rows, kLeastRowsToExpand - 1) * depth);
 }
 
 void MultiplyBlocks(const BlockGemm& gemm, void* scratch, Workers& workers) {

@@ -32,11 +32,20 @@ using LocationKernel = void (*)(ReductionKind kind, bool takes_last, const float
 // In a longer row, searching for the reduced value is quicker.
 inline constexpr size_t kLongestLocatedRow = 96;
 
+// What kind of numbers a list holds.
+struct Survey {
+  float largest;       // Magnitude. Infinite if any value is not finite.
+  float least_normal;  // Magnitude, among those that are neither zero nor subnormal. Else infinite.
+  size_t zeros;
+  bool are_whole;
+};
+
 struct ReductionKernels {
   ReductionKernel each_row;
   ReductionKernel each_column;
   LocationKernel locate_in_short_rows;
   LocationKernel locate_in_columns;
+  Survey (*survey)(const float* values, size_t count);
 };
 
 }  // namespace ortolan::mlas

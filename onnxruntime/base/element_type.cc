@@ -1,5 +1,6 @@
 #include "base/element_type.h"
 
+#include <cfloat>
 #include <iterator>
 
 #include "base/error.h"
@@ -54,6 +55,12 @@ bool IsSigned(ElementType type) { return FactsOf(type).family == kSigned || IsFl
 
 ElementType ArithmeticType(ElementType type) {
   return IsFloat(type) && BitsOf(type) < 32 ? ElementType::kFloat32 : type;
+}
+
+double LargestFinite(ElementType type) {
+  if (type == ElementType::kFloat16) return 0x1.FFCp15;
+  if (type == ElementType::kBfloat16) return 0x1.FEp127;
+  return type == ElementType::kFloat64 ? DBL_MAX : FLT_MAX;
 }
 
 void FailOnElementType(ElementType type) {

@@ -57,6 +57,9 @@ bool IsSigned(ElementType type);
 // The type in which arithmetic on `type` is done: float32 for every narrower float, else itself.
 ElementType ArithmeticType(ElementType type);
 
+// Of a float of at least 16 bits.
+double LargestFinite(ElementType type);
+
 template <typename T>
 inline constexpr ElementType kTypeOf = ElementType::kUndefined;
 // clang-format off

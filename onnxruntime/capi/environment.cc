@@ -34,7 +34,8 @@ OrtEnv* Acquire(OrtLogger logger, const OrtThreadingOptions* threading) {
 
   const std::lock_guard lock(mutex);
   if (!environment) {
-    environment = new OrtEnv{std::move(logger), threading ? MakeThreadPool(*threading) : nullptr};
+    environment = new OrtEnv{std::move(logger), threading ? MakeThreadPool(*threading) : nullptr,
+                             threading && threading->flushes_subnormals};
   }
   ++references;
   return environment;
@@ -84,6 +85,8 @@ void SetGlobalSpinControl(OrtThreadingOptions& options, int allow) {
   if (allow != 0 && allow != 1) Fail("spinning is allowed by 1 and forbidden by 0, not by ", allow);
   options.allow_spinning = allow;
 }
+
+void SetGlobalDenormalAsZero(OrtThreadingOptions& options) { options.flushes_subnormals = true; }
 
 void SetGlobalCustomCreateThreadFn(OrtThreadingOptions& options, OrtCustomCreateThreadFn create) {
   options.create_thread = create;
@@ -174,11 +177,11 @@ void ServeEnvironment(OrtApi& api) {
   ORTOLAN_SERVE_WITH(ReleaseThreadingOptions, Release<OrtThreadingOptions>);
   ORTOLAN_SERVE(SetGlobalIntraOpNumThreads);
   ORTOLAN_SERVE(SetGlobalSpinControl);
+  ORTOLAN_SERVE(SetGlobalDenormalAsZero);
   ORTOLAN_SERVE(SetGlobalCustomCreateThreadFn);
   ORTOLAN_SERVE(SetGlobalCustomJoinThreadFn);
   ORTOLAN_SERVE(SetGlobalCustomThreadCreationOptions);
   ORTOLAN_IGNORE(SetGlobalInterOpNumThreads);
-  ORTOLAN_IGNORE(SetGlobalDenormalAsZero);
   ORTOLAN_IGNORE(SetGlobalIntraOpThreadAffinity);
 
   ORTOLAN_ACCEPT(CreateAndRegisterAllocator);

@@ -23,6 +23,7 @@ struct OrtLogger {
 struct OrtThreadingOptions {
   int thread_count = 0;
   bool allow_spinning = true;
+  bool flushes_subnormals = false;
 
   // If set, the caller starts and joins the workers.
   OrtCustomCreateThreadFn create_thread = nullptr;
@@ -34,6 +35,7 @@ struct OrtThreadingOptions {
 struct OrtEnv {
   OrtLogger logger;
   std::shared_ptr<ortolan::ThreadPool> thread_pool;
+  bool pool_flushes_subnormals = false;
   OrtAllocator* shared_allocator = nullptr;
 };
 

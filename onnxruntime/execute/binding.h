@@ -105,8 +105,7 @@ class Binding : public Operands {
 
   // Reads and writes every floating-point operand as one type, and returns it: float64 if input 0
   // is, else float32. This is all that a kernel does for float16 and other narrow floats. The
-  // float32 result feeds the next such kernel directly, so a float16 model pays no conversions
-  // between them.
+  // float32 result feeds the next such kernel directly, where graph/rounding.h allows it.
   ElementType ComputeInFloat();
 
   // How the input lies now, which is what reading it without a copy takes. Strides count elements.

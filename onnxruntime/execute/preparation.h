@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "execute/operands.h"
+#include "execute/shortcuts.h"
 #include "graph/node.h"
 #include "mlas/runtime/workers.h"
 
@@ -40,6 +41,8 @@ class Preparation : public Operands {
 
   // Whether the caller left the named technique switched on, as for a rewrite.
   virtual bool IsEnabled(std::string_view technique) const = 0;
+
+  virtual Precision precision() const = 0;
 
   // Compiles the graph in an attribute.
   virtual std::shared_ptr<const Program> Compile(std::string_view attribute) = 0;

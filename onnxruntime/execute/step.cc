@@ -4,6 +4,7 @@
 
 #include "base/copy/copy.h"
 #include "base/memory.h"
+#include "graph/rounding.h"
 
 namespace ortolan {
 namespace {
@@ -55,6 +56,9 @@ Step::Step(const Node& node, std::unique_ptr<Operator> created)
       operand.name = operand_names.emplace_back(operand.name);
       operand.contents.reset();
     }
+  }
+  for (size_t index = 0; index < std::min<size_t>(outputs.size(), 32); ++index) {
+    if (node.output(index) && MayStayWide(*node.output(index))) wide_outputs |= 1U << index;
   }
 }
 

@@ -24,6 +24,7 @@ struct Step {
   std::unique_ptr<Operator> op;
   Traits traits;
   size_t capture_count;
+  uint32_t wide_outputs = 0;  // A bit for each 16-bit float that may stay float32.
 
   // As known at load. Their names point into `operand_names`.
   std::vector<Operand> inputs;

@@ -186,8 +186,8 @@ void ModelWriter::WriteBody(const Graph& body, std::span<const std::string> capt
   }
 
   std::vector<Port> outputs;
-  for (const Edge* output : body.outputs()) {
-    outputs.push_back({value_names_.Take(output->name), output->type});
+  for (size_t index = 0; index < body.outputs().size(); ++index) {
+    outputs.push_back({value_names_.Take(body.outputs()[index]->name), body.DescribeOutput(index)});
   }
   WriteNodes(body, outputs, scope);
 }

@@ -42,6 +42,16 @@ void RestateOneHot(Graph& graph, Node& node) {
                   {add("Cast", {indices}, {{"to", index_type}}), node.input(1), node.input(2)});
 }
 
+// Before opset 17, its result had the type of the scale, whatever the data's was.
+void RestateLayerNormalization(Graph& graph, Node& node) {
+  std::vector<Edge*> inputs = node.inputs();
+  if (inputs[0]->element() == inputs[1]->element()) return;
+
+  const Attributes attributes = {{"to", static_cast<int64_t>(inputs[1]->element())}};
+  inputs[0] = graph.AddNodeOutput(graph.AddNode("Cast", {inputs[0]}, attributes, &node), "Cast");
+  graph.SetInputs(node, std::move(inputs));
+}
+
 void Restate(Graph& graph, Node& node) {
   const bool has_no_newer_form =
       (node.op == "Scan" && node.version < 9) ||
@@ -68,6 +78,7 @@ void Visit(Graph& graph, Opsets& opsets) {
 
     int& version = opsets.try_emplace(std::string(DomainOf(node->op)), 1).first->second;
     if (node->version != kNewestOpset) version = std::max(version, node->version);
+    if (node->op == "LayerNormalization") RestateLayerNormalization(graph, *node);
     if (node->definition) Restate(graph, *node);
   }
 }

@@ -57,6 +57,20 @@ void Graph::AddOutput(Edge* edge) {
   outputs_.push_back(edge);
 }
 
+ValueType Graph::DescribeOutput(size_t index) const {
+  ValueType type = outputs_[index]->type;
+  if (index >= declared_outputs_.size() || !declared_outputs_[index].shape || !type.is_tensor()) {
+    return type;
+  }
+
+  const Shape& declared = *declared_outputs_[index].shape;
+  if (!type.shape) type.shape = declared;
+  for (size_t axis = 0; type.shape->size() == declared.size() && axis < declared.size(); ++axis) {
+    if (!(*type.shape)[axis].known()) (*type.shape)[axis] = declared[axis];
+  }
+  return type;
+}
+
 Node& Graph::AddNode(std::string op, std::vector<Edge*> inputs, Attributes attributes,
                      Node* position) {
   Node& node = nodes_.emplace_back();
@@ -102,6 +116,7 @@ void Graph::Redirect(Edge* edge, Edge* replacement) {
     replacement->graph_outputs_.push_back(output);
   }
   replacement->meets_unknown_rank |= edge->meets_unknown_rank;
+  replacement->feeds_jump |= edge->feeds_jump;
 }
 
 void Graph::Fold(Node& node, std::vector<Tensor> results) {

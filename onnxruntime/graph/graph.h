@@ -33,6 +33,11 @@ class Graph {
   Edge* AddConstant(std::string name, Tensor tensor);
   void AddOutput(Edge* edge);
 
+  // The type of an output, with the sizes that its file declares wherever none could be inferred.
+  // Declared sizes are often stale, so they serve only where there is no value to measure.
+  ValueType DescribeOutput(size_t index) const;
+  void DeclareOutputs(std::vector<ValueType> types) { declared_outputs_ = std::move(types); }
+
   // Drops every other input. Nothing may read those.
   void KeepInputs(std::vector<Edge*> inputs) { inputs_ = std::move(inputs); }
 
@@ -71,6 +76,7 @@ class Graph {
   std::deque<Edge> edges_;
   std::vector<Edge*> inputs_;
   std::vector<Edge*> outputs_;
+  std::vector<ValueType> declared_outputs_;
   Node* first_ = nullptr;
   Node* last_ = nullptr;
 };

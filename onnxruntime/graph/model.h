@@ -18,6 +18,8 @@ struct Port {
   std::string denotation;
   Tensor default_value;    // Of an input that has an initializer, which the caller may override.
   bool is_sparse = false;  // As declared. The engine works on the dense tensor.
+  bool takes_any_shape = false;  // Of an input, although it is declared as a scalar.
+  bool is_unread = false;        // Of an input, which then need not be given.
 };
 
 struct Metadata {

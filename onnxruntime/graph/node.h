@@ -40,6 +40,9 @@ class Edge {
   // Some reader broadcasts it against a value of unknown rank, which its own rank may then raise.
   bool meets_unknown_rank = false;
 
+  // It goes, after a few steps at most, to an operator that turns its last digit into a whole step.
+  bool feeds_jump = false;
+
  private:
   friend class Graph;
 

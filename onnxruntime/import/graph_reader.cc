@@ -114,7 +114,14 @@ GraphReader::GraphReader(const GraphReader& outer, Graph& graph, Node* position)
 }
 
 void GraphReader::Define(std::string_view name, Edge* edge) {
-  if (!name.empty() && !edges_.emplace(name, edge).second) FailAsDefinedTwice(name);
+  if (name.empty()) return;
+
+  // A graph editor may leave one constant both as a node and as an initializer.
+  const auto [entry, is_new] = edges_.emplace(name, edge);
+  const auto is_constant = [](const Edge* value) { return value && value->constant; };
+  const bool is_repeated = !is_new && is_constant(edge) && is_constant(entry->second) &&
+                           Identical(edge->constant, entry->second->constant);
+  if (!is_new && !is_repeated) FailAsDefinedTwice(name);
 }
 
 void GraphReader::DefineConstants(Initializers initializers) {
@@ -141,9 +148,8 @@ int GraphReader::VersionOf(std::string_view domain) const {
   const auto imported = context_->opsets.find(domain);
   if (imported != context_->opsets.end()) return imported->second;
 
-  // Other engines forgive a missing import of any domain but the default one.
-  if (!domain.empty()) return kNewestOpset;
-  Fail(ErrorCode::kInvalidGraph, "the model imports no opset for the default domain");
+  // Other engines forgive a missing import.
+  return kNewestOpset;
 }
 
 void GraphReader::Read(const onnx::GraphProto& proto) {
@@ -211,10 +217,11 @@ std::vector<Edge*> GraphReader::ReadNode(const onnx::NodeProto& proto) {
   }
 
   const std::string_view domain = CanonicalDomain(proto.domain());
-  const int version = VersionOf(domain);
+  int version = VersionOf(domain);
   std::string op = domain.empty() ? proto.op_type() : Message(domain, ".", proto.op_type());
   const onnx::OpSchema* schema = context_->schemas.Find(op, version);
   if (schema) CheckForm(*schema, proto);
+  if (schema && domain.empty() && version == kNewestOpset) version = VersionOfSchema(*schema);
 
   if (op == "Identity") return inputs;
   if (op == "Constant") return {graph_.AddConstant(proto.output(0), ReadConstant(proto))};
@@ -320,6 +327,12 @@ std::shared_ptr<Graph> GraphReader::ReadBody(const onnx::GraphProto& proto,
   }
 
   reader.Read(proto);
+
+  std::vector<ValueType> declared;
+  for (const onnx::ValueInfoProto& output : proto.output()) {
+    declared.push_back(ReadType(output.type()));
+  }
+  body->DeclareOutputs(std::move(declared));
   return body;
 }
 

@@ -3,6 +3,7 @@
 #include "base/conformity.h"
 #include "base/error.h"
 #include "import/graph_reader.h"
+#include "import/loose_inputs.h"
 #include "import/outline.h"
 #include "import/types.h"
 
@@ -83,6 +84,7 @@ Model Import(ModelSource source, const ImportOptions& options) {
   for (const onnx::ValueInfoProto& output : proto.graph().output()) {
     model.outputs.push_back(ReadPort(output, options));
   }
+  FindLooseInputs(model);
   return model;
 }
 

@@ -6,6 +6,13 @@
 namespace ortolan {
 namespace {
 
+// x * scale + shift. Each is a constant with one element for each channel, or null. They are
+// float32 for narrower floats, so that folding rounds only once.
+struct Affine {
+  Edge* scale = nullptr;
+  Edge* shift = nullptr;
+};
+
 // Arithmetic on weights is not a constant once folding has reached its limit.
 Edge* As(Editor& editor, Edge* edge, ElementType type) {
   if (edge->element() == type) return edge;
@@ -13,12 +20,17 @@ Edge* As(Editor& editor, Edge* edge, ElementType type) {
                         : editor.Add("Cast", {edge}, {{"to", static_cast<int64_t>(type)}});
 }
 
-// An infinite factor would turn sums that it meets only afterwards into NaNs.
-bool IsFinite(const Edge* edge) {
-  if (!edge) return true;
-  if (!edge->constant) return false;
-  const Tensor numbers = edge->constant.ConvertedTo(ElementType::kFloat64);
-  return std::ranges::all_of(numbers.elements<double>(), [](double x) { return std::isfinite(x); });
+// The largest magnitude in a list. Infinite unless that is constant and finite.
+double Largest(const Edge* list) {
+  if (!list) return 0;
+  if (!list->constant) return INFINITY;
+
+  double largest = 0;
+  const Tensor numbers = list->constant.ConvertedTo(ElementType::kFloat64).Aligned();
+  for (const double number : numbers.elements<double>()) {
+    largest = std::max<double>(largest, std::isnan(number) ? INFINITY : std::abs(number));
+  }
+  return largest;
 }
 
 std::optional<Affine> FromBatchNormalization(Editor& editor, const Node& node, ElementType type,
@@ -33,7 +45,9 @@ std::optional<Affine> FromBatchNormalization(Editor& editor, const Node& node, E
   Edge* epsilon = editor.Number(node.Float("epsilon", 1e-5F), type);
   Edge* deviation = editor.Add("Sqrt", {editor.Add("Add", {input(4), epsilon})});
   Edge* scale = editor.Add("Div", {input(1), deviation});
-  return Affine{scale, editor.Add("Sub", {input(2), editor.Add("Mul", {input(3), scale})})};
+  Edge* scaled_mean = editor.Add("Mul", {input(3), scale});
+  if (Largest(scaled_mean) >= kLeastCoarseShift) return std::nullopt;
+  return Affine{scale, editor.Add("Sub", {input(2), scaled_mean})};
 }
 
 // The constant as a list of `channels`, if broadcasting puts it along `axis` of `x` and adds no
@@ -69,36 +83,62 @@ std::optional<Affine> FromArithmetic(Editor& editor, const Node& node, const Edg
   return Affine{.scale = node.op == "Mul" ? list : editor.Add("Reciprocal", {list})};
 }
 
-}  // namespace
-
 std::optional<Affine> AsAffine(Editor& editor, const Node& node, const Edge* x, int axis,
                                int64_t channels) {
-  if (!IsFloat(x->element())) return std::nullopt;
-
-  std::optional<Affine> affine;
-  if (node.op != "BatchNormalization") {
-    affine = FromArithmetic(editor, node, x, axis, channels);
-  } else if (node.input(0) == x && (axis == 1 || axis == 1 - x->rank())) {
-    affine = FromBatchNormalization(editor, node, ArithmeticType(x->element()), channels);
-  }
-  return affine && IsFinite(affine->scale) && IsFinite(affine->shift) ? affine : std::nullopt;
+  if (node.op != "BatchNormalization") return FromArithmetic(editor, node, x, axis, channels);
+  if (node.input(0) != x || (axis != 1 && axis != 1 - x->rank())) return std::nullopt;
+  return FromBatchNormalization(editor, node, ArithmeticType(x->element()), channels);
 }
 
-Edge* ScaledWeights(Editor& editor, Edge* weights, int axis, const Affine& affine) {
-  if (!affine.scale) return weights;
-
+Edge* ScaledWeights(Editor& editor, Edge* weights, int axis, const Edge* factors) {
   Extents shape(weights->rank(), 1);
-  shape[axis] = affine.scale->constant.size();
-  Edge* scale = editor.Constant(affine.scale->constant.Reshaped(shape));
+  shape[axis] = factors->constant.size();
+  Edge* scale = editor.Constant(factors->constant.Reshaped(shape));
   Edge* scaled = editor.Add("Mul", {As(editor, weights, scale->element()), scale});
   return As(editor, scaled, weights->element());
 }
 
-Edge* TransformedBias(Editor& editor, Edge* bias, ElementType type, const Affine& affine) {
+// A sum is rounded to the last digit of each constant that it meets. Joining two must not save it
+// from that, as it would where they are large or cancel: (x + m) - m is a way to round.
+bool MayJoinShifts(const Edge* first, const Edge* second, const Edge* both) {
+  const double largest = std::max(Largest(first), Largest(second));
+  return largest < kLeastCoarseShift && largest <= Largest(both) * kLeastCoarseShift;
+}
+
+}  // namespace
+
+std::optional<WeightsAndBias> FoldAffine(Editor& editor, const Node& product, const Node& node,
+                                         int channel_axis, int weight_axis) {
+  Edge* weights = product.input(1);
+  Edge* bias = product.input(2);
+  const ElementType type = weights->element();
+  const int64_t channels = weights->constant.shape()[weight_axis];
+  if (!IsFloat(type) ||
+      (bias && !(bias->constant && bias->constant.shape() == Extents{channels}))) {
+    return std::nullopt;
+  }
+
+  const std::optional<Affine> affine =
+      AsAffine(editor, node, product.output(), channel_axis, channels);
+  if (!affine) return std::nullopt;
   if (bias) bias = As(editor, bias, ArithmeticType(type));
-  if (bias && affine.scale) bias = editor.Add("Mul", {bias, affine.scale});
-  if (affine.shift) bias = bias ? editor.Add("Add", {bias, affine.shift}) : affine.shift;
-  return bias ? As(editor, bias, type) : nullptr;
+
+  if (Edge* scale = affine->scale) {
+    const ShortcutGuard guard(editor.precision(), weights->constant, *node.output());
+    if (!scale->constant || !guard.MayScaleWeights(scale->constant)) return std::nullopt;
+    if (bias) bias = editor.Add("Mul", {bias, scale});
+  }
+
+  if (Edge* shift = affine->shift) {
+    if (bias && !MayRoundOtherwise(editor.precision(), *node.output())) return std::nullopt;
+    Edge* both = bias ? editor.Add("Add", {bias, shift}) : shift;
+    if (!MayJoinShifts(bias, shift, both)) return std::nullopt;
+    bias = both;
+  }
+  if (Largest(bias) > LargestFinite(type)) return std::nullopt;
+
+  if (affine->scale) weights = ScaledWeights(editor, weights, weight_axis, affine->scale);
+  return WeightsAndBias{weights, bias ? As(editor, bias, type) : nullptr};
 }
 
 }  // namespace ortolan

@@ -7,23 +7,17 @@
 
 namespace ortolan {
 
-// x * scale + shift. Each is a constant with one element for each channel, or null. They are
-// float32 for narrower floats, so that folding rounds only once.
-struct Affine {
-  Edge* scale = nullptr;
-  Edge* shift = nullptr;
+// The inputs of a product or a convolution after its data. The bias may be null.
+struct WeightsAndBias {
+  Edge* weights;
+  Edge* bias;
 };
 
-// What `node` does to its input `x`, if it is a BatchNormalization, or arithmetic with a finite
-// constant that varies at most along `axis`, which has `channels` entries. A negative axis counts
-// from the end.
-std::optional<Affine> AsAffine(Editor& editor, const Node& node, const Edge* x, int axis,
-                               int64_t channels);
-
-// The constant weights, scaled along their `axis`.
-Edge* ScaledWeights(Editor& editor, Edge* weights, int axis, const Affine& affine);
-
-// The bias, a constant list or null, after the transform. It is null if nothing is added.
-Edge* TransformedBias(Editor& editor, Edge* bias, ElementType type, const Affine& affine);
+// Those with which `product` computes what `node` makes of its output. That takes constant weights
+// and bias, and a node that is a BatchNormalization or arithmetic with a constant for each channel.
+// Channels run along `channel_axis` of the output, which may count from the end, and along
+// `weight_axis` of the weights. Nothing if more than the rounding would change.
+std::optional<WeightsAndBias> FoldAffine(Editor& editor, const Node& product, const Node& node,
+                                         int channel_axis, int weight_axis);
 
 }  // namespace ortolan

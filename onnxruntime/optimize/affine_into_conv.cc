@@ -13,22 +13,17 @@ bool FoldAffineIntoConv(Editor& editor, Node& node) {
 
     // A transposed filter is [inputs, outputs of one group, ...].
     const int axis = conv->op == "Conv" ? 0 : 1;
-    Edge* weights = conv->input(1);
-    Edge* bias = conv->input(2);
+    const Edge* weights = conv->input(1);
     if (!weights->constant || weights->rank() < 3 || (axis == 1 && conv->Int("group", 1) != 1)) {
       continue;
     }
 
-    const int64_t channels = weights->constant.shape()[axis];
-    if (bias && !(bias->constant && bias->constant.shape() == Extents{channels})) continue;
+    const std::optional<WeightsAndBias> folded = FoldAffine(editor, *conv, node, 1, axis);
+    if (!folded) continue;
 
-    const std::optional<Affine> affine = AsAffine(editor, node, image, 1, channels);
-    if (!affine) continue;
-
-    weights = ScaledWeights(editor, weights, axis, *affine);
-    bias = TransformedBias(editor, bias, image->element(), *affine);
-    return editor.Replace(node.output(),
-                          editor.Add(conv->op, {conv->input(0), weights, bias}, *conv));
+    return editor.Replace(
+        node.output(),
+        editor.Add(conv->op, {conv->input(0), folded->weights, folded->bias}, *conv));
   }
   return false;
 }

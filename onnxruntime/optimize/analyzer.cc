@@ -13,8 +13,8 @@ namespace {
 constexpr size_t kMostContents = 2 * kMaxRank;
 
 bool BroadcastsToUnknownRank(const Node& node) {
-  constexpr std::string_view kOps[] = {"Add", "Div", "Max", "Min",  "Mul",
-                                       "Pow", "Sub", "Sum", "Where"};
+  constexpr std::string_view kOps[] = {"Add",   "Div", "Max", "Min", "Mul",
+                                       "PRelu", "Pow", "Sub", "Sum", "Where"};
   return node.output() && !node.output()->shape() && std::ranges::count(kOps, node.op) > 0;
 }
 
@@ -163,13 +163,19 @@ std::vector<Edge*> Analyzer::Substitute(Graph& graph, Node& node, bool has_opera
                 &node);
 }
 
-void Analyzer::AnalyzeNew(Graph& graph, Node& node) const try {
-  std::unique_ptr<Operator> op = providers_.Choose(node).op;
-  if (!op) Fail(ErrorCode::kNotImplemented, "a rewrite made an operator that no provider runs");
-  Infer(node, *op, ShapeErrors::kLeaveToRun);
+bool Analyzer::AnalyzeNew(Graph& graph, Node& node) const {
+  std::unique_ptr<Operator> op;
+  try {
+    op = providers_.Choose(node).op;
+    if (!op) return false;
+    Infer(node, *op, ShapeErrors::kFail);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kRuntimeException) throw;  // Memory ran out.
+    return false;
+  }
+
   if (folder_) folder_->FoldIfKnown(graph, node, std::move(op));
-} catch (...) {
-  RethrowWithContext(ToString(node));
+  return true;
 }
 
 void Analyzer::Infer(Node& node, const Operator& op, ShapeErrors shape_errors) const {

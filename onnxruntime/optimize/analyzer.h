@@ -22,7 +22,8 @@ class Analyzer {
   void Analyze(Graph& graph) const;
 
   // For a node that a rewrite has just added. It may be folded away; its output edges remain.
-  void AnalyzeNew(Graph& graph, Node& node) const;
+  // Returns false if no provider runs it, or its types or shapes do not fit.
+  bool AnalyzeNew(Graph& graph, Node& node) const;
 
  private:
   class NodeTypeRule;

@@ -5,6 +5,7 @@
 //   y = Concat(a, b), Concat(a, b, c)     becomes   Concat(y, c)
 #include <algorithm>
 
+#include "execute/operands.h"
 #include "optimize/pattern.h"
 #include "optimize/rewrite.h"
 
@@ -29,6 +30,18 @@ bool RunsShortlyBefore(const Graph& graph, const Node* first, const Node* second
   return false;
 }
 
+// Otherwise the Split may be an error.
+bool CutsAllOfIt(const Node& split) {
+  const Shape* whole = split.input(0)->shape();
+  const auto has_shape = [](const Edge* part) { return part->shape() != nullptr; };
+  if (!whole || !std::ranges::all_of(split.outputs(), has_shape)) return false;
+
+  const int axis = NormalizeAxis(split.Int("axis", 0), static_cast<int>(whole->size()));
+  Dim size = 0;
+  for (const Edge* part : split.outputs()) size = size + (*part->shape())[axis];
+  return size == (*whole)[axis];
+}
+
 // Replaces the pieces from `first` on by their whole, if there is one.
 bool MergeAt(const Graph& graph, const Node& node, std::vector<Edge*>& pieces, size_t first) {
   const std::span<Edge* const> rest = std::span(pieces).subspan(first);
@@ -40,7 +53,8 @@ bool MergeAt(const Graph& graph, const Node& node, std::vector<Edge*>& pieces, s
 
   const int64_t axis = node.Int("axis", 1);
   const Node* split = ProducerIf(rest[0], "Split");
-  if (split && split->Int("axis", 0) == axis && StartsWith(rest, split->outputs())) {
+  if (split && split->Int("axis", 0) == axis && StartsWith(rest, split->outputs()) &&
+      CutsAllOfIt(*split)) {
     return merge(split->outputs().size(), split->input(0));
   }
 

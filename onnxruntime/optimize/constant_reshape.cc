@@ -7,6 +7,17 @@
 #include "optimize/rewrite.h"
 
 namespace ortolan {
+namespace {
+
+// Whether -1 in place of the one unknown size asks for the same. The count of elements must prove
+// that size, and still tell it if the tensor is empty. And a size of zero must mean itself.
+bool IsWhatRemains(const Node& node, const Shape& request, const Extents& shape) {
+  return node.Flag("allowzero") && std::ranges::count(shape, -1) == 1 &&
+         std::ranges::count(shape, 0) == 0 &&
+         ElementCount(request) == ElementCount(*node.input(0)->shape());
+}
+
+}  // namespace
 
 bool UseConstantReshape(Editor& editor, Node& node) {
   if (node.op != "Reshape" || node.input(1)->constant) return false;
@@ -15,14 +26,16 @@ bool UseConstantReshape(Editor& editor, Node& node) {
   if (!input || !request) return false;
 
   Extents shape;
+  bool has_unknown = false;
   for (size_t axis = 0; axis < request->size(); ++axis) {
     const Dim dim = (*request)[axis];
     if (dim == 0 && node.Flag("allowzero")) return false;
 
     const bool is_copied = axis < input->size() && dim == (*input)[axis];
     shape.push_back(dim.known() ? dim.value() : is_copied ? 0 : -1);
+    has_unknown |= !dim.known() && !is_copied;
   }
-  if (std::ranges::count(shape, -1) > 1) return false;
+  if (has_unknown && !IsWhatRemains(node, *request, shape)) return false;
 
   return editor.Replace(node.output(),
                         editor.Add("Reshape", {node.input(0), editor.Integers(shape)}));

@@ -17,6 +17,11 @@ bool IsAll(const std::optional<Extents>& list, int64_t value) {
   return list && std::ranges::count(*list, value) == std::ssize(*list);
 }
 
+// Sizes that are unknown leave known ones as they are, or else are an error.
+bool AsksForNoMore(const Edge* request, const Shape& shape) {
+  return request->constant || (request->contents && BroadcastsTo(*request->contents, shape));
+}
+
 // Adding zero is left alone for floats: it turns -0 into +0.
 Edge* NeutralOperand(const Node& node) {
   const bool adds = node.op == "Add" || node.op == "Sub";
@@ -38,15 +43,15 @@ bool ReturnsFirstInput(const Node& node) {
            !(IsFloat(input->element()) && BitsOf(input->element()) <= 8);
   }
   if (op == "Concat" || op == "Sum" || op == "Max" || op == "Min") return node.inputs().size() == 1;
-  if (op == "Reshape" || op == "Flatten" || op == "Expand" || op == "Tile") {
-    return KeepsShape(node, input);
-  }
+  if (op == "Reshape" || op == "Flatten" || op == "Tile") return KeepsShape(node, input);
+  if (op == "Expand")
+    return KeepsShape(node, input) && AsksForNoMore(node.input(1), *input->shape());
   if (op == "Slice") {
     return KeepsShape(node, input) && (!node.input(4) || IsAll(IntegersOf(node.input(4)), 1));
   }
-  if (op == "Pad") return IsAll(IntegersOf(node.input(1)), 0);
+  if (op == "Pad") return KeepsShape(node, input) && IsAll(IntegersOf(node.input(1)), 0);
   if (op == "Transpose") {
-    return node.Has("perm") && node.Ints("perm") == RowMajorOrder(std::max(input->rank(), 0));
+    return input->shape() && node.Ints("perm") == RowMajorOrder(input->rank());
   }
   if (op == "Dropout") return !node.input(2) || ScalarOf(node.input(2)) == 0;
   return false;

@@ -17,20 +17,20 @@ std::span<const Rewrite> StandardRewrites() {
   return kRewrites;
 }
 
-void ApplyRewrite(const Rewrite& rewrite, Graph& graph, const Analyzer& analyzer) {
+void ApplyRewrite(const Rewrite& rewrite, Graph& graph, const Analyzer& analyzer,
+                  Precision precision) {
   const std::vector<Node*> nodes = graph.Nodes();
 
-  // Rewrites trust what shape rules have checked. A graph with a misfit cannot run anyway.
+  // Rewrites trust what shape rules have checked. Only a body can hold a misfit, and then cannot
+  // run.
   if (std::ranges::any_of(nodes, &Node::is_misfit)) return;
 
   bool changed = false;
   for (Node* node : nodes) {
     if (!graph.Contains(*node)) continue;
-    for (Graph* body : node->bodies()) ApplyRewrite(rewrite, *body, analyzer);
+    for (Graph* body : node->bodies()) ApplyRewrite(rewrite, *body, analyzer, precision);
 
-    Editor editor(graph, analyzer, *node);
-    changed |= rewrite.apply(editor, *node);
-    editor.Finish();
+    changed |= Editor(graph, analyzer, precision, *node).Transact(rewrite);
   }
   if (changed) graph.RemoveUnused();
 }

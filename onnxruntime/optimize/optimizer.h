@@ -13,7 +13,8 @@ namespace ortolan {
 // The rewrites whose results are standard ONNX, in the order in which they run.
 std::span<const Rewrite> StandardRewrites();
 
-void ApplyRewrite(const Rewrite& rewrite, Graph& graph, const Analyzer& analyzer);
+void ApplyRewrite(const Rewrite& rewrite, Graph& graph, const Analyzer& analyzer,
+                  Precision precision);
 
 // Makes the readers of a node read an earlier one that computes the same, and those of a small
 // constant read an equal one.

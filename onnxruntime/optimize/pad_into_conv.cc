@@ -3,17 +3,32 @@
 //
 //   Conv(Pad(x, zeros))    becomes    Conv(x) with larger pads
 #include <algorithm>
+#include <cmath>
 
+#include "mlas/vector/reduce.h"
 #include "optimize/pattern.h"
 #include "optimize/rewrite.h"
 
 namespace ortolan {
+namespace {
+
+// A convolution may skip its own padding, but zero times infinity is NaN.
+bool AreFinite(const Edge& weights) {
+  if (!weights.constant) return ProducerIf(&weights, "DequantizeLinear") != nullptr;
+
+  const Tensor floats = weights.constant.ConvertedTo(ElementType::kFloat32);
+  const auto survey = mlas::ActiveKernels().reduction->survey;
+  return std::isfinite(survey(floats.data<float>(), floats.size()).largest);
+}
+
+}  // namespace
 
 bool MovePadIntoConv(Editor& editor, Node& node) {
   if (node.op != "Conv") return false;
   const Node* pad = ProducerIf(node.input(0), "Pad");
   if (!pad || pad->String("mode", "constant") != "constant" || pad->input(3)) return false;
   if (pad->input(2) && ScalarOf(pad->input(2)) != 0) return false;
+  if (!AreFinite(*node.input(1))) return false;
 
   const std::string auto_pad = node.String("auto_pad", "NOTSET");
   const std::optional<Extents> around = IntegersOf(pad->input(1));

@@ -5,50 +5,72 @@
 #include <string_view>
 #include <vector>
 
+#include "base/hash_table.h"
+#include "execute/shortcuts.h"
 #include "graph/graph.h"
 
 namespace ortolan {
 
 class Analyzer;
 
+class Editor;
+
+// Each rewrite makes one sweep over the graph in running order, so it sees its own earlier results
+// among a node's producers. It must preserve results, and errors too. `apply` returns whether it
+// has staged a change.
+struct Rewrite {
+  std::string_view name;  // By which a caller switches it off.
+  bool (*apply)(Editor& editor, Node& node);
+};
+
+// One rewrite of one node, as a transaction. The rewrite builds its replacement beside what is
+// there, and stages the exchange. The graph's results change over only if every new node fits its
+// inputs and every replacement fits what it replaces. Otherwise the new nodes are dropped.
+//
 // New nodes go just before the node that the rewrite was called on, and take its name. Their types
 // and shapes are inferred at once, and a node whose inputs are all constant is folded: so
 // arithmetic on weights is written as nodes too.
 class Editor {
  public:
-  Editor(Graph& graph, const Analyzer& analyzer, Node& position)
-      : graph_(graph), analyzer_(analyzer), position_(position) {}
+  Editor(Graph& graph, const Analyzer& analyzer, Precision precision, Node& position)
+      : graph_(graph), analyzer_(analyzer), precision_(precision), position_(position) {}
+
+  // Returns whether the graph changed.
+  bool Transact(const Rewrite& rewrite);
 
   Graph& graph() const { return graph_; }
+  Precision precision() const { return precision_; }
 
-  // Null inputs are absent.
+  // Null inputs are absent. A node that does not fit ends the rewrite at once.
   Edge* Add(std::string op, std::vector<Edge*> inputs, Attributes attributes = {});
   std::vector<Edge*> AddWithOutputs(size_t output_count, std::string op, std::vector<Edge*> inputs,
-                                    Attributes attributes = {});
+                                    Attributes attributes = {}, int version = kNewestOpset);
+
+  // The same operator, in the same opset, on other inputs.
+  std::vector<Edge*> AddLike(const Node& node, std::vector<Edge*> inputs);
 
   Edge* Constant(Tensor tensor);
   Edge* Integers(const Extents& list);
   Edge* Number(double value, ElementType type);  // Of rank 0.
 
-  // Makes the readers of `edge` read `replacement`, and returns true; unless their element types or
-  // ranks are known to differ. Whatever ends up unused is removed once the rewrite returns.
+  // Stages that the readers of `edge`, new nodes included, are to read `replacement`. Returns
+  // whether that fits: it has the same element type, and as far as is known the same shape.
   bool Replace(Edge* edge, Edge* replacement);
 
-  // Removes what the edits left unused.
-  void Finish();
+  // What the readers of `edge` will read once the staged changes are made.
+  Edge* ReplacementOf(Edge* edge) const;
 
  private:
+  void Commit();
+
   Graph& graph_;
   const Analyzer& analyzer_;
+  Precision precision_;
   Node& position_;
+  std::vector<Edge*> replaced_;  // In the order of staging.
+  HashMap<const Edge*, Edge*> replacements_;
+  bool fits_ = true;
   std::vector<Node*> maybe_unused_;
-};
-
-// Each rewrite makes one sweep over the graph in running order, so it sees its own earlier results
-// among a node's producers. It must preserve results. `apply` returns whether it changed anything.
-struct Rewrite {
-  std::string_view name;  // By which a caller switches it off.
-  bool (*apply)(Editor& editor, Node& node);
 };
 
 }  // namespace ortolan

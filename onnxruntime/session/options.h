@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/tensor.h"
+#include "execute/shortcuts.h"
 #include "partition/choices.h"
 
 namespace ortolan {
@@ -32,7 +33,9 @@ struct SessionOptions {
 
   OptimizationLevel optimization = OptimizationLevel::kAll;
   std::vector<std::string> disabled_rewrites;
-  bool native_float16 = false;  // Trades accuracy for speed, on a CPU that can.
+  Precision precision = Precision::kDefault;
+  bool flushes_subnormals = false;  // Whatever the calling thread's mode is.
+  bool native_float16 = false;      // Trades accuracy for speed, on a CPU that can.
 
   // Fixed sizes for the inputs' free dimensions.
   std::vector<std::pair<std::string, int64_t>> dimensions_by_name;

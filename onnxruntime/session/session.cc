@@ -22,6 +22,12 @@ std::shared_ptr<ThreadPool> ThreadPoolOf(const SessionOptions& options) {
   return std::make_shared<ThreadPool>(count, options.allow_spinning);
 }
 
+std::optional<os::ScopedFloatMode> FlushIf(bool flushes_subnormals) {
+  if (!flushes_subnormals) return std::nullopt;
+  return std::optional<os::ScopedFloatMode>(std::in_place,
+                                            os::GetFloatMode() | os::kFlushesSubnormals);
+}
+
 // Ports of one name stay in the model's order.
 std::vector<size_t> OrderByName(const std::vector<Port>& ports) {
   std::vector<size_t> order(ports.size());
@@ -63,11 +69,16 @@ Value CheckedInput(const Port& port, const Value& value) {
     return value.is_tensor() ? Value(value.tensor().Aligned()) : value;
   }
   if (value.is_none() && port.default_value) return port.default_value;
+  if (value.is_none() && port.is_unread) return value;
 
   // ONNX Runtime does not check the shapes of scalars, and programs pass lists of one for them.
   if (value.is_tensor() && value.tensor().size() == 1) {
     Value scalar = value.tensor().Aligned().Reshaped({});
     if (IsOfType(scalar, port.type)) return scalar;
+  }
+
+  if (port.takes_any_shape && IsOfType(value, WithoutShapes(port.type))) {
+    return value.tensor().Aligned();
   }
 
   if (value.is_none()) {
@@ -137,7 +148,10 @@ std::unique_ptr<Session> Session::FromBytes(std::span<const std::byte> bytes,
 }
 
 Session::Session(Model model, const SessionOptions& options)
-    : providers_(ProvidersOf(options)), thread_pool_(ThreadPoolOf(options)) {
+    : flushes_subnormals_(options.flushes_subnormals),
+      providers_(ProvidersOf(options)),
+      thread_pool_(ThreadPoolOf(options)) {
+  const auto mode = FlushIf(flushes_subnormals_);
   Optimize(model, providers_, *thread_pool_, options);
   verdicts_ = Partition(*model.graph, providers_, options.partition);
   FuseForCpu(*model.graph, providers_, *thread_pool_, options);
@@ -150,7 +164,8 @@ Session::Session(Model model, const SessionOptions& options)
 
   std::vector<std::string> disabled = options.disabled_rewrites;
   if (!options.native_float16) disabled.emplace_back(cpu::kNativeFloat16);
-  program_ = Compiler(providers_, *thread_pool_, weights, disabled).Compile(*model.graph);
+  program_ = Compiler(providers_, *thread_pool_, weights, disabled, options.precision)
+                 .Compile(*model.graph);
 
   inputs_ = std::move(model.inputs);
   outputs_ = std::move(model.outputs);
@@ -174,6 +189,7 @@ void Session::Run(std::span<const Value> inputs, std::span<Value> outputs,
          " outputs, and was given ", inputs.size(), " and ", outputs.size());
   }
 
+  const auto mode = FlushIf(flushes_subnormals_);
   const WorkspacePool::Lease workspace(workspaces_, *thread_pool_);
   workspace->cancelled = options.cancelled;
   workspace->observer = options.observer;

@@ -56,6 +56,7 @@ class Session {
   std::vector<Verdict> verdicts_;
   Aliasing aliasing_;
 
+  bool flushes_subnormals_;
   Providers providers_;
   std::shared_ptr<ThreadPool> thread_pool_;
   std::shared_ptr<const Program> program_;

@@ -6,6 +6,7 @@
 
 #include "base/conformity.h"
 #include "cpu/cpu_provider.h"
+#include "graph/rounding.h"
 #include "optimize/folding.h"
 #include "optimize/optimizer.h"
 
@@ -77,7 +78,8 @@ void ApplyAll(std::span<const Rewrite> rewrites, OptimizationLevel level, Graph&
   Folder folder(graph, workers);
   const Analyzer analyzer(providers, &folder);
   for (const Rewrite& rewrite : rewrites) {
-    if (IsOn(rewrite.name, level, options)) ApplyRewrite(rewrite, graph, analyzer);
+    if (IsOn(rewrite.name, level, options))
+      ApplyRewrite(rewrite, graph, analyzer, options.precision);
   }
 }
 
@@ -108,6 +110,7 @@ void Optimize(Model& model, const Providers& providers, mlas::Workers& workers,
   }
 
   if (IsOn("merge-duplicates", kLevel, options)) MergeDuplicates(graph, providers);
+  MarkJumps(graph);
   ApplyAll(StandardRewrites(), kLevel, graph, providers, workers, options);
 }
 

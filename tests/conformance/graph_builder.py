@@ -1,4 +1,4 @@
-"""Builds a graph node by node, and runs each node in ONNX Runtime as it is added.
+"""Builds a graph node by node, and runs each node in an oracle as it is added.
 
 So every graph is valid, recipes can look at concrete shapes, and the expected outputs are known.
 Each value also has two shadows, computed with a little noise of opposite signs. A node is rejected
@@ -14,15 +14,9 @@ from typing import Any
 import numpy as np
 import onnx
 from cases import DataSet
+from climates import CLIMATES, LARGE_ONES, WHOLE, allowance, is_close, usual_magnitude
 from onnx import helper, numpy_helper
-from oracles import Refused, Runner, official_runtime
-
-RTOL = 1e-3
-ATOL = 1e-4
-
-# About 25 times the rounding error of a float32 kernel.
-NOISE = 5e-6
-MOST_ELEMENTS = 60_000
+from oracles import Oracle, Refused, Runner
 
 # Operators whose results carry no rounding error of their own.
 EXACT = {
@@ -54,11 +48,25 @@ class Tensor:
         return len(self.shape)
 
 
+@dataclass
+class Graph:
+    model: onnx.ModelProto
+    data_sets: list[DataSet]
+    refused: list[list[Any]]  # Inputs that fit the model's ports, and that a node fails on.
+    rtol: float
+    atol: float
+
+
 class Builder:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, oracle: Oracle) -> None:
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
         self.opset = self.random.choice([13, 14, 17, 18, 20, 21, 23])
+        self.climate = self.random.choice(CLIMATES)
+        self.is_large = self.climate in LARGE_ONES
+        self.real = self.climate.real
+        self.real_code = helper.np_dtype_to_tensor_dtype(np.dtype(self.real))
+        self._oracle = oracle
 
         self.inputs: list[Tensor] = []
         self.results: list[Tensor] = []
@@ -84,11 +92,15 @@ class Builder:
         return np.asarray(self.numbers.standard_normal(shape) * scale, np.float32)
 
     def input(self, shape: Sequence[int]) -> Tensor:
-        self.inputs.append(self._leaf("input", self.normal(shape)))
+        return self.input_of(self._drawn(shape))
+
+    def input_of(self, array: np.ndarray) -> Tensor:
+        self.inputs.append(self._leaf("input", array))
         return self.inputs[-1]
 
-    def constant(self, value: Any, dtype: Any = np.float32) -> Tensor:
-        self._constants.append(self._leaf("constant", np.asarray(value, dtype)))
+    def constant(self, value: Any, dtype: Any = None) -> Tensor:
+        with np.errstate(all="ignore"):
+            self._constants.append(self._leaf("constant", np.asarray(value, dtype or self.real)))
         return self._constants[-1]
 
     def ints(self, value: Any) -> Tensor:
@@ -97,20 +109,16 @@ class Builder:
     def weight(self, shape: Sequence[int], scale: float = 1) -> Tensor:
         """New weights, or often ones of this shape that another node already reads."""
         like = [
-            c for c in self._constants if c.shape == tuple(shape) and c.array.dtype == np.float32
+            c for c in self._constants if c.shape == tuple(shape) and c.array.dtype == self.real
         ]
         if like and self.chance():
             return self.random.choice(like)
-        return self.constant(self.normal(shape, scale))
+        return self.constant(self.climate.weights(self.numbers, self.normal(shape, scale)))
 
-    def pick(
-        self, fits: Callable[[Tensor], bool] = lambda _: True, dtype: Any = np.float32
-    ) -> Tensor:
+    def pick(self, fits: Callable[[Tensor], bool] = lambda _: True, dtype: Any = None) -> Tensor:
         """An earlier value, most often the latest, so that chains grow long."""
-        pool = [
-            t for t in [*self.inputs, *self.results] if getattr(t.array, "dtype", None) == dtype
-        ]
-        pool = [tensor for tensor in pool if fits(tensor)]
+        pool = [t for t in [*self.inputs, *self.results] if isinstance(t.array, np.ndarray)]
+        pool = [t for t in pool if t.array.dtype == (dtype or self.real) and fits(t)]
         if not pool:
             raise Rejected
         return pool[-1] if self.chance(0.65) else self.random.choice(pool)
@@ -127,23 +135,28 @@ class Builder:
         **attributes: Any,
     ) -> list[Tensor]:
         names = [f"{op_type.lower()}{len(self._values) + index}" for index in range(count)]
+        if [] in attributes.values():
+            raise Rejected  # An empty list has no type.
         node = helper.make_node(op_type, [t.name if t else "" for t in inputs], names, **attributes)
         read = list(dict.fromkeys(tensor for tensor in [*inputs, *captured] if tensor))
         ports = [_port(tensor.name, tensor.array) for tensor in read]
         try:
-            runner = official_runtime(
+            runner = self._oracle(
                 self._model([node], ports, [onnx.ValueInfoProto(name=n) for n in names])
             )
         except Refused as error:
             raise Rejected from error
 
         step = (node, [tensor.name for tensor in read], runner)
-        self._evaluate(*step, self._values)
+        try:
+            self._evaluate(*step, self._values)
+        except Refused as error:
+            raise Rejected from error
         self._steps.append(step)
         self.results += [Tensor(name, self._values[name][0]) for name in names]
         return self.results[-count:]
 
-    def finish(self) -> tuple[onnx.ModelProto, list[DataSet]]:
+    def finish(self) -> Graph:
         read = {name for _, names, _ in self._steps for name in names}
         outputs = [t for t in self.results if t.name not in read or self.chance(0.08)]
 
@@ -151,10 +164,7 @@ class Builder:
         sizes = sorted({size for tensor in self.inputs for size in tensor.shape})
         share = self.one_of(0, 0.4, 1)
         free = [size for size in sizes if self.chance(share)]
-        ports = [
-            _port(tensor.name, tensor.array, [f"n{s}" if s in free else s for s in tensor.shape])
-            for tensor in self.inputs
-        ]
+        ports = [_port(t.name, t.array, self._declared(t.shape, free)) for t in self.inputs]
 
         nodes = [node for node, _, _ in self._steps]
         model = self._model(nodes, ports, [_port(tensor.name, tensor.array) for tensor in outputs])
@@ -163,11 +173,34 @@ class Builder:
         )
 
         data_sets = [DataSet([t.array for t in self.inputs], [t.array for t in outputs])]
-        for size in free:
-            resized = self._replay({size: self.one_of(1, size + 1, 2 * size)}, outputs)
-            data_sets += [resized] if resized else []
-        again = self._replay({}, outputs)
-        return model, data_sets + ([again] if again else [])
+        refused = []
+        for resized in [*({n: self.one_of(0, 1, 1, n + 1, n + 1, 2 * n)} for n in free), {}]:
+            inputs = [self._redrawn(tensor, resized) for tensor in self.inputs]
+            try:
+                data_sets.append(DataSet(inputs, self._replay(inputs, outputs)))
+            except Refused:
+                refused.append(inputs)
+            except Rejected:
+                pass
+
+        arrays = [v for each in data_sets for v in each.outputs if isinstance(v, np.ndarray)]
+        atol = max((allowance(self.climate, array) for array in arrays), default=self.climate.atol)
+        return Graph(model, data_sets, refused, self.climate.rtol, atol)
+
+    def _declared(self, shape: Sequence[int], free: list[int]) -> list[int | str | None] | None:
+        if self.chance(0.04):
+            return None
+        is_named = self.chance(0.85)
+        return [(f"n{size}" if is_named else None) if size in free else size for size in shape]
+
+    def _drawn(self, shape: Sequence[int]) -> np.ndarray:
+        return np.asarray(self.climate.inputs(self.numbers, self.normal(shape)), self.real)
+
+    def _redrawn(self, tensor: Tensor, resized: dict[int, int]) -> np.ndarray:
+        shape = [resized.get(size, size) for size in tensor.shape]
+        if tensor.array.dtype == self.real:
+            return self._drawn(shape)
+        return np.resize(tensor.array, shape)
 
     def _leaf(self, kind: str, array: np.ndarray) -> Tensor:
         name = f"{kind}{len(self._values)}"
@@ -180,73 +213,75 @@ class Builder:
             graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10
         )
 
-    def _replay(self, resized: dict[int, int], outputs: list[Tensor]) -> DataSet | None:
-        """New inputs with some sizes changed, if the graph takes them."""
+    def _replay(self, inputs: list[np.ndarray], outputs: list[Tensor]) -> list[Any]:
         values = dict(self._values)
-        for tensor in self.inputs:
-            array = self.normal([resized.get(size, size) for size in tensor.shape])
+        for tensor, array in zip(self.inputs, inputs, strict=True):
             values[tensor.name] = (array, array, array)
-        try:
-            for step in self._steps:
-                self._evaluate(*step, values)
-        except Rejected:
-            return None
-        return DataSet(
-            [values[t.name][0] for t in self.inputs], [values[t.name][0] for t in outputs]
-        )
+        for step in self._steps:
+            self._evaluate(*step, values)
+        return [values[tensor.name][0] for tensor in outputs]
 
     def _evaluate(
         self, node: onnx.NodeProto, read: list[str], runner: Runner, values: dict[str, Triple]
     ) -> None:
+        operands = [values[name][0] for name in read]
+        results = runner(operands)
         try:
-            runs = [runner([values[name][which] for name in read]) for which in range(3)]
+            shadows = [runner([values[name][which] for name in read]) for which in (1, 2)]
         except Refused as error:
             raise Rejected from error
 
-        _require_valid(node, [values[name][0] for name in read], runs[0][0])
-        triples = list(zip(*runs, strict=True))
-        for value, *shadows in triples:
-            if isinstance(value, np.ndarray):
-                _require_stable(value, shadows)
+        # Which partial result overflows first depends on the order of a sum.
+        if is_finite(operands) and not is_finite(results):
+            raise Rejected
+        if node.op_type.endswith("Normalization") and _squares_overflow(operands[0]):
+            raise Rejected
+
+        triples = list(zip(results, *shadows, strict=True))
+        for triple in triples:
+            self._require_stable(*triple)
         for name, triple in zip(node.output, triples, strict=True):
             values[name] = triple if node.op_type in EXACT else self._with_noise(triple)
 
+    def _require_stable(self, value: Any, *shadows: Any) -> None:
+        if not isinstance(value, np.ndarray):
+            return
+        if value.size > self.climate.most_elements:
+            raise Rejected
+        if not all(is_close(self.climate, shadow, value, slack=3) for shadow in shadows):
+            raise Rejected
+
     def _with_noise(self, triple: Triple) -> Triple:
         value, above, below = triple
-        if getattr(value, "dtype", None) != np.float32 or value.size == 0:
+        if getattr(value, "dtype", None) not in (np.float32, self.real) or value.size == 0:
             return triple
 
         # A sum errs in proportion to its terms, which may be far larger than itself.
-        magnitude = np.where(np.abs(value) < 1e3, np.abs(value), 0)
-        noise = self.normal(value.shape, NOISE) * (magnitude + magnitude.mean())
-        return value, np.asarray(above + noise, np.float32), np.asarray(below - noise, np.float32)
+        magnitude = np.where(np.isfinite(value), np.abs(value, dtype=np.float64), 0)
+        if self.climate is WHOLE and np.all((value == np.round(value)) & (magnitude < 1e6)):
+            return triple
+        noise = self.normal(value.shape, self.climate.noise) * (magnitude + usual_magnitude(value))
+        return value, _shifted(above, noise), _shifted(below, -noise)
 
 
-def _require_valid(node: onnx.NodeProto, inputs: list[Any], output: Any) -> None:
-    """Rejects what ONNX Runtime allows beyond the standard."""
-    if node.op_type == "ReduceMean" and inputs[0].size == 0 and output.size > 0:
-        raise Rejected  # The standard leaves the mean of nothing undefined.
-    if node.op_type == "PRelu" and output.shape != inputs[0].shape:
-        raise Rejected
-    if node.op_type in ("Concat", "ConcatFromSequence"):
-        parts = inputs if node.op_type == "Concat" else inputs[0]
-        axis = helper.get_node_attr_value(node, "axis")
-        if len({tuple(np.delete(part.shape, axis)) for part in parts}) > 1:
-            raise Rejected
-
-
-def _require_stable(value: np.ndarray, shadows: list[np.ndarray]) -> None:
-    if value.size > MOST_ELEMENTS or any(shadow.shape != value.shape for shadow in shadows):
-        raise Rejected
-    if value.dtype.kind == "f":
-        is_stable = all(np.allclose(shadow, value, 3 * RTOL, 3 * ATOL) for shadow in shadows)
-    else:
-        is_stable = all(np.array_equal(shadow, value) for shadow in shadows)
-    if not is_stable or not np.isfinite(value).all():
-        raise Rejected
-
-
-def _port(name: str, value: Any, shape: Sequence[int | str] | None = None) -> onnx.ValueInfoProto:
+def is_finite(value: Any) -> bool:
     if isinstance(value, list):
-        return helper.make_tensor_sequence_value_info(name, onnx.TensorProto.FLOAT, None)
+        return all(map(is_finite, value))
+    return value.dtype.kind != "f" or bool(np.isfinite(value).all())
+
+
+def _squares_overflow(value: np.ndarray) -> bool:
+    return bool(np.any(np.isfinite(value) & (np.abs(value, dtype=np.float64) > 1e17)))
+
+
+def _shifted(value: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    largest = np.finfo(value.dtype).max
+    moved = np.clip(value + noise, -largest, largest)
+    return np.asarray(np.where(np.isfinite(value), moved, value), value.dtype)
+
+
+def _port(name: str, value: Any, shape: Any = None) -> onnx.ValueInfoProto:
+    if isinstance(value, list):
+        element = helper.np_dtype_to_tensor_dtype(value[0].dtype) if value else 1
+        return helper.make_tensor_sequence_value_info(name, element, None)
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), shape)

@@ -27,7 +27,16 @@ def recipe(weight: int = 1) -> Callable[[Recipe], Recipe]:
 
 def size(g: Builder) -> int:
     """Sizes on both sides of vector widths."""
+    if g.is_large:
+        return g.one_of(32, 40, 48, 64, 67)
     return g.one_of(1, 2, 3, 4, 4, 5, 6, 8, 8, 12, 16, 17, 24, 32, 35)
+
+
+def first_input(g: Builder, rank: int) -> Tensor:
+    shape = [g.one_of(1, 1, 2, 3), size(g), size(g), size(g), 3][:rank]
+    if g.is_large and rank > 3:
+        shape = [1, size(g), g.between(14, 40), g.between(14, 40)]
+    return g.input([0 if g.chance(0.015) else n for n in shape])
 
 
 def of_rank(g: Builder, least: int, most: int = 6) -> Tensor:
@@ -114,12 +123,16 @@ def choose(g: Builder) -> Tensor:
         mask = g.op("Not", mask)
     if g.chance(0.3):
         mask = g.op(g.one_of("And", "Or", "Xor"), mask, g.pick(dtype=bool))
-    return g.op("Where", mask, operand_for(g, x), x) if g.chance(0.7) else g.op("Cast", mask, to=1)
+    return (
+        g.op("Where", mask, operand_for(g, x), x)
+        if g.chance(0.7)
+        else g.op("Cast", mask, to=g.real_code)
+    )
 
 
 @recipe()
 def cast_and_back(g: Builder) -> Tensor:
-    return g.op("Cast", g.op("Cast", g.pick(), to=g.one_of(1, 6, 7, 9, 11)), to=1)
+    return g.op("Cast", g.op("Cast", g.pick(), to=g.one_of(1, 6, 7, 9, 11)), to=g.real_code)
 
 
 @recipe()
@@ -129,7 +142,7 @@ def integer_arithmetic(g: Builder) -> Tensor:
     for _ in range(2):
         op_type = g.one_of("Add", "Sub", "Mul", "Div", "Mod", "Max")
         x = g.op(op_type, x, g.constant(g.one_of(-3, 1, 2, 5), dtype))
-    return g.op("Cast", x, to=1)
+    return g.op("Cast", x, to=g.real_code)
 
 
 @recipe(2)
@@ -277,6 +290,8 @@ def data_dependent_shape(g: Builder) -> Tensor:
 def window(g: Builder, x: Tensor, dilates: bool = True) -> dict[str, Any]:
     """Attributes of a window that fits the image."""
     spatial = x.shape[2:]
+    if g.is_large and g.chance(0.6):
+        return {"kernel_shape": [3] * len(spatial), "pads": [1] * 2 * len(spatial)}
     side = g.one_of(1, 2, 3, 3, 5)
     kernel = [min(n, g.one_of(side, side, side, 1, 2)) for n in spatial]
     attributes: dict[str, Any] = {"kernel_shape": kernel}
@@ -365,7 +380,7 @@ def normalization(g: Builder) -> Tensor:
 def product(g: Builder, x: Tensor) -> Tensor:
     depth, width = x.shape[-1], g.one_of(size(g), x.shape[-1])
     scale = 1 / math.sqrt(max(depth, 1))
-    match g.between(0, 7):
+    match g.between(0, 6):
         case 0 if x.rank == 2:
             bias = g.weight(g.one_of([width], [], [x.shape[0], 1], [x.shape[0], width]))
             factors = {"alpha": g.one_of(1.0, 0.5), "beta": g.one_of(1.0, -2.0)}
@@ -376,11 +391,19 @@ def product(g: Builder, x: Tensor) -> Tensor:
             return g.op("MatMul", x, g.one_of(g.weight, g.input)([*x.shape[:-2], depth, width]))
         case 3:
             return g.op("MatMul", x, g.op("Transpose", g.weight([width, depth], scale)))
-        case 4 if x.rank == 3 and x.array.size > 0:  # ONNX Runtime dies on an empty Einsum.
-            other = g.pick(
-                lambda t: t.rank == 3 and t.shape[::2] == x.shape[::2] and t.array.size > 0
-            )
-            return g.op("Einsum", x, other, equation=g.one_of("bik,bjk->bij", "bik,bjk->jib"))
-        case 5:
+        case 4:
             return g.op("MatMul", x, g.weight([depth], scale))
     return g.op("MatMul", x, g.weight([depth, width], scale))
+
+
+@recipe()
+def einsum(g: Builder) -> Tensor:
+    x = of_rank(g, 3, 3)
+    batch, rows, depth = x.shape
+    equation, shape = g.one_of(
+        ("bik,bjk->bij", [batch, size(g), depth]),
+        ("bik,bjk->jib", [g.one_of(batch, 1), rows, depth]),
+        ("bik,kj->bij", [depth, size(g)]),
+        ("bik,jk->ij", [size(g), depth]),
+    )
+    return g.op("Einsum", x, g.one_of(g.weight, g.input)(shape), equation=equation)

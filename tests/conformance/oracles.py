@@ -1,4 +1,4 @@
-"""The two other implementations that say what a model should give."""
+"""The implementations that say what a model should give."""
 
 import os
 import warnings
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import onnx
-from cases import Value
+from cases import Value, build_folder
 from onnx.reference import ReferenceEvaluator
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -35,17 +35,30 @@ def reference_evaluator(model: onnx.ModelProto) -> Runner:
     return _runner(model, lambda: ReferenceEvaluator(model))
 
 
+def engine(model: onnx.ModelProto, optimizes: bool) -> Runner:
+    """Ortolan in this process: with every rewrite and shortcut, or with none."""
+    os.environ["ORTOLAN_LIBRARY"] = str(build_folder() / "lib/libonnxruntime.so")
+    import ortolan  # It loads the library, which a build for another machine could not.
+
+    options = ortolan.SessionOptions()
+    options.intra_op_num_threads = 2 if optimizes else 1
+    options.add_session_config_entry("ortolan.precision", "default" if optimizes else "strict")
+    if not optimizes:
+        options.graph_optimization_level = ortolan.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return _runner(model, lambda: ortolan.InferenceSession(model.SerializeToString(), options))
+
+
 def _runner(model: onnx.ModelProto, load: Callable[[], Value]) -> Runner:
     names = [port.name for port in model.graph.input]
     try:
-        engine = load()
+        session = load()
     except Exception as error:
         raise Refused(error) from error
 
     def run(inputs: Sequence[Value]) -> list[Value]:
         try:
             with warnings.catch_warnings(action="ignore"):
-                outputs = engine.run(None, dict(zip(names, inputs, strict=False)))
+                outputs = session.run(None, dict(zip(names, inputs, strict=False)))
         except Exception as error:
             raise Refused(error) from error
         return [np.asarray(value) if np.isscalar(value) else value for value in outputs]

@@ -64,10 +64,35 @@ def zero_pad(g: Builder, x: Tensor) -> Tensor:
     )
 
 
-@recipe(8)
+@recipe(6)
 def convolution_block(g: Builder) -> Tensor:
-    x = zero_pad(g, image(g)) if g.chance(0.2) else image(g)
-    return epilogue(g, convolution(g, x))
+    return epilogue(g, convolution(g, image(g)))
+
+
+@recipe(2)
+def padded_convolution(g: Builder) -> Tensor:
+    return convolution(g, zero_pad(g, image(g)))
+
+
+@recipe()
+def elementwise_chain(g: Builder) -> Tensor:
+    x = of_rank(g, 2)
+    x = batch_normalization(g, x) if g.chance() else binary(g, x)
+    return epilogue(g, activate(g, x))
+
+
+@recipe(2)
+def rescaled_layer(g: Builder) -> Tensor:
+    """Scales and shifts that cancel, or whose result is rounded."""
+    x = of_rank(g, 2, 4)
+    y = convolution(g, x) if x.rank > 2 and x.array.size > 0 and g.chance() else product(g, x)
+    factor = g.constant(g.one_of(49, 3, 1e-4, 3e4, 1e-25, 1e25))
+    match g.between(0, 2):
+        case 0:
+            return g.op(g.one_of("Floor", "Ceil"), g.op("Div", g.op("Mul", y, factor), factor))
+        case 1:
+            return g.op("Mul", g.op("Div", y, factor), factor)
+    return commuted(g, "Mul", commuted(g, "Mul", y, factor), g.one_of(factor, g.weight([])))
 
 
 @recipe()
@@ -223,7 +248,7 @@ def shape_arithmetic(g: Builder) -> Tensor:
             return g.op("Slice", x, g.ints([0]), end, g.ints([-1]))
         case 2:
             limit = g.op("Squeeze", g.op("Sub", last, g.ints([usually(g, 0, 1, 7)])))
-            steps = g.op("Cast", g.op("Range", g.ints(0), limit, g.ints(1)), to=1)
+            steps = g.op("Cast", g.op("Range", g.ints(0), limit, g.ints(1)), to=g.real_code)
             return commuted(g, "Add", x, steps)
         case 3:
             return g.op("Expand", operand_for(g, x), g.op("Shape", x))
@@ -235,6 +260,41 @@ def channel_shuffle(g: Builder) -> Tensor:
     x = of_rank(g, 4, 4)
     groups = g.op("Reshape", x, g.ints([x.shape[0], 2, -1, *x.shape[2:]]))
     return g.op("Reshape", g.op("Transpose", groups, perm=[0, 2, 1, 3, 4]), g.op("Shape", x))
+
+
+@recipe()
+def identity(g: Builder) -> Tensor:
+    x = of_rank(g, 1)
+    op_type, operands = g.one_of(
+        (g.one_of("Add", "Sub"), [g.constant(0)]),
+        (g.one_of("Mul", "Div", "Pow"), [g.constant(np.ones(g.one_of([], x.shape[-1:])))]),
+        (g.one_of("Tile", "Expand"), [g.ints([1] * x.rank)]),
+        (g.one_of("Reshape", "Expand"), [g.ints(x.shape)]),
+        ("Slice", [g.ints([0]), g.ints([g.one_of(MOST, x.shape[0])])]),
+        ("Pad", [g.ints([0, 0] * x.rank)]),
+    )
+    return g.op("Neg", g.op(op_type, x, *operands))
+
+
+@recipe()
+def flattened_softmax(g: Builder) -> Tensor:
+    x = of_rank(g, 2)
+    rows = g.op("Flatten", x, axis=usually(g, -1, 1, 0))
+    weights = g.op(g.one_of("Softmax", "LogSoftmax"), rows, axis=usually(g, 1, 0))
+    return g.op("Reshape", weights, g.op("Shape", same(g, x)), **usually(g, {"allowzero": 1}, {}))
+
+
+@recipe()
+def two_transposes(g: Builder) -> Tensor:
+    return g.op("Neg", transpose(g, transpose(g)))
+
+
+@recipe()
+def transpose_between_reshapes(g: Builder) -> Tensor:
+    x = of_rank(g, 4, 5)
+    *front, rows, columns = x.shape
+    flat = g.op("Reshape", x, g.ints([-1, *usually(g, [rows, columns], [columns, rows])]))
+    return g.op("Reshape", g.op("Transpose", flat, perm=[0, 2, 1]), g.ints([*front, columns, rows]))
 
 
 def rotary(g: Builder, x: Tensor) -> Tensor:
@@ -296,10 +356,12 @@ def scaled_scores(g: Builder, query: Tensor, key: Tensor) -> Tensor:
 
 
 def masked(g: Builder, scores: Tensor) -> Tensor:
+    if scores.rank != 4:
+        raise Rejected
     batch, _, rows, columns = scores.shape
     causal = np.tril(np.ones([rows, columns], bool), columns - rows + usually(g, 0, 1, -1))
-    lowest = g.one_of(-1e4, np.finfo(np.float32).min)
-    match g.between(0, 3):
+    lowest = g.one_of(-1e4, np.finfo(g.real).min, -np.inf)
+    match g.between(0, 4):
         case 0:
             return g.op(
                 "Where", g.constant(causal, bool), scores, g.constant(usually(g, lowest, 0))
@@ -308,12 +370,24 @@ def masked(g: Builder, scores: Tensor) -> Tensor:
             return commuted(g, "Add", scores, g.constant(np.where(causal, 0, lowest)))
         case 2:
             return g.op("Add", scores, g.input(g.one_of([batch, 1, 1, columns], [rows, columns])))
+        case 3:
+            return commuted(g, "Add", scores, reshaped_mask(g, batch, rows, columns))
     return scores
+
+
+def reshaped_mask(g: Builder, batch: int, rows: int, columns: int) -> Tensor:
+    """A mask whose shape is made in the graph. It may have more batches or heads than scores do."""
+    sizes = [g.one_of(1, batch, batch + 1), g.one_of(1, 1, 2), g.one_of(1, rows), columns]
+    flat = g.input([sizes[0] * sizes[1], *sizes[2:]])
+    if sizes[1] == 1 and g.chance():
+        return g.op("Unsqueeze", flat, g.ints([1]))
+    return g.op("Reshape", flat, g.ints([-1, *sizes[1:]]))
 
 
 def fake_quantized(g: Builder, x: Tensor) -> tuple[Tensor, float]:
     dtype = g.one_of(np.uint8, np.int8)
-    scale = float(np.abs(x.array).max(initial=0.1)) / g.one_of(11.3, 29.7, 150.1)
+    largest = np.abs(x.array).max(initial=0.1, where=np.isfinite(x.array))
+    scale = float(largest) / g.one_of(11.3, 29.7, 150.1)
     zero = g.constant(g.one_of(0, 3, 120), dtype)
     codes = g.op("QuantizeLinear", x, g.constant(scale), zero)
     return g.op("DequantizeLinear", codes, g.constant(usually(g, scale, scale * 2)), zero), scale
@@ -333,7 +407,8 @@ def quantized_layer(g: Builder) -> Tensor:
 
     match g.between(0, 3):
         case 0 | 1 if x.rank == 4:
-            codes = g.constant(g.numbers.integers(-500, 500, filters), np.int32)
+            most = usually(g, 500, 2**31 - 1)
+            codes = g.constant(g.numbers.integers(most - 1000, most, filters), np.int32)
             bias = g.op(
                 "DequantizeLinear", codes, g.constant(scales * usually(g, scale, 0.1)), axis=0
             )
@@ -370,16 +445,14 @@ def quantized_glue(g: Builder) -> Tensor:
     return fake_quantized(g, x)[0]
 
 
-@recipe()
-def quantized_weights(g: Builder) -> Tensor:
-    x = g.pick(lambda tensor: tensor.rank >= 1 and tensor.array.size > 0)
-    shape = [x.shape[-1], size(g)]
+def dequantized_matrix(g: Builder, rows: int) -> Tensor:
+    shape = [rows, size(g)]
     axis, block = g.one_of(0, 1), g.one_of(None, 16 if g.opset >= 21 else None)
     scale_shape = g.one_of([], [shape[axis]])
     if block:
         scale_shape = [-(-n // block) if other == axis else n for other, n in enumerate(shape)]
 
-    weights = g.op(
+    return g.op(
         "DequantizeLinear",
         g.constant(g.numbers.integers(-127, 128, shape), np.int8),
         g.constant(g.normal(scale_shape, 0.003)),
@@ -387,9 +460,19 @@ def quantized_weights(g: Builder) -> Tensor:
         axis=axis,
         block_size=block,
     )
-    if g.chance(0.3):
-        return g.op("Gather", weights, g.op("ArgMax", x, axis=-1), axis=0)
-    return epilogue(g, g.op("MatMul", x, weights))
+
+
+@recipe()
+def quantized_weights(g: Builder) -> Tensor:
+    x = g.pick(lambda tensor: tensor.rank >= 1 and tensor.array.size > 0)
+    return epilogue(g, g.op("MatMul", x, dequantized_matrix(g, x.shape[-1])))
+
+
+@recipe()
+def quantized_rows(g: Builder) -> Tensor:
+    x = g.pick(lambda tensor: tensor.rank >= 1 and tensor.array.size > 0)
+    rows = g.op("ArgMax", x, axis=-1)
+    return g.op("Gather", dequantized_matrix(g, x.shape[-1]), rows, axis=usually(g, 0, 1))
 
 
 @recipe()
@@ -400,39 +483,48 @@ def dynamically_quantized_layer(g: Builder) -> Tensor:
     # Full-range weights would saturate in ONNX Runtime on some processors.
     weights = g.constant(g.numbers.integers(-63, 64, [x.shape[-1], size(g)]), np.int8)
     sums = g.op("MatMulInteger", codes, weights, zero, g.constant(usually(g, 0, 1), np.int8))
-    return epilogue(g, g.op("Mul", g.op("Cast", sums, to=1), g.op("Mul", scale, g.constant(0.005))))
+    y = g.op("Mul", g.op("Cast", sums, to=g.real_code), g.op("Mul", scale, g.constant(0.005)))
+    return epilogue(g, commuted(g, "Add", y, g.weight(y.shape[-1:])) if g.chance() else y)
 
 
 @recipe()
 def control_flow(g: Builder) -> Tensor:
     x = g.pick(lambda tensor: tensor.array.size > 0)
     other = g.pick(lambda tensor: tensor.shape == x.shape)
-    prefix = f"inner{len(g.results)}"
-
-    def body(op_type: str, first: str, inputs: list[Any], outputs: list[Any]) -> Any:
-        result = helper.make_tensor_value_info(f"{prefix}{op_type}", TensorProto.FLOAT, None)
-        nodes = [helper.make_node(op_type, [first, other.name], [result.name])]
-        nodes += [helper.make_node("Identity", [inputs[1].name], [port.name]) for port in outputs]
-        return helper.make_graph(nodes, prefix, inputs, [*outputs, result])
-
     if g.chance():
-        is_positive = g.op("Greater", g.op("ReduceMax", x, keepdims=0), g.constant(1))
-        condition = g.one_of(is_positive, g.constant(g.chance(), bool))
-        branches = {
-            "then_branch": body("Add", x.name, [], []),
-            "else_branch": body("Mul", x.name, [], []),
-        }
-        return g.outputs_of("If", [condition], 1, [x, other], **branches)[0]
+        return loop(g, x, other, g.one_of("Add", "Sub"))
 
+    def branch(op_type: str) -> Any:
+        name = f"inner{len(g.results)}{op_type}"
+        result = helper.make_tensor_value_info(name, g.real_code, None)
+        node = helper.make_node(op_type, [x.name, other.name], [name])
+        return helper.make_graph([node], name, [], [result])
+
+    is_positive = g.op("Greater", g.op("ReduceMax", x, keepdims=0), g.constant(1))
+    condition = g.one_of(is_positive, g.constant(g.chance(), bool))
+    branches = {"then_branch": branch("Add"), "else_branch": branch("Mul")}
+    return g.outputs_of("If", [condition], 1, [x, other], **branches)[0]
+
+
+def loop(g: Builder, start: Tensor, other: Tensor, op_type: str, **attributes: Any) -> Tensor:
+    """Applies the operator to a state and to `other`, up to three times."""
     kinds = {"i": TensorProto.INT64, "go": TensorProto.BOOL, "on": TensorProto.BOOL}
-    step, go, on = (
-        helper.make_tensor_value_info(prefix + name, kind, []) for name, kind in kinds.items()
-    )
-    state = helper.make_tensor_value_info(f"{prefix}state", TensorProto.FLOAT, None)
-    loop = body(g.one_of("Add", "Sub"), state.name, [step, go, state], [on])
-    return g.outputs_of(
-        "Loop", [g.ints(g.between(0, 3)), g.constant(True, bool), x], 1, [other], body=loop
-    )[0]
+    prefix = f"inner{len(g.results)}"
+    step, go, on = (helper.make_tensor_value_info(prefix + n, k, []) for n, k in kinds.items())
+    before, after = (helper.make_tensor_value_info(prefix + n, g.real_code, None) for n in "xy")
+    nodes = [
+        helper.make_node(op_type, [before.name, other.name], [after.name], **attributes),
+        helper.make_node("Identity", [go.name], [on.name]),
+    ]
+    body = helper.make_graph(nodes, prefix, [step, go, before], [on, after])
+    inputs = [g.ints(g.between(0, 3)), g.constant(True, bool), start]
+    return g.outputs_of("Loop", inputs, 1, [other], body=body)[0]
+
+
+@recipe()
+def appending_loop(g: Builder) -> Tensor:
+    x = of_rank(g, 1)
+    return loop(g, x, same(g, x), "Concat", axis=g.axis(x.rank))
 
 
 @recipe()

@@ -7,26 +7,70 @@ and a failure names a test folder that `ortolan compare` can narrow down to one 
 import contextlib
 import shutil
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pattern_recipes  # noqa: F401  (Importing it registers its recipes.)
-from cases import LEVELS, DataSet, failures, listing, run_cases, write_case
-from graph_builder import ATOL, RTOL, Builder, Rejected
-from operator_recipes import RECIPES, size
-from oracles import Refused, reference_evaluator
+from cases import LEVELS, DataSet, Value, failures, listing, run_cases, write_case
+from climates import CLIMATES, ORDINARY, is_close
+from graph_builder import Builder, Graph, Rejected, is_finite
+from onnx.helper import get_node_attr_value
+from operator_recipes import RECIPES, first_input
+from oracles import Refused, Runner, official_runtime, reference_evaluator
 
 BATCH = 500
+INT32, INT64 = onnx.TensorProto.INT32, onnx.TensorProto.INT64
+
+# ONNX Runtime dies, or gives what its buffer held, where these have nothing to read.
+NEED_ELEMENTS = {
+    *("AveragePool Conv ConvTranspose Einsum GlobalAveragePool GlobalMaxPool MaxPool".split()),
+    *("ArgMax InstanceNormalization MatMulInteger DynamicQuantizeLinear".split()),
+    *("Pad ReduceMean Resize".split()),
+}
 
 
-def random_graph(seed: int, used: Counter[str]) -> tuple[onnx.ModelProto, list[DataSet]]:
-    g = Builder(seed)
+def is_undefined(node: onnx.NodeProto, inputs: Sequence[Value]) -> bool:
+    x = inputs[0] if inputs else None
+    match node.op_type:
+        case "Cast" if x.dtype.kind == "f" and get_node_attr_value(node, "to") in (INT32, INT64):
+            return not np.all(np.abs(x, dtype=np.float64) < 2**31)
+        case "MaxPool" | "GlobalMaxPool" if np.isnan(x).any():
+            return True
+        case "Concat" | "ConcatFromSequence":
+            # ONNX Runtime leaves unwritten room for an empty part that is long on the axis.
+            axis = get_node_attr_value(node, "axis")
+            parts = inputs if node.op_type == "Concat" else x
+            return any(p.size == 0 and p.ndim > 0 and p.shape[axis % p.ndim] > 0 for p in parts)
+    return node.op_type in NEED_ELEMENTS and any(value.size == 0 for value in inputs)
+
+
+def where_defined(model: onnx.ModelProto) -> Runner:
+    """ONNX Runtime on one node, for the inputs on which the standard allows one answer."""
+    run = official_runtime(model)
+
+    def checked(inputs: Sequence[Value]) -> list[Value]:
+        if is_undefined(model.graph.node[0], inputs):
+            raise Refused
+
+        outputs = run(inputs)
+        if not is_finite(list(inputs)):
+            for first, second in zip(outputs, reference_evaluator(model)(inputs), strict=True):
+                if not isinstance(first, np.ndarray) or not is_close(ORDINARY, first, second, 30):
+                    raise Refused
+        return outputs
+
+    return checked
+
+
+def random_graph(seed: int, used: Counter[str]) -> Graph:
+    g = Builder(seed, where_defined)
+    used[g.climate.name] += 1
     for _ in range(g.one_of(1, 1, 2)):
-        rank = g.one_of(0, 1, 2, 2, 3, 3, 3, 4, 4, 4, 4, 5)
-        shape = [g.one_of(1, 1, 2, 3), size(g), size(g), size(g), 3][:rank]
-        g.input([0 if g.chance(0.01) else n for n in shape])
+        first_input(g, g.one_of(0, 1, 2, 2, 3, 3, 3, 4, 4, 4, 4, 5))
 
-    wanted = g.between(1, 8)
+    wanted = g.between(1, 4 if g.is_large else 8)
     while wanted > 0:
         recipe = g.random.choice(RECIPES)
         with contextlib.suppress(Rejected):
@@ -45,13 +89,13 @@ def run_both_ways(folders: list[Path]) -> dict[str, str]:
     return failed
 
 
-def agrees_with_reference(model: onnx.ModelProto, data_sets: list[DataSet], folder: Path) -> bool:
+def agrees_with_reference(graph: Graph, folder: Path) -> bool:
     try:
-        run = reference_evaluator(model)
-        expected = [DataSet(data_set.inputs, run(data_set.inputs)) for data_set in data_sets]
+        run = reference_evaluator(graph.model)
+        expected = [DataSet(each.inputs, run(each.inputs)) for each in graph.data_sets]
     except Refused:
         return False
-    write_case(folder, model, expected, RTOL, ATOL)
+    write_case(folder, graph.model, expected, graph.rtol, graph.atol)
     return not run_both_ways([folder])
 
 
@@ -63,13 +107,13 @@ def test_random_graphs_agree_with_the_oracles(request, tmp_path):
 
     for start in range(0, len(seeds), BATCH):
         graphs = {f"seed_{seed}": random_graph(seed, used) for seed in seeds[start : start + BATCH]}
-        for name, (model, data_sets) in graphs.items():
-            write_case(tmp_path / name, model, data_sets, RTOL, ATOL)
+        for name, graph in graphs.items():
+            write_case(tmp_path / name, graph.model, graph.data_sets, graph.rtol, graph.atol)
 
         problems = run_both_ways([tmp_path / name for name in graphs])
         for name, graph in graphs.items():
             if name in problems and not agrees_with_reference(
-                *graph, tmp_path / f"{name}_reference"
+                graph, tmp_path / f"{name}_reference"
             ):
                 failed[str(tmp_path / name)] = problems[name]
             else:
@@ -77,4 +121,5 @@ def test_random_graphs_agree_with_the_oracles(request, tmp_path):
 
     assert not failed, listing(failed)
     if len(seeds) >= 300:
-        assert set(used) == {recipe.__name__ for recipe in RECIPES}, "a recipe never fits"
+        names = {recipe.__name__ for recipe in RECIPES} | {each.name for each in CLIMATES}
+        assert set(used) == names, "a recipe never fits"

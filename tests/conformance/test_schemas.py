@@ -5,6 +5,7 @@ of them.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,6 +30,9 @@ UNCHECKED = re.compile(
     "|Optional-"  # The reference evaluator wraps the content in a list.
     "|RNN-[17]-T-double"  # Only it runs these, and it transposes their output.
 )
+
+# How many of some 6,900 models may run with nothing to check their values against.
+MOST_WITHOUT_ORACLE = 370
 
 # Operators for which some types get no model here, since the attributes or other types would have
 # to change too. They have tests of their own under tests/cpu.
@@ -107,14 +111,13 @@ def test_every_model_runs_and_agrees_with_an_oracle(variants, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
     first.mkdir()
     second.mkdir()
+    without_oracle = []
     for name, variant in variants.items():
         if variant:
             outputs = expected_outputs(name, variant, official_runtime)
-            write_variant(
-                first / name,
-                variant,
-                outputs or expected_outputs(name, variant, reference_evaluator),
-            )
+            outputs = outputs or expected_outputs(name, variant, reference_evaluator)
+            write_variant(first / name, variant, outputs)
+            without_oracle += [] if outputs else [name]
     failed = failures(run_cases([first], "--threads", "1"))
 
     for name in failed:
@@ -124,3 +127,7 @@ def test_every_model_runs_and_agrees_with_an_oracle(variants, tmp_path):
         for name, problem in run_cases([second], "--threads", "1").items():
             failed[name] = problem and failed[name]
     assert not failures(failed), listing(failures(failed))
+
+    assert len(without_oracle) <= MOST_WITHOUT_ORACLE, Counter(
+        name.split("-")[0] for name in without_oracle
+    )

@@ -103,7 +103,7 @@ TEST(OperatorsWithoutASchema, NeedTheOutputsThatTheyWrite) {
       RefusesModel("output 0 is missing", R"(g (int32[1,2] ids, float[2,4] t, float[4] s) => (n) {
     "", n = com.microsoft.EmbedLayerNormalization(ids, "", t, t, "", s, s) })"));
   EXPECT_TRUE(RefusesModel("need the output present_key",
-                           R"(g (float[1,1,4] x, int32[1] last, int32 total) => (y, s) {
+                           R"(g (float[1,1,4] x, int32[1] last, int32[1] total) => (y, s) {
     y, "", "", s = com.microsoft.GroupQueryAttention<num_heads=1, kv_num_heads=1>(
         x, x, x, "", "", last, total) })"));
 }

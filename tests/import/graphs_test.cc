@@ -73,8 +73,8 @@ TEST(Graphs, AreCheckedAgainstTheSchemas) {
                         "Mismatched attribute type"));
   EXPECT_TRUE(
       IsRefused("g (float x) => (y) { y = Neg<speed = 1>(x) }", "Unrecognized attribute: speed"));
-  EXPECT_TRUE(IsRefused("g (int64 x) => (y) { y = Exp(x) }",
-                        "input \"x\" is int64[], and opset 23 allows only"));
+  EXPECT_TRUE(IsRefused("g (int64[2] x) => (y) { y = Exp(x) }",
+                        "input \"x\" is int64[2], and opset 23 allows only"));
   EXPECT_TRUE(IsRefused("g (float x, double z) => (y) { y = Add(x, z) }", "must have one type"));
   EXPECT_TRUE(
       IsRefused("g (float x) => (int64 y) { y = Neg(x) }", "output \"y\" is declared as int64"));

@@ -1,1 +1,1 @@
-ortolan_add_test(optimize LIBRARIES test_support ortolan_optimize)
+ortolan_add_test(optimize LIBRARIES test_support ortolan_optimize ortolan_import ortolan_session)

@@ -38,6 +38,14 @@ MLAS_INLINE Floats Normalize(Floats values, Floats sum, ZeroRows zero_rows) {
   return is_kept ? quotient : Floats{};
 }
 
-void AttendWide(const Attention& attention, const AttentionTile& tile);
+// Stays zero for as long as every vector that it takes in is finite.
+struct FiniteWatch {
+  MLAS_INLINE void Take(Floats x) { poison = MultiplyAdd(x, Floats{}, poison); }
+  MLAS_INLINE bool all_finite() const { return SumOfLanes(poison)[0] == 0; }
+
+  Floats poison = {};
+};
+
+bool AttendWide(const Attention& attention, const AttentionTile& tile);
 
 }  // namespace ortolan::mlas::MLAS_ISA

@@ -192,7 +192,9 @@ MLAS_INLINE Floats Gelu(Floats x) {
   const Floats exponent =
       Polynomial(distance, -1.05187258e-06F, 4.75483142e-05F, -0.000833792157F, 0.00818854868F,
                  -0.0534440992F, -0.458836847F, -1.15115719F, -0.999998879F);
-  return MultiplyAdd(-distance, Exp2OfBounded(exponent), Max(Floats{}, x));
+
+  // Minus infinity gives NaN, as it does in the formula.
+  return MultiplyAdd(Min(x, -distance), Exp2OfBounded(exponent), Max(Floats{}, x));
 }
 
 // (1 + tanh(u)) / 2 is Sigmoid(2 * u).

@@ -170,22 +170,32 @@ void MixValues(const Attention& attention, const AttentionTile& tile) {
   }
 }
 
-void AttendNarrow(const Attention& attention, const AttentionTile& tile) {
+bool AttendNarrow(const Attention& attention, const AttentionTile& tile) {
   const size_t first = attention.reports_scores ? 0 : tile.first_key;
   const size_t end = attention.reports_scores ? attention.keys : tile.end_key;
   Score(attention, tile, first, end);
 
   float sums[kNarrowTileRows];
   for (size_t r = 0; r < tile.row_count; ++r) {
-    sums[r] = Soften(attention, tile.rows[r], first, end, tile.scratch + r * attention.keys);
-    __builtin_memset(tile.rows[r].output, 0, attention.value_size * sizeof(float));
+    const QueryRow& row = tile.rows[r];
+    float* weights = tile.scratch + r * attention.keys;
+    sums[r] = Soften(attention, row, first, end, weights) * tile.shrink;
+    if (tile.shrink != 1) {
+      Update(weights, row.first_key, row.end_key,
+             [&](Floats x, size_t) { return x * tile.shrink; });
+    }
+    __builtin_memset(row.output, 0, attention.value_size * sizeof(float));
   }
 
   MixValues(attention, tile);
+  FiniteWatch watch;
   for (size_t r = 0; r < tile.row_count; ++r) {
-    Update(tile.rows[r].output, 0, attention.value_size,
-           [&](Floats x, size_t) { return Normalize(x, Broadcast(sums[r]), attention.zero_rows); });
+    Update(tile.rows[r].output, 0, attention.value_size, [&](Floats x, size_t) {
+      watch.Take(x);
+      return Normalize(x, Broadcast(sums[r]), attention.zero_rows);
+    });
   }
+  return watch.all_finite();
 }
 
 // Turns up to kLanes pairs that lie side by side in `count` values.

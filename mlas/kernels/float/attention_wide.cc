@@ -159,6 +159,7 @@ class Panel {
                     attention.key_size};
       }
       factors[v] = Weigh(v, keys, column, upcoming);
+      if (tile.shrink != 1) Shrink(tile.shrink, keys, column);
     }
 
     Multiply({value, 1, value_stride, attention.value_size, keys, scores,
@@ -167,7 +168,7 @@ class Panel {
     has_outputs_ = true;
   }
 
-  void Finish() const {
+  void Finish(float shrink, FiniteWatch& watch) const {
     const size_t size = attention_->value_size;
     for (size_t v = 0; v < vectors_; ++v) {
       for (size_t i = 0; i < size; i += kLanes) {
@@ -176,7 +177,8 @@ class Panel {
           const bool exists = has_outputs_ && i + j < size;
           const Floats sum =
               exists ? Load(outputs_ + (i + j) * kPanelWidth + v * kLanes) : Floats{};
-          square[j] = Normalize(sum, sums_[v], attention_->zero_rows);
+          watch.Take(sum);
+          square[j] = Normalize(sum, sums_[v] * shrink, attention_->zero_rows);
         }
         TransposeSquare(square);
         MLAS_UNROLL for (size_t lane = 0; lane < kLanes; ++lane) {
@@ -213,6 +215,10 @@ class Panel {
     for (size_t k = 0; k < keys; ++k, column += kPanelWidth) {
       Store(column, CapScores(Load(column), softcap));
     }
+  }
+
+  static void Shrink(float factor, size_t keys, float* column) {
+    for (size_t k = 0; k < keys; ++k, column += kPanelWidth) Store(column, Load(column) * factor);
   }
 
   void Mask(size_t index, size_t v, size_t first, size_t keys, float* column) const {
@@ -305,7 +311,7 @@ class Panel {
 
 }  // namespace
 
-void AttendWide(const Attention& attention, const AttentionTile& tile) {
+bool AttendWide(const Attention& attention, const AttentionTile& tile) {
   float* scores = tile.scratch;
   float* memory = scores + kKeyBlock * kPanelWidth;
 
@@ -320,7 +326,10 @@ void AttendWide(const Attention& attention, const AttentionTile& tile) {
   for (size_t first = tile.first_key; first < tile.end_key; first += kKeyBlock) {
     for (size_t p = 0; p < count; ++p) panels[p].Visit(tile, first, first + kKeyBlock, scores);
   }
-  for (size_t p = 0; p < count; ++p) panels[p].Finish();
+
+  FiniteWatch watch;
+  for (size_t p = 0; p < count; ++p) panels[p].Finish(tile.shrink, watch);
+  return watch.all_finite();
 }
 
 }  // namespace ortolan::mlas::MLAS_ISA

@@ -69,11 +69,9 @@ template <size_t kRows, size_t kVectors>
 struct Tile {
   Floats sums[kRows][kVectors];
 
-  MLAS_INLINE void Start(const float* bias, size_t last_lanes) {
-    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-      const size_t lanes = v + 1 < kVectors ? kLanes : last_lanes;
-      const Floats start = LoadBias(bias, v * kLanes, lanes);
-      MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) sums[r][v] = start;
+  MLAS_INLINE void Start() {
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+      MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) sums[r][v] = Floats{};
     }
   }
 
@@ -134,6 +132,14 @@ struct Tile {
     }
   }
 
+  // A sum that started from a large bias would lose digits at every step.
+  MLAS_INLINE void AddBias(const float* bias, size_t last_lanes) {
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      const Floats shift = LoadUpTo(bias + v * kLanes, v + 1 < kVectors ? kLanes : last_lanes);
+      MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) sums[r][v] += shift;
+    }
+  }
+
   MLAS_INLINE void ClampTo(float low, float high) {
     MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
       MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
@@ -161,6 +167,7 @@ struct Tile {
       const size_t stride = epilogue.residual_stride;
       Add(epilogue.residual + row * stride + column, stride, last_lanes);
     }
+    if (epilogue.bias != nullptr) AddBias(epilogue.bias + column, last_lanes);
     if (activation.kind == ActivationKind::kClamp) {
       ClampTo(activation.alpha, activation.beta);
     }
@@ -187,7 +194,7 @@ void MultiplyTiles(const PanelProduct& product, size_t row, size_t end, Prefetch
 
   for (; row < end; row += kRows) {
     Tile<kRows, kVectors> tile;
-    tile.Start(epilogue.bias, last_lanes);
+    tile.Start();
 
     tile.Prefetch(product.output + row * product.output_stride, product.output_stride);
     if (epilogue.residual != nullptr && epilogue.residual != product.output) {
@@ -263,14 +270,11 @@ void MultiplyRowByPanels(const PanelProduct& product, const Weight* panels, size
   constexpr size_t kWidth = kVectors * kLanes;
   const size_t last_lanes = kPanels > 1 ? kLanes : product.columns - column - (kWidth - kLanes);
   const float* const left[1] = {product.left + product.row_offset};
-  const float* bias = product.epilogue.bias;
   const size_t depth = product.depth;
   panels += column * depth;
 
   Tile<1, kVectors> tiles[kPanels];
-  MLAS_UNROLL for (size_t p = 0; p < kPanels; ++p) {
-    tiles[p].Start(bias != nullptr ? bias + column + p * kWidth : nullptr, last_lanes);
-  }
+  MLAS_UNROLL for (size_t p = 0; p < kPanels; ++p) tiles[p].Start();
   for (size_t k = 0; k < depth; ++k) {
     MLAS_UNROLL for (size_t p = 0; p < kPanels; ++p) {
       tiles[p].Step(left, k, panels + (p * depth + k) * kWidth);

@@ -148,6 +148,30 @@ void LocateInShortRows(ReductionKind kind, bool takes_last, const float* input, 
       });
 }
 
+Survey TakeSurvey(const float* values, size_t count) {
+  // A lane counts zeros as a float, which is exact for this many.
+  constexpr size_t kChunk = size_t{1} << 20;
+  const Floats infinity = Broadcast(kInfinity);
+  Floats largest = {};
+  Floats least = infinity;
+  Floats fractions = {};
+  size_t others = 0;
+
+  for (size_t first = 0; first < count; first += kChunk) {
+    Floats counts = {};
+    ForEachVector(Smaller(count - first, kChunk), [&](size_t i, size_t lanes) {
+      const Floats x = Abs(LoadUpTo(values + first + i, lanes));
+      largest = Max(largest, x < infinity ? x : infinity);
+      least = Min(least, x >= __FLT_MIN__ ? x : infinity);
+      fractions += Abs(x - RoundToEven(x));
+      counts += x != 0 ? Broadcast(1) : Floats{};
+    });
+    others += static_cast<size_t>(SumOfLanes(counts)[0]);
+  }
+  return {MaxOfLanes(largest)[0], -MaxOfLanes(-least)[0], count - others,
+          SumOfLanes(fractions)[0] == 0};
+}
+
 }  // namespace
 
 constinit const ReductionKernels kReductionKernels = {
@@ -155,6 +179,7 @@ constinit const ReductionKernels kReductionKernels = {
     .each_column = Reduce<false>,
     .locate_in_short_rows = LocateInShortRows,
     .locate_in_columns = LocateInColumns,
+    .survey = TakeSurvey,
 };
 
 }  // namespace ortolan::mlas::MLAS_ISA

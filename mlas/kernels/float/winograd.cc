@@ -3,6 +3,7 @@
 
 #include "mlas/conv/winograd_kernels.h"
 #include "mlas/kernels/common/epilogue.h"
+#include "mlas/kernels/common/math.h"
 #include "mlas/kernels/common/vector.h"
 
 namespace ortolan::mlas::MLAS_ISA {
@@ -24,6 +25,9 @@ struct TwoOutputs {
     u[2] = (g[0] + g[2] - g[1]) * 0.5F;
     u[3] = g[2];
   }
+
+  // The middle tap is this many times u[1] - u[2].
+  static constexpr float kMiddleTap = 1;
 
   MLAS_INLINE static void Input(const Floats (&d)[kPoints], Floats (&v)[kPoints]) {
     v[0] = d[0] - d[2];
@@ -58,6 +62,8 @@ struct FourOutputs {
     u[4] = Plus(even_b, kA / 3, g[1]);
     u[5] = g[2];
   }
+
+  static constexpr float kMiddleTap = 3 / kA;
 
   // The coefficients of x (x^2 - 2) (x^2 - 1/2), without the factor that vanishes at each point.
   MLAS_INLINE static void Input(const Floats (&d)[kPoints], Floats (&v)[kPoints]) {
@@ -118,39 +124,139 @@ struct PointWriter {
 };
 
 template <typename F>
-void TransformFilter(const float* filter, size_t width, float* points, size_t point_stride) {
+float TransformFilter(const float* filter, size_t width, float* points, size_t point_stride) {
+  Floats squares = {};
   for (size_t i = 0; i < width; i += kLanes) {
     TransformTile<3, F::kPoints, F::Filter>(
-        [&](size_t row, size_t column) { return Load(filter + (row * 3 + column) * width + i); },
+        [&](size_t row, size_t column) {
+          const Floats tap = Load(filter + (row * 3 + column) * width + i);
+          squares = MultiplyAdd(tap, tap, squares);
+          return tap;
+        },
         PointWriter{points + i, point_stride});
+  }
+  return SumOfLanes(squares)[0];
+}
+
+// The points on the edges of the transform are the one-dimensional transforms of the filter's
+// edges.
+template <typename F>
+void RestoreFilter(const float* points, size_t point_stride, size_t width, float* filter,
+                   size_t tap_stride) {
+  for (size_t i = 0; i < width; i += kLanes) {
+    const auto point = [&](size_t row, size_t column) {
+      return Load(points + (row * F::kPoints + column) * point_stride + i);
+    };
+    const auto tap = [&](size_t row, size_t column) {
+      return filter + (row * 3 + column) * tap_stride + i;
+    };
+
+    for (size_t end = 0; end < 2; ++end) {
+      const size_t edge = end * (F::kPoints - 1);
+      Store(tap(2 * end, 0), point(edge, 0));
+      Store(tap(2 * end, 1), (point(edge, 1) - point(edge, 2)) * F::kMiddleTap);
+      Store(tap(2 * end, 2), point(edge, F::kPoints - 1));
+      Store(tap(1, 2 * end), (point(1, edge) - point(2, edge)) * F::kMiddleTap);
+    }
   }
 }
 
+// The rounding error of every output grows with the whole tile, and that of the textbook's sum only
+// with its window. So a tile may have this many times the energy of its faintest window. One value
+// 200 times as large as all others passes, and costs their outputs an error of about 2e-5.
+constexpr float kMostEnergyRatio = 4096;
+
+MLAS_INLINE bool IsInside(const WinogradInputTile& tile, size_t row, size_t column) {
+  return (tile.rows_inside >> row & tile.columns_inside >> column & 1) != 0;
+}
+
+MLAS_INLINE const float* PixelOf(const WinogradInputTile& tile, ptrdiff_t row, ptrdiff_t column) {
+  return tile.corner + column * tile.column_stride + row * tile.row_stride;
+}
+
+// The sum of the squares of a pixel's channels, each by its importance.
+MLAS_INLINE float EnergyOf(const WinogradInputTile& tile, size_t row, size_t column) {
+  if (!IsInside(tile, row, column)) return 0;
+
+  const float* pixel = PixelOf(tile, row, column);
+  Floats sum = {};
+  for (size_t channel = 0; channel < tile.channels; channel += kLanes) {
+    const Floats values = LoadUpTo(pixel + channel, tile.channels - channel);
+    sum = MultiplyAdd(values * values, Load(tile.importances + channel), sum);
+  }
+  return SumOfLanes(sum)[0];
+}
+
+[[gnu::noinline]] bool EveryWindowHas(float energy, const WinogradInputTile& tile) {
+  float pixels[FourOutputs::kPoints][FourOutputs::kPoints];
+  for (size_t row = 0; row < tile.output_rows + 2; ++row) {
+    for (size_t column = 0; column < tile.output_columns + 2; ++column) {
+      pixels[row][column] = EnergyOf(tile, row, column);
+    }
+  }
+
+  for (size_t row = 0; row < tile.output_rows; ++row) {
+    for (size_t column = 0; column < tile.output_columns; ++column) {
+      float window = 0;
+      for (size_t tap = 0; tap < 9; ++tap) window += pixels[row + tap / 3][column + tap % 3];
+      if (window < energy) return false;
+    }
+  }
+  return true;
+}
+
+// Every window covers one of the pixels in the middle of the tile, and these nearly always settle
+// it.
 template <typename F>
-void TransformInput(const WinogradInputTile& tile, float* points, size_t point_stride) {
+MLAS_INLINE bool IsSound(const WinogradInputTile& tile, float energy) {
+  if (!(energy < kInfinity)) return false;
+
+  const float least = energy * (1 / kMostEnergyRatio);
+  bool all_suffice = true;
+  for (size_t row = 2; row <= F::kOutputs / 2 + 1; ++row) {
+    for (size_t column = 2; column <= F::kOutputs / 2 + 1; ++column) {
+      all_suffice &= EnergyOf(tile, Smaller(row, tile.output_rows),
+                              Smaller(column, tile.output_columns)) >= least;
+    }
+  }
+  return all_suffice || EveryWindowHas(least, tile);
+}
+
+template <typename F>
+bool TransformInput(const WinogradInputTile& given, float* points, size_t point_stride) {
   constexpr uint32_t kAll = (1U << F::kPoints) - 1;
-  const auto address = [tile](ptrdiff_t row, ptrdiff_t column, size_t channel) {
-    return tile.corner + channel + column * tile.column_stride + row * tile.row_stride;
+  const WinogradInputTile tile = given;
+  Floats energy = {};
+
+  const auto transform = [&](size_t channel, auto load) __attribute__((always_inline)) {
+    Floats squares[2] = {};
+    TransformTile<F::kPoints, F::kPoints, F::Input>(
+        [&](size_t row, size_t column) __attribute__((always_inline)) {
+          const Floats values = load(row, column);
+          squares[row % 2] = MultiplyAdd(values, values, squares[row % 2]);
+          return values;
+        },
+        PointWriter{points + channel, point_stride});
+    energy = MultiplyAdd(squares[0] + squares[1], Load(tile.importances + channel), energy);
   };
 
   size_t channel = 0;
   if ((tile.rows_inside & tile.columns_inside) == kAll) {
     for (; channel + kLanes <= tile.channels; channel += kLanes) {
-      TransformTile<F::kPoints, F::kPoints, F::Input>(
-          [&](size_t row, size_t column) { return Load(address(row, column, channel)); },
-          PointWriter{points + channel, point_stride});
+      transform(channel, [&](size_t row, size_t column) {
+        return Load(PixelOf(tile, row, column) + channel);
+      });
     }
   }
 
   for (; channel < tile.channels; channel += kLanes) {
-    TransformTile<F::kPoints, F::kPoints, F::Input>(
-        [&](size_t row, size_t column) __attribute__((always_inline)) {
-          const bool inside = (tile.rows_inside >> row & tile.columns_inside >> column & 1) != 0;
-          return inside ? LoadUpTo(address(row, column, channel), tile.channels - channel)
-                        : Floats{};
-        },
-        PointWriter{points + channel, point_stride});
+    transform(channel, [&](size_t row, size_t column) __attribute__((always_inline)) {
+      return IsInside(tile, row, column)
+                 ? LoadUpTo(PixelOf(tile, row, column) + channel, tile.channels - channel)
+                 : Floats{};
+    });
   }
+  return IsSound<F>(given, SumOfLanes(energy)[0]);
 }
 
 template <typename F>
@@ -185,7 +291,7 @@ void TransformOutput(const float* points, size_t point_stride, const WinogradOut
 }
 
 template <typename F>
-constexpr WinogradTransforms kTransforms = {TransformFilter<F>, TransformInput<F>,
+constexpr WinogradTransforms kTransforms = {TransformFilter<F>, RestoreFilter<F>, TransformInput<F>,
                                             TransformOutput<F>};
 
 }  // namespace

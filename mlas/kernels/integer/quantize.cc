@@ -107,8 +107,28 @@ MLAS_INLINE void CombineBytes(const ByteArithmetic& operands, const ByteRounder&
   });
 }
 
+// Dequantizes, combines and quantizes, for scales so unlike that they must be kept apart.
+template <typename Combine>
+void CombineStepByStep(const ByteArithmetic& operands, uint8_t* output, size_t count,
+                       const Combine& combine) {
+  const auto value = [](Floats byte, const ByteOperand& operand) MLAS_INLINE_LAMBDA {
+    return (byte - ToFloats(Repeat(operand.zero_point))) * operand.scale;
+  };
+  const ByteRounder round(ToFloats(Repeat(operands.zero_point)), operands.low, operands.high);
+  CombineBytes(operands, round, output, count, [&](Floats a, Floats b) MLAS_INLINE_LAMBDA {
+    return combine(value(a, operands.first), value(b, operands.second)) / operands.scale;
+  });
+}
+
 // The three zero points become one constant, which leaves two multiply-adds for each element.
 void Add(const ByteArithmetic& operands, uint8_t* output, size_t count) {
+  // Up to here the rounding of that constant stays below a thousandth of a step.
+  constexpr float kLargestRatio = 32;
+  const float limit = kLargestRatio * __builtin_fabsf(operands.scale);
+  if (!(__builtin_fabsf(operands.first.scale) + __builtin_fabsf(operands.second.scale) <= limit)) {
+    return CombineStepByStep(operands, output, count, [](Floats a, Floats b) { return a + b; });
+  }
+
   const Floats first_ratio = Broadcast(operands.first.scale / operands.scale);
   const Floats second_ratio = Broadcast(operands.second.scale / operands.scale);
   const Floats constant = ToFloats(Repeat(operands.zero_point)) -
@@ -122,7 +142,12 @@ void Add(const ByteArithmetic& operands, uint8_t* output, size_t count) {
 }
 
 void Multiply(const ByteArithmetic& operands, uint8_t* output, size_t count) {
-  const Floats ratio = Broadcast(operands.first.scale * operands.second.scale / operands.scale);
+  const float scale = operands.first.scale * operands.second.scale;
+  if (!__builtin_isnormal(scale) || !__builtin_isnormal(scale / operands.scale)) {
+    return CombineStepByStep(operands, output, count, [](Floats a, Floats b) { return a * b; });
+  }
+
+  const Floats ratio = Broadcast(scale / operands.scale);
   const Floats first_zero = ToFloats(Repeat(operands.first.zero_point));
   const Floats second_zero = ToFloats(Repeat(operands.second.zero_point));
 

@@ -72,6 +72,7 @@ void ThreadPool::Run(size_t tasks, Task body) {
   }
 
   body_ = &body;
+  float_mode_ = os::GetFloatMode();
   unfinished_.store(tasks, std::memory_order_relaxed);
   const uint64_t shares = workers_.size();
   for (uint64_t index = 0; index < shares; ++index) {
@@ -108,6 +109,7 @@ void ThreadPool::Work(int worker) {
   for (int distance = 0; distance < count(); ++distance) {
     std::atomic<uint64_t>& range = workers_[(worker + distance) % count()].range;
     while (const std::optional<uint32_t> task = Take(range, distance == 0)) {
+      if (done == 0 && worker != 0) os::SetFloatMode(float_mode_);
       try {
         (*body_)(*task, worker);
       } catch (...) {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/os/float_mode.h"
 #include "base/os/threads.h"
 #include "mlas/runtime/workers.h"
 
@@ -32,6 +33,7 @@ class ThreadPool final : public mlas::Workers {
   int count() const override { return static_cast<int>(workers_.size()); }
 
   // If the pool is busy, with another run or with the task that calls this, the caller works alone.
+  // Workers compute in the caller's floating-point mode.
   void Run(size_t tasks, Task body) override;
 
  private:
@@ -56,6 +58,7 @@ class ThreadPool final : public mlas::Workers {
   std::atomic<int> sleepers_{0};
   std::atomic<bool> stopping_{false};
   const Task* body_ = nullptr;
+  os::FloatMode float_mode_ = 0;
 
   alignas(64) std::atomic<size_t> unfinished_{0};
   std::atomic<bool> busy_{false};

@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "base/os/float_mode.h"
 #include "capi/boundary.h"
 #include "capi/session/session.h"
 #include "capi/values/value.h"
@@ -92,7 +93,8 @@ void RunAsync(OrtSession& session, const OrtRunOptions* options, const char* con
               const OrtValue* const* inputs, size_t input_count, const char* const* output_names,
               size_t output_count, OrtValue** outputs, RunAsyncCallbackFn callback, void* state) {
   Required(callback, "the callback");
-  session.background_runs.Add([=, &session] {
+  session.background_runs.Add([=, &session, mode = os::GetFloatMode()] {
+    const os::ScopedFloatMode callers_mode(mode);
     OrtStatus* status = Api().Run(&session, options, input_names, inputs, input_count, output_names,
                                   output_count, outputs);
     callback(state, outputs, status ? 0 : output_count, status);

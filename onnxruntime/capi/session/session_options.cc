@@ -1,6 +1,7 @@
 #include "capi/session/session_options.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
@@ -25,7 +26,23 @@ constexpr RefusedEntry kRefusedEntries[] = {
     {"ep.context_enable", "1", "Ortolan compiles no models for other hardware"},
 };
 
+Precision ReadPrecision(std::string_view setting, std::string_view value) {
+  if (value == "strict") return Precision::kStrict;
+  if (value == "default") return Precision::kDefault;
+  Fail(setting, " must be \"strict\" or \"default\", and is ", Quoted(value));
+}
+
+// An entry wins over the environment, which serves programs that cannot be changed.
+Precision PrecisionOf(const Entries& config) {
+  if (const char* entry = FindEntry(config, "ortolan.precision")) {
+    return ReadPrecision("ortolan.precision", entry);
+  }
+  const char* variable = std::getenv("ORTOLAN_PRECISION");
+  return variable && *variable ? ReadPrecision("ORTOLAN_PRECISION", variable) : Precision::kDefault;
+}
+
 void ApplyConfig(const Entries& config, SessionOptions& engine) {
+  engine.precision = PrecisionOf(config);
   for (const auto& [key, value] : config) {
     for (const RefusedEntry& refused : kRefusedEntries) {
       if (key == refused.key && value == refused.value) {
@@ -40,6 +57,8 @@ void ApplyConfig(const Entries& config, SessionOptions& engine) {
       engine.external_data_folder = value;
     } else if (key == "session.disable_cpu_ep_fallback") {
       engine.partition.allows_fallback = value != "1";
+    } else if (key == "session.set_denormal_as_zero") {
+      engine.flushes_subnormals = value == "1";
     } else if (key == "ortolan.native_float16") {
       engine.native_float16 = value == "1";
     } else if (key == "ortolan.disabled_rewrites") {
@@ -209,6 +228,7 @@ SessionOptions ResolveOptions(const OrtEnv& env, const OrtSessionOptions& option
            "CreateEnvWithGlobalThreadPools");
     }
     engine.thread_pool = env.thread_pool;
+    engine.flushes_subnormals |= env.pool_flushes_subnormals;
   } else if (options.threads.create_thread) {
     OrtThreadingOptions threads = options.threads;
     threads.thread_count = engine.thread_count;

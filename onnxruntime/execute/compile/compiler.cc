@@ -47,6 +47,8 @@ class Compiler::StepPreparation final : public Preparation {
     return std::ranges::count(compiler_.disabled_, technique) == 0;
   }
 
+  Precision precision() const override { return compiler_.precision_; }
+
   std::shared_ptr<const Program> Compile(std::string_view attribute) override {
     return compiler_.Compile(node_.Body(attribute));
   }

@@ -17,11 +17,12 @@ struct Step;
 class Compiler {
  public:
   Compiler(const Providers& providers, mlas::Workers& workers, WeightCache& weights,
-           std::span<const std::string> disabled_techniques)
+           std::span<const std::string> disabled_techniques, Precision precision)
       : providers_(providers),
         workers_(workers),
         weights_(weights),
-        disabled_(disabled_techniques) {}
+        disabled_(disabled_techniques),
+        precision_(precision) {}
 
   // Takes the constants out of the graph, so that each is freed as soon as it is packed.
   std::shared_ptr<const Program> Compile(Graph& graph);
@@ -36,6 +37,7 @@ class Compiler {
   mlas::Workers& workers_;
   WeightCache& weights_;
   std::span<const std::string> disabled_;
+  Precision precision_;
   size_t segment_count_ = 0;
 };
 

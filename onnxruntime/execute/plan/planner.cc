@@ -42,12 +42,6 @@ Reference ReferenceTo(const Tensor& tensor) {
   return {0, reinterpret_cast<uintptr_t>(tensor.data())};
 }
 
-// Other results are narrowed at once, since their rounding or wrapping is part of their meaning.
-bool MayStayWide(ElementType held, ElementType declared) {
-  return held == ElementType::kFloat32 &&
-         (declared == ElementType::kFloat16 || declared == ElementType::kBfloat16);
-}
-
 class Planner {
  public:
   Planner(const Segment& segment, PlanCache& cache, mlas::Workers& workers)
@@ -162,13 +156,20 @@ class Planner {
     return value;
   }
 
+  // A value that leaves the segment is rounded on its way, so its readers here must see that too.
+  bool StaysWide(size_t output, ElementType held) const {
+    return held == ElementType::kFloat32 && output < 32 && (step_->wide_outputs >> output & 1) &&
+           segment_.export_of_value[step_->targets[output]] < 0;
+  }
+
+  // The rounding or wrapping of a result is part of its meaning.
   void NarrowIfNeeded(size_t output) {
     const Operand& operand = step_->outputs[output];
     if (!operand.present) return;
 
     LocalValue& value = values_[step_->targets[output]];
     const Placement held = value.locations.front().placement;
-    if (held.type == operand.type.element || MayStayWide(held.type, operand.type.element)) return;
+    if (held.type == operand.type.element || StaysWide(output, held.type)) return;
 
     Locate(value, Packed(held, operand.type.element), operand);
     value.locations.erase(value.locations.begin());

@@ -75,6 +75,8 @@ const OpSchema* Schemas::Find(const std::string& op, int opset) {
   return entry->second.get();
 }
 
+int VersionOfSchema(const OpSchema& schema) { return schema.SinceVersion(); }
+
 void CheckForm(const OpSchema& schema, const onnx::NodeProto& proto) try {
   if (!schema.Deprecated()) schema.Verify(proto);
 } catch (const std::runtime_error& error) {

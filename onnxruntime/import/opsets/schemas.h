@@ -24,6 +24,9 @@ class Schemas {
   std::map<std::pair<std::string, int>, std::shared_ptr<const onnx::OpSchema>> found_;
 };
 
+// The opset that introduced it.
+int VersionOfSchema(const onnx::OpSchema& schema);
+
 // Checks the numbers of inputs and outputs, and the names and types of attributes.
 void CheckForm(const onnx::OpSchema& schema, const onnx::NodeProto& proto);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cfloat>
 
 #include "import/opsets/quantized_forms.h"
 
@@ -175,6 +176,9 @@ void UpgradeDft(Old& old) {
 // The attribute that gave it was optional.
 void RequireShape(Old& old) { old.Input(1); }
 
+// Before the standard had it, it was ONNX Runtime's own, whose scale may be of another type.
+void AllowMixedTypes(Old& old) { old.node.definition = nullptr; }
+
 void UpgradeSelu(Old& old) {
   old.Default("alpha", 1.6732F);
   old.Default("gamma", 1.0507F);
@@ -203,6 +207,7 @@ constexpr Change kChanges[] = {
     {"Greater", 7, UpgradeBroadcast},
     {"GridSample", 20, UpgradeGridSample},
     {"Hardmax", 13, UpgradeSoftmax},
+    {"LayerNormalization", 17, AllowMixedTypes},
     {"Less", 7, UpgradeBroadcast},
     {"LogSoftmax", 13, UpgradeSoftmax},
     {"Mul", 7, UpgradeBroadcast},
@@ -230,6 +235,12 @@ std::vector<Edge*> Upgrade(Graph& graph, Node& node) {
   if (!node.definition) {
     if (RespellQuantized(old)) old.Remove();
     return old.outputs;
+  }
+
+  // Its bounds had defaults of their own.
+  if (node.op == "Clip" && node.version < 11) {
+    old.Default("min", -FLT_MAX);
+    old.Default("max", FLT_MAX);
   }
 
   for (const Move& move : kMoves) {

@@ -244,6 +244,7 @@ class FusedAttention final : public Kernel {
       bound.masks[index] = ReadMask(binding, kFirstMask + index, kinds_[index], fills_[index]);
     }
     // A product over no keys is zero, whatever their softmax is.
+    bound.sums_every_value = true;
     if (bound.keys == 0) bound.zero_rows = mlas::ZeroRows::kMasked;
 
     return [bound, runner = AttentionRunner(binding, bound)](const Frame& frame) {

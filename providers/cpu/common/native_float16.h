@@ -14,7 +14,8 @@ inline constexpr std::string_view kNativeFloat16 = "native-float16";
 // Whether to do so with a constant input.
 inline bool MultipliesNatively(const Preparation& preparation, int weights) {
   return preparation.type(weights) == ElementType::kFloat16 &&
-         preparation.IsEnabled(kNativeFloat16) && mlas::CanMultiplyHalves();
+         preparation.precision() != Precision::kStrict && preparation.IsEnabled(kNativeFloat16) &&
+         mlas::CanMultiplyHalves();
 }
 
 }  // namespace ortolan::cpu

@@ -75,4 +75,21 @@ ValueType StackedType(const ValueType& part_type, int64_t axis) {
   return ValueType::OfTensor(part_type.element, std::move(shape));
 }
 
+bool AppendShape(Shape& whole, const Shape& part, int axis) {
+  if (part[axis] == 0) return true;
+  if (whole[axis] == 0) {
+    whole = part;
+    return true;
+  }
+
+  Shape joined = whole;
+  for (int other = 0; other < std::ssize(whole); ++other) {
+    if (other != axis && Differ(whole[other], part[other])) return false;
+    if (part[other].known()) joined[other] = part[other];
+  }
+  joined[axis] = whole[axis] + part[axis];
+  whole = std::move(joined);
+  return true;
+}
+
 }  // namespace ortolan::cpu

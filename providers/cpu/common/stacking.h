@@ -1,4 +1,4 @@
-// Takes tensors apart along an axis, and puts them together along a new one.
+// Takes tensors apart along an axis, and puts them together.
 #pragma once
 
 #include <span>
@@ -18,5 +18,10 @@ Tensor Stack(std::span<const Tensor> parts, int64_t axis, const ValueType& part_
 
 // The type of what Stack returns.
 ValueType StackedType(const ValueType& part_type, int64_t axis);
+
+// Makes `whole` the shape after a part of its rank is appended along `axis`, or returns false if
+// the two certainly do not fit. What adds nothing along the axis may have any other sizes, as the
+// stack of a loop that never ran has.
+bool AppendShape(Shape& whole, const Shape& part, int axis);
 
 }  // namespace ortolan::cpu

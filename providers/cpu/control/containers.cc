@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/common/checks.h"
+#include "cpu/common/stacking.h"
 #include "cpu/tensor/element_copies.h"
 
 namespace ortolan::cpu {
@@ -218,23 +219,20 @@ class ConcatFromSequence final : public DynamicKernel {
  private:
   Extents JoinedShape(const std::vector<Value>& items, int axis) const {
     const Tensor& first = items.front().tensor();
-    Extents shape = first.shape();
-    if (stacks_) shape.insert(shape.begin() + axis, 0);
+    const auto part_of = [&](const Tensor& item) {
+      Shape part = ToShape(item.shape());
+      if (stacks_) part.insert(part.begin() + axis, 1);
+      return part;
+    };
 
-    Dim total = 0;
-    for (const Value& item : items) {
-      Extents part = item.tensor().shape();
-      if (std::ssize(part) == first.rank()) {
-        if (stacks_) part.insert(part.begin() + axis, 1);
-        shape[axis] = part[axis];
-      }
-      if (item.tensor().rank() != first.rank() || part != shape) {
+    Shape shape = part_of(first);
+    for (const Value& item : std::span(items).subspan(1)) {
+      if (item.tensor().rank() != first.rank() ||
+          !AppendShape(shape, part_of(item.tensor()), axis)) {
         Fail("the items ", first, " and ", item, " cannot be joined on axis ", axis);
       }
-      total = total + part[axis];
     }
-    shape[axis] = total.value();
-    return shape;
+    return *ToExtents(shape);
   }
 
   int64_t axis_;

@@ -38,6 +38,15 @@ int64_t OnlyElement(const Value& value, const char* what) {
   return value.tensor().Integer();
 }
 
+// The types of a body's outputs from `first` on, which give a stack of no parts its shape.
+std::vector<ValueType> PartTypes(const Graph& body, size_t first) {
+  std::vector<ValueType> types;
+  for (size_t index = first; index < body.outputs().size(); ++index) {
+    types.push_back(body.DescribeOutput(index));
+  }
+  return types;
+}
+
 class If final : public DynamicKernel {
  public:
   void InferTypes(TypeRule& rule) const override {
@@ -85,11 +94,7 @@ class Loop final : public DynamicKernel {
       takes_optional_.push_back(inputs[index + 2]->type.kind == ValueType::Kind::kOptional);
     }
     takes_optional_.resize(carried_);
-
-    const std::vector<Edge*>& outputs = node.Body("body").outputs();
-    for (size_t index = 1 + carried_; index < outputs.size(); ++index) {
-      part_types_.push_back(outputs[index]->type);
-    }
+    part_types_ = PartTypes(node.Body("body"), 1 + carried_);
   }
 
   void InferTypes(TypeRule& rule) const override {
@@ -120,7 +125,9 @@ class Loop final : public DynamicKernel {
     const bool is_counted = evaluation.has_input(0);
     const int64_t trips = is_counted ? OnlyElement(evaluation.value(0), "the trip count")
                                      : std::numeric_limits<int64_t>::max();
-    const bool heeds_condition = evaluation.has_input(1) || !is_counted;
+
+    // Without the input, the standard ignores the body's condition. But that is how onnxscript
+    // writes a break, and ONNX Runtime heeds it.
     bool condition =
         !evaluation.has_input(1) || OnlyElement(evaluation.value(1), "the condition") != 0;
 
@@ -131,7 +138,7 @@ class Loop final : public DynamicKernel {
     }
     std::vector<std::vector<Tensor>> parts(std::max(evaluation.output_count() - carried_, 0));
 
-    for (int64_t trip = 0; trip < trips && (condition || !heeds_condition); ++trip) {
+    for (int64_t trip = 0; trip < trips && condition; ++trip) {
       std::vector<Value> inputs = {Tensor::Scalar(trip).Reshaped(counter_shapes_[0]),
                                    Tensor::Scalar(condition).Reshaped(counter_shapes_[1])};
       std::ranges::move(carried, std::back_inserter(inputs));
@@ -173,11 +180,7 @@ class Scan : public DynamicKernel {
     const int inputs = OwnInputCount(node) - leading_inputs;
     scanned_ = static_cast<int>(node.IntIn("num_scan_inputs", {1, inputs}));
     states_ = inputs - scanned_;
-
-    const std::vector<Edge*>& outputs = node.Body("body").outputs();
-    for (size_t index = states_; index < outputs.size(); ++index) {
-      part_types_.push_back(outputs[index]->type);
-    }
+    part_types_ = PartTypes(node.Body("body"), states_);
 
     input_axes_.resize(scanned_);
     input_directions_.resize(scanned_);

@@ -44,8 +44,9 @@ class Convolution : public Kernel {
     const Tensor* filter = preparation.constant(kFilter);
     if (filter == nullptr || filter->size() == 0 || !IsFast(filter->type(), filter->rank())) return;
 
-    packed_ = Pack(preparation, geometry_.LikelyShape(preparation.shape(kImage), filter->shape()));
-    preparation.Release(kFilter);
+    const mlas::ConvShape shape = geometry_.LikelyShape(preparation.shape(kImage), filter->shape());
+    packed_ = Pack(preparation, shape);
+    if (!KeepsFilter(shape)) preparation.Release(kFilter);
   }
 
   Call Bind(Binding& binding) const override {
@@ -54,14 +55,18 @@ class Convolution : public Kernel {
     }
 
     binding.ComputeInFloat();
-    if (!packed_.empty()) binding.Ignore(kFilter);
-    return BindFast(binding, geometry_.ShapeFor(binding.shape(kImage), binding.shape(kFilter)));
+    const mlas::ConvShape shape = geometry_.ShapeFor(binding.shape(kImage), binding.shape(kFilter));
+    if (!packed_.empty() && !KeepsFilter(shape)) binding.Ignore(kFilter);
+    return BindFast(binding, shape);
   }
 
  protected:
   virtual bool IsFast(ElementType type, int rank) const {
     return ArithmeticType(type) == ElementType::kFloat32 && rank >= 3 && rank <= 5;
   }
+
+  // Whether a run may need the filter as it is, although it is packed.
+  virtual bool KeepsFilter(const mlas::ConvShape&) const { return false; }
 
   virtual std::vector<PackedFilter> Pack(Preparation& preparation,
                                          const mlas::ConvShape& shape) const = 0;
@@ -211,6 +216,10 @@ class ConvTranspose final : public Convolution {
     return Convolution::IsFast(type, rank);
   }
 
+  bool KeepsFilter(const mlas::ConvShape& shape) const override {
+    return mlas::TransposedConv(shape).has_filler();
+  }
+
   std::vector<PackedFilter> Pack(Preparation& preparation,
                                  const mlas::ConvShape& shape) const override {
     const mlas::TransposedConv transposed(shape);
@@ -252,7 +261,7 @@ class ConvTranspose final : public Convolution {
         reserve(uint64_t{phases.output_pixels()} * phases.output_channels());
     const size_t output_stride = binding.WriteChannelsSpaced();
 
-    return [=](const Frame& frame) {
+    return [=, has_filler = transposed.has_filler()](const Frame& frame) {
       float* phase_bias = frame.input(kBias) ? frame.scratch<float>(bias) : nullptr;
       if (phase_bias) transposed.ArrangeBias(frame.input<float>(kBias), phase_bias);
 
@@ -268,6 +277,15 @@ class ConvTranspose final : public Convolution {
       }
       transposed.Interleave(frame.scratch<float>(phase_output), frame.output<float>(),
                             output_stride, frame.workers());
+      if (!has_filler) return;
+
+      mlas::Conv whole = plans[0].conv;
+      whole.input = frame.input<float>(kImage);
+      whole.filter = frame.input<float>(kFilter);
+      whole.output = frame.output<float>();
+      whole.output_stride = output_stride;
+      whole.epilogue.bias = frame.input<float>(kBias);
+      transposed.Mend(whole, frame.workers());
     };
   }
 };

@@ -7,6 +7,21 @@
 #include "cpu/common/weights.h"
 
 namespace ortolan::cpu {
+namespace {
+
+mlas::ConvAlgorithm ChooseAlgorithm(const Preparation& preparation, int filter,
+                                    const mlas::ConvShape& shape) {
+  const mlas::ConvAlgorithm textbook = mlas::ChooseConvAlgorithm(shape, /*allow_winograd=*/false);
+  const mlas::ConvAlgorithm fastest =
+      mlas::ChooseConvAlgorithm(shape, preparation.IsEnabled("winograd"));
+  if (fastest == textbook) return textbook;
+
+  const ShortcutGuard guard(preparation.precision(), *preparation.constant(filter),
+                            *preparation.node().output());
+  return guard.MayMixInputs() ? fastest : textbook;
+}
+
+}  // namespace
 
 ConvGeometry::ConvGeometry(const Attributes& attributes, bool transposed)
     : window_(attributes, transposed),
@@ -108,8 +123,7 @@ mlas::ImageStrides ReadImage(Binding& binding, int input) {
 
 PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas::ConvShape& shape,
                                 std::string_view arrangement, ArrangeWeights arrange) {
-  mlas::ConvAlgorithm algorithm =
-      mlas::ChooseConvAlgorithm(shape, preparation.IsEnabled("winograd"));
+  mlas::ConvAlgorithm algorithm = ChooseAlgorithm(preparation, input, shape);
   if (algorithm != mlas::ConvAlgorithm::kDepthwise && MultipliesNatively(preparation, input)) {
     algorithm = mlas::ConvAlgorithm::kNativeHalves;
   }

@@ -93,8 +93,8 @@ mlas::Activation ReadActivation(const Node& node) {
 
   // FusedGemm names its parameters one by one.
   mlas::Activation function = named->function;
-  function.alpha = node.Float("activation_alpha", function.alpha);
-  function.beta = node.Float("activation_beta", function.beta);
+  function.alpha = node.Float(Message("activation_", named->alpha_attribute), function.alpha);
+  function.beta = node.Float(Message("activation_", named->beta_attribute), function.beta);
 
   const std::span<const float> parameters = node.Floats("activation_params");
   if (!parameters.empty()) function.alpha = parameters[0];
@@ -120,6 +120,12 @@ std::optional<mlas::Activation> UnaryFunctionOf(const Node& node) {
   if (!named) return std::nullopt;
 
   mlas::Activation function = named->function;
+  if (name == "Clip" && node.input(0) &&
+      ArithmeticType(node.input(0)->element()) == ElementType::kFloat32) {
+    function.beta = static_cast<float>(LargestFinite(node.input(0)->element()));
+    function.alpha = -function.beta;
+  }
+
   if (!ReadParameter(node, named->alpha_attribute, 1, function.alpha) ||
       !ReadParameter(node, named->beta_attribute, 2, function.beta)) {
     return std::nullopt;

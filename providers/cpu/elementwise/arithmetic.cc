@@ -90,14 +90,8 @@ class Arithmetic final : public Elementwise {
   bool averages_;
 };
 
+// The standard does not let the slope widen the input, but exporters write that.
 class PRelu final : public Elementwise {
- public:
-  void InferShapes(ShapeRule& rule) const override {
-    RequireBroadcast(rule, 1, rule.shape(0), "the input's");
-    rule.SetShape(0, rule.shape(0));
-  }
-
- private:
   Formula Compose(const Operands& operands) const override {
     return {BinaryLoop(BinaryKind::kLeakyRelu, ReadType(operands)), {0, 1}};
   }

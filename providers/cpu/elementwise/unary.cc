@@ -129,12 +129,28 @@ class Clip final : public Elementwise {
     const ElementType type = ReadType(operands);
     if (function_ && type == ElementType::kFloat32) return {UnaryLoop(*function_, type), {0}};
 
-    // An absent bound is the input itself, which changes nothing.
     Formula formula;
-    const Formula::Term raised =
-        formula.Apply(BinaryLoop(BinaryKind::kMax, type), {0, operands.has_input(1) ? 1 : 0});
-    if (operands.has_input(2)) formula.Apply(BinaryLoop(BinaryKind::kMin, type), {raised, 2});
+    Formula::Term term = 0;
+    for (const int bound : {1, 2}) {
+      const BinaryKind kind = bound == 1 ? BinaryKind::kMax : BinaryKind::kMin;
+      term = operands.has_input(bound) ? formula.Apply(BinaryLoop(kind, type), {term, bound})
+                                       : formula.Apply(AbsentBound(operands, kind), {term});
+    }
     return formula;
+  }
+
+  // It is the largest finite number, of either sign.
+  TileLoop AbsentBound(const Operands& operands, BinaryKind kind) const {
+    return DispatchNumber(ReadType(operands), [&]<typename T>() {
+      if constexpr (std::is_floating_point_v<T>) {
+        const auto largest = static_cast<T>(LargestFinite(operands.type(0)));
+        const T low = kind == BinaryKind::kMax ? -largest : -INFINITY;
+        const T high = kind == BinaryKind::kMin ? largest : INFINITY;
+        return LoopOf<1>([=](T x) -> T { return x < low ? low : x > high ? high : x; });
+      } else {
+        return LoopOf<1>([](T x) { return x; });
+      }
+    });
   }
 
   std::optional<mlas::Activation> function_;  // If the bounds are constant.

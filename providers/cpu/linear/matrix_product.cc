@@ -1,16 +1,19 @@
 #include "cpu/linear/matrix_product.h"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 
+#include "base/threads/parallel.h"
 #include "cpu/common/checks.h"
 #include "cpu/common/native_float16.h"
 #include "cpu/common/weights.h"
+#include "cpu/elementwise/tile_loop.h"
 #include "cpu/linear/plain_product.h"
 #include "mlas/gemm/blocking.h"
 #include "mlas/gemm/gemm.h"
 #include "mlas/gemm/gemv.h"
+#include "mlas/runtime/loop.h"
+#include "mlas/vector/elementwise.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -84,8 +87,8 @@ size_t ReadAsOneMatrix(Binding& binding, int input, MatrixForm form) {
   return ReadRowMajor(binding, input, form).columns();
 }
 
-mlas::RightMatrix DescribeRight(const Matrices& right, float alpha) {
-  mlas::RightMatrix matrix = {.scale = alpha};
+mlas::RightMatrix DescribeRight(const Matrices& right) {
+  mlas::RightMatrix matrix;
   matrix.depth_stride = right.rows() == 1 ? 1 : right.row_stride();
   matrix.column_stride = right.column_stride();
   matrix.depth = right.rows();
@@ -135,43 +138,77 @@ struct Stacks {
   Broadcaster right_offset;
 };
 
-Broadcaster ReadAddend(Binding& binding) {
-  constexpr int kAddend = MatrixProduct::kAddend;
-  return {binding.shape(kAddend), binding.ReadStrided(kAddend), binding.output_shape()};
-}
-
-// Writes an addend that is not simply a bias to the output, and makes the product add to that.
-void SpreadAddend(const float* addend, const Broadcaster& offset, float beta, mlas::Gemm& gemm) {
-  mlas::Epilogue& epilogue = gemm.epilogue;
-  const auto columns = static_cast<int64_t>(gemm.right.columns);
-
-  for (size_t row = 0; row < gemm.rows; ++row) {
-    const float* source = addend + offset(row * columns);
-    float* target = gemm.output + row * columns;
-    for (int64_t column = 0; column < columns; ++column) {
-      const float residual =
-          epilogue.residual ? epilogue.residual[row * epilogue.residual_stride + column] : 0;
-      target[column] = beta * source[column * offset.last_stride()] + residual;
-    }
-  }
-  epilogue.residual = gemm.output;
-  epilogue.residual_stride = columns;
-}
-
 // Integers are scaled through a double only where they must be, since that loses low bits.
 template <typename T>
 T Scale(T value, float factor) {
-  if (factor == 1) return value;
-
-  const double scaled = static_cast<double>(value) * factor;
   if constexpr (std::is_integral_v<T>) {
+    if (factor == 1) return value;
+    const double scaled = static_cast<double>(value) * factor;
     return std::abs(scaled) < 0x1p63 ? static_cast<T>(scaled) : std::numeric_limits<T>::min();
+  } else {
+    return value * factor;
   }
-  return static_cast<T>(scaled);
 }
 
-double Sum(double a, double b) { return a + b; }
-int64_t Sum(int64_t a, int64_t b) { return static_cast<int64_t>(static_cast<uint64_t>(a) + b); }
+// Everything after the sums, as a pass of its own over the output. The math library's epilogue has
+// no factor, and takes no addend but a bias.
+template <typename T>
+class LateEpilogue {
+ public:
+  LateEpilogue(Binding& binding, const ProductSettings& settings)
+      : settings_(settings),
+        columns_(binding.output_shape().empty() ? 1 : binding.output_shape().back()),
+        rows_(binding.output_size() / columns_),
+        has_addend_(binding.has_input(MatrixProduct::kAddend) && settings.beta != 0) {
+    if (!has_addend_) return;
+    addend_offset_ = {binding.shape(MatrixProduct::kAddend),
+                      binding.ReadStrided(MatrixProduct::kAddend), binding.output_shape()};
+  }
+
+  void Apply(const Frame& frame) const {
+    ParallelRanges(frame.workers(), rows_, columns_, [&](int64_t begin, int64_t end, int) {
+      for (int64_t row = begin; row < end; ++row) Finish(frame, row * columns_);
+    });
+  }
+
+ private:
+  void Finish(const Frame& frame, int64_t first) const {
+    T* values = frame.output<T>() + first;
+    const auto add = [&](const T* terms, int64_t stride, float factor) {
+      mlas::ForEachElement(columns_, [=](int64_t i) {
+        values[i] = static_cast<Wrapping<T>>(values[i]) + Scale(terms[i * stride], factor);
+      });
+    };
+
+    mlas::ForEachElement(columns_, [values, alpha = settings_.alpha](size_t i) {
+      values[i] = Scale(values[i], alpha);
+    });
+    if (has_addend_) {
+      add(frame.input<T>(MatrixProduct::kAddend) + addend_offset_(first),
+          addend_offset_.last_stride(), settings_.beta);
+    }
+    if (const T* residual = frame.input<T>(MatrixProduct::kResidual)) add(residual + first, 1, 1);
+
+    if (settings_.activation.kind == mlas::ActivationKind::kNone) return;
+    if constexpr (std::is_same_v<T, float>) {
+      mlas::Activate(settings_.activation, values, values, columns_);
+    } else if constexpr (std::is_same_v<T, double>) {
+      ActivatePlain(settings_.activation, values, columns_);
+    }
+  }
+
+  ProductSettings settings_;
+  int64_t columns_;
+  int64_t rows_;
+  bool has_addend_;
+  Broadcaster addend_offset_;
+};
+
+bool IsBias(const Binding& binding, int input) {
+  const Extents& output = binding.output_shape();
+  return binding.size(input) == output.back() &&
+         (output.back() == 1 || binding.shape(input).back() == output.back());
+}
 
 }  // namespace
 
@@ -208,12 +245,11 @@ void MatrixProduct::Prepare(Preparation& preparation) {
                           AsMatrices(RowMajorStrides(weights->shape()), settings_.right, kRight)};
   if (ElementCount(StackOf(right.shape)) != 1) return;
 
-  mlas::RightMatrix matrix = DescribeRight(right, settings_.alpha);
-  keeps_halves_ = weights->type() == ElementType::kFloat16 && settings_.alpha == 1;
+  mlas::RightMatrix matrix = DescribeRight(right);
+  keeps_halves_ = weights->type() == ElementType::kFloat16;
   is_native_ = keeps_halves_ && MultipliesNatively(preparation, kRight);
-  const std::string format =
-      Message(is_native_ ? "native matrix " : "matrix ", matrix.depth_stride, " ",
-              matrix.column_stride, " ", matrix.depth, " ", std::bit_cast<uint32_t>(matrix.scale));
+  const std::string format = Message(is_native_ ? "native matrix " : "matrix ", matrix.depth_stride,
+                                     " ", matrix.column_stride, " ", matrix.depth);
   const size_t count =
       (is_native_ ? mlas::PackedNativeHalves : mlas::PackedFloats)(matrix.depth, matrix.columns);
   const size_t bytes = count * (keeps_halves_ ? sizeof(uint16_t) : sizeof(float));
@@ -242,7 +278,17 @@ Call MatrixProduct::Bind(Binding& binding) const {
     const char* method = packed_ ? "packed at load" : "read on each run";
     binding.Report(is_native_ ? "native float16" : method, operations);
     const Extents right = AsMatrices(binding.shape(kRight), settings_.right, kRight);
-    return ElementCount(StackOf(right)) == 1 ? BindSingle(binding) : BindStack(binding);
+    const auto bind =
+        ElementCount(StackOf(right)) == 1 ? &MatrixProduct::BindSingle : &MatrixProduct::BindStack;
+
+    const bool fuses = settings_.alpha == 1 && (!binding.has_input(kAddend) ||
+                                                (settings_.beta == 1 && IsBias(binding, kAddend)));
+    if (fuses) return (this->*bind)(binding, /*fuses=*/true);
+    return [multiply = (this->*bind)(binding, /*fuses=*/false),
+            epilogue = LateEpilogue<float>(binding, settings_)](const Frame& frame) {
+      multiply(frame);
+      epilogue.Apply(frame);
+    };
   }
 
   binding.Report("plain", operations);
@@ -255,7 +301,7 @@ Call MatrixProduct::Bind(Binding& binding) const {
 }
 
 // One right operand for all the rows of the left one.
-Call MatrixProduct::BindSingle(Binding& binding) const {
+Call MatrixProduct::BindSingle(Binding& binding, bool fuses) const {
   const Extents shape = AsMatrices(binding.shape(kRight), settings_.right, kRight);
   const size_t depth = shape.end()[-2];
   const size_t columns = shape.back();
@@ -263,14 +309,14 @@ Call MatrixProduct::BindSingle(Binding& binding) const {
                      .left_stride = ReadAsOneMatrix(binding, kLeft, settings_.left),
                      .right = {.depth = depth, .columns = columns},
                      .output_stride = columns,
-                     .epilogue = {.activation = settings_.activation}};
+                     .epilogue = {.activation = fuses ? settings_.activation : mlas::Activation()}};
 
   // Scratch holds either a right operand that is packed on each run, or widened float16 weights.
   mlas::RightMatrix right;
   size_t scratch_floats = 0;
   bool unpacked = false;
   if (!packed_) {
-    right = DescribeRight(ReadAsItLies(binding, kRight, settings_.right), settings_.alpha);
+    right = DescribeRight(ReadAsItLies(binding, kRight, settings_.right));
     unpacked = mlas::IsBetterUnpacked(gemm, right);
     scratch_floats = unpacked ? 0 : mlas::PackedFloats(depth, columns);
   } else if (keeps_halves_) {
@@ -283,26 +329,20 @@ Call MatrixProduct::BindSingle(Binding& binding) const {
   if (packed_) binding.Ignore(kRight);
   const Scratch scratch = binding.ReserveScratch(uint64_t{scratch_floats} * sizeof(float));
 
-  if (binding.has_input(kResidual)) {
+  if (fuses && binding.has_input(kResidual)) {
     gemm.epilogue.residual_stride = ReadAsOneMatrix(binding, kResidual, {});
     binding.AllowInPlace(0, kResidual);
   }
-
-  const bool has_addend = binding.has_input(kAddend) && settings_.beta != 0;
-  const bool has_bias = has_addend && settings_.beta == 1 && binding.size(kAddend) == columns &&
-                        (columns == 1 || binding.shape(kAddend).back() == columns);
-  const bool spreads = has_addend && !has_bias;
-  const Broadcaster addend_offset = spreads ? ReadAddend(binding) : Broadcaster();
 
   return [=, this](const Frame& frame) {
     mlas::Gemm call = gemm;
     call.left = frame.input<float>(kLeft);
     call.output = frame.output<float>();
-    call.epilogue.residual = frame.input<float>(kResidual);
     call.widening = frame.scratch<float>(scratch);
-    if (has_bias) call.epilogue.bias = frame.input<float>(kAddend);
-
-    if (spreads) SpreadAddend(frame.input<float>(kAddend), addend_offset, settings_.beta, call);
+    if (fuses) {
+      call.epilogue.bias = frame.input<float>(kAddend);
+      call.epilogue.residual = frame.input<float>(kResidual);
+    }
 
     if (!packed_) {
       mlas::RightMatrix source = right;
@@ -315,14 +355,15 @@ Call MatrixProduct::BindSingle(Binding& binding) const {
 }
 
 // A right operand for each matrix. With enough of them, each worker packs and multiplies its own.
-Call MatrixProduct::BindStack(Binding& binding) const {
+Call MatrixProduct::BindStack(Binding& binding, bool fuses) const {
   const Matrices rights = ReadAsItLies(binding, kRight, settings_.right);
   const Stacks stacks(ReadContiguousRows(binding, kLeft, settings_.left), rights);
-  const mlas::RightMatrix right = DescribeRight(rights, settings_.alpha);
-  const mlas::Gemm each = {.rows = static_cast<size_t>(stacks.size.rows),
-                           .left_stride = static_cast<size_t>(stacks.left_stride),
-                           .output_stride = right.columns,
-                           .epilogue = {.activation = settings_.activation}};
+  const mlas::RightMatrix right = DescribeRight(rights);
+  const mlas::Gemm each = {
+      .rows = static_cast<size_t>(stacks.size.rows),
+      .left_stride = static_cast<size_t>(stacks.left_stride),
+      .output_stride = right.columns,
+      .epilogue = {.activation = fuses ? settings_.activation : mlas::Activation()}};
   const bool unpacked = mlas::IsBetterUnpacked(each, right);
   const size_t floats = mlas::PackedFloats(right.depth, right.columns);
   const uint64_t bytes = unpacked ? 0 : uint64_t{floats} * sizeof(float);
@@ -371,10 +412,9 @@ Call MatrixProduct::BindPlain(Binding& binding) const {
 
   const Stacks stacks(ReadRowMajor(binding, kLeft, settings_.left),
                       ReadRowMajor(binding, kRight, settings_.right));
-  const bool has_addend = binding.has_input(kAddend) && settings_.beta != 0;
-  const Broadcaster addend_offset = has_addend ? ReadAddend(binding) : Broadcaster();
+  const LateEpilogue<T> epilogue(binding, settings_);
 
-  return [=, this, count = binding.output_size()](const Frame& frame) {
+  return [=, count = binding.output_size()](const Frame& frame) {
     const ProductSize& size = stacks.size;
     T* output = frame.output<T>();
     std::fill_n(output, count, 0);
@@ -383,15 +423,7 @@ Call MatrixProduct::BindPlain(Binding& binding) const {
                  {frame.input<T>(kRight) + stacks.right_offset(index), size.columns},
                  {output + stacks.output_offset(index), size.columns});
     }
-
-    const T* addend = frame.input<T>(kAddend);
-    const T* residual = frame.input<T>(kResidual);
-    for (int64_t index = 0; index < count; ++index) {
-      T value = Scale(output[index], settings_.alpha);
-      if (has_addend) value = Sum(value, Scale(addend[addend_offset(index)], settings_.beta));
-      output[index] = residual ? Sum(value, residual[index]) : value;
-    }
-    if constexpr (std::is_floating_point_v<T>) ActivatePlain(settings_.activation, output, count);
+    epilogue.Apply(frame);
   };
 }
 

@@ -42,14 +42,15 @@ class MatrixProduct : public Kernel {
   Call Bind(Binding& binding) const override;
 
  private:
-  Call BindSingle(Binding& binding) const;
-  Call BindStack(Binding& binding) const;
+  // Unless they fuse the epilogue, these compute only the sums.
+  Call BindSingle(Binding& binding, bool fuses) const;
+  Call BindStack(Binding& binding, bool fuses) const;
 
   template <typename T>
   Call BindPlain(Binding& binding) const;
 
   ProductSettings settings_;
-  std::shared_ptr<const void> packed_;  // The right operand times alpha, if it is constant.
+  std::shared_ptr<const void> packed_;  // The right operand, if it is constant.
   bool keeps_halves_ = false;
   bool is_native_ = false;  // Whether the arithmetic is float16 too.
 };

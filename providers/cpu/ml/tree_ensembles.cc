@@ -145,7 +145,8 @@ class TreeEnsembleRegressor final : public Ensemble {
 };
 
 // Exporters give a model of two classes a single score, for the second class, and file it under
-// class 0. It is a probability if no weight is negative, and else a margin around zero.
+// class 0. It is a probability if no weight is negative and no logistic function follows, and else
+// a margin around zero. The label is always that of the highest score.
 class TreeEnsembleClassifier final : public Ensemble {
  public:
   explicit TreeEnsembleClassifier(const Node& node)
@@ -159,12 +160,11 @@ class TreeEnsembleClassifier final : public Ensemble {
  private:
   Trees Read(const Node& node) override {
     Trees trees = ReadNumberedTrees(node, "class", targets_);
-    const auto other_class = [&](Trees::Vote vote) { return vote.target != trees.votes[0].target; };
-    if (targets_ == 2 && !trees.votes.empty() && std::ranges::none_of(trees.votes, other_class)) {
-      single_ = trees.votes[0].target;
-      is_probability_ =
-          std::ranges::none_of(trees.votes, [](auto vote) { return vote.weight < 0; });
-    }
+    const auto is_first_class = [](Trees::Vote vote) { return vote.target == 0; };
+    has_single_score_ =
+        targets_ == 2 && !trees.votes.empty() && std::ranges::all_of(trees.votes, is_first_class);
+    is_probability_ = transform_ != PostTransform::kLogistic &&
+                      std::ranges::none_of(trees.votes, [](auto vote) { return vote.weight < 0; });
     return trees;
   }
 
@@ -181,22 +181,16 @@ class TreeEnsembleClassifier final : public Ensemble {
   template <typename T>
   void Label(const Frame& frame, int64_t first, int64_t rows, T* scores) const {
     for (int64_t row = first; row < first + rows; ++row, scores += targets_) {
-      if (single_ < 0) {
-        labels_.Write(frame, row, std::max_element(scores, scores + targets_) - scores);
-        continue;
+      if (has_single_score_) {
+        scores[1] = scores[0];
+        scores[0] = is_probability_ ? 1 - scores[1] : -scores[1];
       }
-
-      const T score = scores[single_];
-      labels_.Write(frame, row, score > (is_probability_ ? 0.5 : 0) ? 1 : 0);
-      if (single_ == 0 && base_.size() < 2) {
-        scores[0] = is_probability_ && transform_ != PostTransform::kLogistic ? 1 - score : -score;
-        scores[1] = score;
-      }
+      labels_.Write(frame, row, std::max_element(scores, scores + targets_) - scores);
     }
   }
 
   ClassLabels labels_;
-  int32_t single_ = -1;  // The class that holds the single score, if there is one.
+  bool has_single_score_ = false;
   bool is_probability_ = false;
 };
 

@@ -30,6 +30,8 @@ struct Form {
 };
 
 constexpr Form kLayer = {.shift = 2, .means = 1, .inverse_deviations = 2};
+constexpr Form kLayerBefore17 = {
+    .shift = 2, .means = 1, .inverse_deviations = 2, .has_type_of_scale = true};
 constexpr Form kRms = {.subtracts_mean = false, .has_type_of_scale = true};
 constexpr Form kSimplified = {
     .subtracts_mean = false, .inverse_deviations = 1, .has_type_of_scale = true};
@@ -198,12 +200,15 @@ class LayerNormalization final : public Kernel {
   void Measure(const Frame& frame, const Reducer& reducer, const void* x, T* means,
                T* factors) const {
     const int64_t count = reducer.lines().count();
-    reducer.Moments(frame, x, means, factors);
+    if (form_.subtracts_mean) {
+      reducer.Moments(frame, x, means, factors);
+    } else {
+      std::fill_n(means, count, 0);
+      reducer.Reduce(frame, mlas::ReductionKind::kSumOfSquares, x, factors);
+    }
+
     for (int64_t line = 0; line < count; ++line) {
-      if (!form_.subtracts_mean) {
-        factors[line] += means[line] * means[line];
-        means[line] = 0;
-      }
+      if (!form_.subtracts_mean) factors[line] /= static_cast<T>(reducer.lines().size);
       factors[line] = 1 / std::sqrt(factors[line] + epsilon_);
     }
 
@@ -217,11 +222,15 @@ class LayerNormalization final : public Kernel {
   ElementType statistics_type_;
 };
 
+std::unique_ptr<Operator> MakeLayerNormalization(const Node& node) {
+  return std::make_unique<LayerNormalization>(node, node.version < 17 ? &kLayerBefore17 : &kLayer);
+}
+
 }  // namespace
 
 OperatorRows LayerNormalizationOperators() {
   static constexpr OperatorRow kRows[] = {
-      {"LayerNormalization", Make<LayerNormalization, &kLayer>},
+      {"LayerNormalization", MakeLayerNormalization},
       {"RMSNormalization", Make<LayerNormalization, &kRms>},
       {"SimplifiedLayerNormalization", Make<LayerNormalization, &kSimplified>},
       {"com.microsoft.SimplifiedLayerNormalization", Make<LayerNormalization, &kSimplified>},

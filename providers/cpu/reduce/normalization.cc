@@ -190,6 +190,7 @@ class GroupNormalization final : public Kernel {
 
     groups_ = node.IntIn("num_groups", kPositive);
     scales_whole_groups_ = node.version < 21;
+    first_nonempty_axis_ = node.Int("nonempty_from_axis", kMaxRank);
   }
 
   void InferShapes(ShapeRule& rule) const override {
@@ -198,6 +199,10 @@ class GroupNormalization final : public Kernel {
     const Dim channels = rule.shape(0)[1];
     if (groups_ && channels.known() && channels.value() % *groups_ != 0) {
       Fail("the channels of ", rule.Describe(0), ", do not make ", *groups_, " equal groups");
+    }
+
+    for (int64_t axis = first_nonempty_axis_; axis < rule.rank(0); ++axis) {
+      if (rule.shape(0)[axis] == 0) Fail("axis ", axis, " of ", rule.Describe(0), ", is empty");
     }
 
     for (const int input : {1, 2}) {
@@ -261,6 +266,7 @@ class GroupNormalization final : public Kernel {
   mlas::Activation activation_;
   std::optional<int64_t> groups_;
   bool scales_whole_groups_ = false;
+  int64_t first_nonempty_axis_ = kMaxRank;  // Set by a rewrite, to keep an error.
 };
 
 class MeanVarianceNormalization final : public Kernel {

@@ -127,6 +127,7 @@ bool RecognizeActivations(Editor& editor, Node& node) {
   // Constants are matched to the precision of float32, which would not do for float64.
   if ((node.op != "Mul" && node.op != "Div") || !node.output()) return false;
   if (ArithmeticType(node.output()->element()) != ElementType::kFloat32) return false;
+  if (node.output()->feeds_jump) return false;
 
   for (const auto& [landmark, match] : kSpellings) {
     Capture x;

@@ -27,6 +27,11 @@ Node* AppendTo(const Graph& body, size_t carried) {
   return appends ? concat : nullptr;
 }
 
+// A loop that makes no pass joins nothing, and so does not ask that its start has the axis.
+bool HasAxis(const Edge& start, int64_t axis) {
+  return axis >= -start.rank() && axis < start.rank();
+}
+
 // Puts a new node's output in the place of `old`, which the node itself may read.
 Edge* Interpose(Graph& graph, Edge* old, std::string op, std::vector<Edge*> inputs,
                 Attributes attributes) {
@@ -50,14 +55,21 @@ bool CollectAppendedPieces(Editor& editor, Node& node) {
 
   Graph& body = node.Body("body");
   std::vector<Edge*> inputs = node.inputs();
-  for (size_t input = kFirstCarriedInput; input + node.capture_count < node.inputs().size();
-       ++input) {
+  for (size_t input = kFirstCarriedInput; input + node.capture_count < inputs.size(); ++input) {
     const size_t carried = input - kFirstCarriedInput;
-    Node* concat = AppendTo(body, carried);
-    Edge* result = node.output(carried);
-    if (!concat || !result) continue;
+    const Node* concat = AppendTo(body, carried);
+    if (concat && node.output(carried) && HasAxis(*inputs[input], concat->Int("axis", 1))) {
+      inputs[input] = editor.Add("SequenceConstruct", {inputs[input]});
+    }
+  }
+  if (inputs == node.inputs()) return false;
 
-    inputs[input] = editor.Add("SequenceConstruct", {inputs[input]});
+  // The editor cannot stage a change of type. These edits come last, when nothing can fail to fit.
+  for (size_t input = kFirstCarriedInput; input < inputs.size(); ++input) {
+    if (inputs[input] == node.input(input)) continue;
+
+    Node* concat = AppendTo(body, input - kFirstCarriedInput);
+    Edge* result = node.output(input - kFirstCarriedInput);
     const ValueType sequence = inputs[input]->type;
 
     Interpose(editor.graph(), result, "ConcatFromSequence", {result},
@@ -66,7 +78,6 @@ bool CollectAppendedPieces(Editor& editor, Node& node) {
     body.inputs()[input]->type = result->type = sequence;
     body.RemoveIfUnused(concat);
   }
-  if (inputs == node.inputs()) return false;
 
   // The schemas of old opsets let a loop carry only tensors.
   node.definition = nullptr;

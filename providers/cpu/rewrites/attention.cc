@@ -62,13 +62,16 @@ struct Scaling {
   double factor;
 };
 
+// The fused operator applies all factors at once. Others may be what keeps a product in range.
+bool IsModerate(double factor) { return std::abs(factor) >= 0x1p-16 && std::abs(factor) <= 0x1p16; }
+
 std::optional<Scaling> AsScaling(const Node* node) {
   if (!node || (node->op != "Mul" && node->op != "Div")) return std::nullopt;
 
   const bool is_swapped = node->op == "Mul" && !ScalarOf(node->input(1));
   Edge* operand = node->input(is_swapped ? 1 : 0);
   const std::optional<double> number = ScalarOf(node->input(is_swapped ? 0 : 1));
-  if (!number || !std::isnormal(*number) || operand->rank() != node->output()->rank()) {
+  if (!number || !IsModerate(*number) || operand->rank() != node->output()->rank()) {
     return std::nullopt;
   }
   return Scaling{operand, node->op == "Mul" ? *number : 1 / *number};
@@ -97,7 +100,7 @@ std::optional<Scores> MatchUnmasked(Edge* edge) {
   return scores.product ? std::optional(scores) : std::nullopt;
 }
 
-// Whether a Reshape gives a shape that holds its elements: all sizes but one tell the last.
+// Whether a Reshape is known to give this shape, or asks for it in so many words.
 bool ReshapesTo(const Node& reshape, const Shape* shape) {
   const Shape* result = reshape.output()->shape();
   if (!shape || !result || shape->size() != result->size()) return false;
@@ -105,12 +108,11 @@ bool ReshapesTo(const Node& reshape, const Shape* shape) {
   const std::optional<Shape>& request = reshape.input(1)->contents;
   if (request && request->size() != shape->size()) return false;
 
-  int unproved = 0;
   for (size_t axis = 0; axis < shape->size(); ++axis) {
     const Dim size = (*shape)[axis];
-    if (size != (*result)[axis] && (!request || size != (*request)[axis])) ++unproved;
+    if (size != (*result)[axis] && (!request || size != (*request)[axis])) return false;
   }
-  return unproved <= 1;
+  return true;
 }
 
 std::optional<Scores> MatchScores(Edge* edge, size_t most_masks);
@@ -123,6 +125,7 @@ std::optional<Scores> MatchUnder(const Mask& mask, Edge* operand, size_t most_ma
 
 // Heads or windows that were folded into the batch get their own axis for the mask:
 //   Reshape(Add(Reshape(scores), mask))
+// The scores must come back in their own shape, so that the mask cannot have enlarged them.
 std::optional<Scores> MatchReshaped(Node& gather, size_t most_masks) {
   const Node* add = Maker(gather.input(0), "Add");
   for (size_t side = 0; add && side < 2; ++side) {
@@ -172,9 +175,9 @@ double ExtractFactor(Editor& editor, const Node& product, int input) {
   while (edge->producer() && HasOneReaderOfElements(edge)) {
     const Node& node = *edge->producer();
     const std::optional<Scaling> scaling = AsScaling(&node);
-    if (scaling && editor.Replace(edge, scaling->operand)) {
+    if (scaling) {
+      editor.Replace(edge, scaling->operand);
       factor *= scaling->factor;
-      editor.graph().RemoveIfUnused(edge->producer());
       edge = scaling->operand;
     } else if (node.op == "Transpose" || node.op == "Reshape") {
       edge = node.input(0);
@@ -250,10 +253,10 @@ Repetition MatchRepetition(Edge* edge) {
 
 // Makes key and value the heads that they repeat, and returns how often they did.
 int64_t ShareHeads(Editor& editor, Edge*& key, Edge*& value) {
-  const Node* transpose = ProducerIf(key, "Transpose");
+  const Node* transpose = ProducerIf(editor.ReplacementOf(key), "Transpose");
   if (!transpose || transpose->Ints("perm") != Extents{0, 1, 3, 2}) return 1;
 
-  const Repetition keys = MatchRepetition(transpose->input(0));
+  const Repetition keys = MatchRepetition(editor.ReplacementOf(transpose->input(0)));
   const Repetition values = MatchRepetition(value);
   if (!keys.heads || keys.group != values.group) return 1;
 
@@ -265,7 +268,7 @@ int64_t ShareHeads(Editor& editor, Edge*& key, Edge*& value) {
 }  // namespace
 
 bool FuseAttention(Editor& editor, Node& node) {
-  if (node.op != "MatMul" || node.input(1)->constant) return false;
+  if (node.op != "MatMul" || node.input(1)->constant || node.output()->feeds_jump) return false;
 
   Edge* weights = BeforeCasts(node.input(0));
   Capture unguarded;
@@ -291,6 +294,8 @@ bool FuseAttention(Editor& editor, Node& node) {
 
   const double scale =
       scores->scale * ExtractFactor(editor, product, 0) * ExtractFactor(editor, product, 1);
+  if (!IsModerate(scale)) return false;
+
   std::vector<Edge*> inputs = {product.input(0), product.input(1), value};
   Attributes attributes = {{"scale", static_cast<float>(scale)},
                            {"softcap", static_cast<float>(scores->softcap)},

@@ -70,8 +70,7 @@ bool DequantizeLater(Editor& editor, Node& node) {
     inputs[2] = source->ZeroPoint(editor);
   }
 
-  const std::vector<Edge*> moved =
-      editor.AddWithOutputs(node.outputs().size(), node.op, std::move(inputs), node);
+  const std::vector<Edge*> moved = editor.AddLike(node, std::move(inputs));
   for (size_t index = 0; index < moved.size(); ++index) {
     Edge* output = node.output(index);
     if (!output) continue;

@@ -8,6 +8,7 @@
 
 #include "cpu/elementwise/activation.h"
 #include "cpu/elementwise/chain.h"
+#include "graph/rounding.h"
 #include "optimize/pattern.h"
 #include "optimize/rewrite.h"
 
@@ -40,6 +41,10 @@ Steps StepsOf(const Node& node) {
   if (node.outputs().size() != 1) return {};
   if (!IsComputedInFloat32(node.output()) || !IsComputedInFloat32(node.input(0))) return {};
   if (node.op == "ortolan.Chain") return ReadChain(node);
+
+  // Inside a chain it would miss the rounding of a narrow float.
+  if (node.input(0)->element() != ElementType::kFloat32 && Jumps(node)) return {};
+
   if (const std::optional<mlas::Activation> function = UnaryFunctionOf(node)) {
     return {{.arguments = {0}, .function = *function}};
   }
@@ -156,6 +161,7 @@ bool ChainBatchNormalization(Editor& editor, Node& node) {
   if (node.op != "BatchNormalization" || node.outputs().size() != 1) return false;
   Edge* x = node.input(0);
   if (node.Flag("training_mode") || !IsComputedInFloat32(x) || x->rank() < 2) return false;
+  if (!MayRoundOtherwise(editor.precision(), *node.output())) return false;
 
   // The scale, the shift, the mean and the variance.
   Tensor terms[4];
@@ -173,6 +179,9 @@ bool ChainBatchNormalization(Editor& editor, Node& node) {
   for (int64_t channel = 0; channel < shape[0]; ++channel) {
     const auto term = [&](int index) { return terms[index].data<double>()[channel]; };
     const double factor = term(0) / std::sqrt(term(3) + epsilon);
+    const bool is_tame = factor == 0 || std::isnormal(static_cast<float>(factor));
+    if (!is_tame || !(std::abs(term(2) * factor) < kLeastCoarseShift)) return false;
+
     scale.mutable_data<float>()[channel] = static_cast<float>(factor);
     shift.mutable_data<float>()[channel] = static_cast<float>(term(1) - term(2) * factor);
   }

@@ -24,6 +24,9 @@ std::string_view FusedFormOf(const Edge* edge) {
 bool FuseResidual(Editor& editor, Node& node) {
   if ((node.op != "Add" && node.op != "Sum") || node.inputs().size() != 2) return false;
 
+  // A long sum meets the residual before it is complete.
+  if (!node.output() || !MayRoundOtherwise(editor.precision(), *node.output())) return false;
+
   for (const size_t side : {0, 1}) {
     const Edge* result = node.input(side);
     Edge* residual = node.input(1 - side);

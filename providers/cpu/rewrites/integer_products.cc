@@ -13,16 +13,27 @@ using enum ElementType;
 constexpr std::string_view kConv = "ortolan.QuantizedConv";
 constexpr std::string_view kMatMul = "ortolan.QuantizedMatMul";
 
-// A longer sum of products of bytes could leave int32.
-constexpr int64_t kMostDepth = INT32_MAX / (255 * 255);
+constexpr int64_t kLargestProduct = 255 * 255;
 
-// The integers of a bias, if they count the same steps as the sums of products do.
-Edge* IntegerBias(const Edge* bias, float input_scale, const Tensor& weight_scales) {
+// A longer sum of products of bytes could leave int32.
+constexpr int64_t kMostDepth = INT32_MAX / kLargestProduct;
+
+// A quantizer clips a bias to the ends of int32, where the least sum of products would wrap it.
+bool LeavesRoom(const Edge* bias, int64_t depth) {
+  const std::optional<Extents> steps = IntegersOf(bias);
+  return steps && std::ranges::all_of(*steps, [&](int64_t count) {
+           return std::abs(count) <= INT32_MAX - depth * kLargestProduct;
+         });
+}
+
+// The integers of a bias, if they count the same steps as the sums of `depth` products do.
+Edge* IntegerBias(const Edge* bias, float input_scale, const Tensor& weight_scales, int64_t depth) {
   const Node* marker = DequantizerOf(bias);
   if (!marker || marker->input(0)->element() != kInt32 || !marker->input(1)->constant) {
     return nullptr;
   }
   if (marker->Int("block_size", 0) != 0 || marker->input(1)->constant.size() == 0) return nullptr;
+  if (!LeavesRoom(marker->input(0), depth)) return nullptr;
 
   if (marker->input(2)) {
     const std::optional<Extents> zero_points = IntegersOf(marker->input(2));
@@ -39,12 +50,24 @@ Edge* IntegerBias(const Edge* bias, float input_scale, const Tensor& weight_scal
   return marker->input(0);
 }
 
+// The sums are scaled by the product of the scales, which the float operator never forms.
+bool HasNormalProducts(float input_scale, const Tensor& weight_scales) {
+  const Tensor scales = weight_scales.ConvertedTo(kFloat32).Aligned();
+  return std::ranges::all_of(scales.elements<float>(), [&](float scale) {
+    return scale == 0 || std::isnormal(input_scale * scale);
+  });
+}
+
 bool MultiplyActivations(Editor& editor, Node& node, const ScaledBytes& left) {
   const std::optional<ScaledBytes> right = SourceBytes(node.input(1));
   if (node.op != "MatMul" || !right || node.input(0)->rank() < 1) return false;
 
-  const Dim depth = node.input(0)->shape()->back();
-  if (depth.known() && depth.value() > kMostDepth) return false;
+  // Either operand may tell the depth.
+  Dim depth = node.input(0)->shape()->back();
+  if (!depth.known() && node.input(1)->rank() >= 2) depth = node.input(1)->shape()->end()[-2];
+  if (!depth.known() || depth.value() > kMostDepth) return false;
+  if (!HasNormalProducts(left.scale, Tensor::Scalar(right->scale))) return false;
+
   return editor.Replace(node.output(),
                         editor.Add(std::string(kMatMul),
                                    {left.bytes, left.Scale(editor), left.ZeroPoint(editor),
@@ -90,7 +113,9 @@ bool UseIntegerProducts(Editor& editor, Node& node) {
 
   const Tensor& codes = weights->codes->constant;
   if (BitsOf(codes.type()) != 8 || weights->block_size != 0) return false;
-  if (codes.size() / weights->columns() > kMostDepth) return false;
+  const int64_t depth = codes.size() / weights->columns();
+  if (depth > kMostDepth || !HasNormalProducts(left->scale, weights->scales->constant))
+    return false;
   if (is_conv ? codes.rank() > 5 : !IsPlainProduct(node, weights->columns())) return false;
 
   const auto as_list = [&](const Edge* edge) {
@@ -100,7 +125,8 @@ bool UseIntegerProducts(Editor& editor, Node& node) {
       left->bytes,    left->Scale(editor),      left->ZeroPoint(editor),
       weights->codes, as_list(weights->scales), as_list(weights->zero_points)};
   inputs.resize(ProductInput::kFloatBias + 1);
-  inputs[ProductInput::kBias] = IntegerBias(node.input(2), left->scale, weights->scales->constant);
+  inputs[ProductInput::kBias] =
+      IntegerBias(node.input(2), left->scale, weights->scales->constant, depth);
   if (!inputs[ProductInput::kBias]) inputs[ProductInput::kFloatBias] = node.input(2);
 
   const Attributes attributes =
@@ -130,6 +156,11 @@ bool ScaleIntegerProducts(Editor& editor, Node& node) {
   const Node& product = sums.node();
   const bool is_conv = product.op == "ConvInteger";
   if (!HasOneElement(left_scale) || (!is_conv && product.input(1)->rank() < 2)) return false;
+
+  // The scales must not add axes, also where the product has as few as it can.
+  const int rank = std::max(product.output()->rank(), is_conv ? 3 : 1);
+  if (left_scale->rank() > rank || weight_scale->rank() > rank) return false;
+
   Edge* scales = HasOneElement(weight_scale) ? weight_scale
                                              : AsColumnList(editor, weight_scale, product, is_conv);
   if (!scales) return false;

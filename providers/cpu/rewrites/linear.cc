@@ -26,6 +26,9 @@ bool MakeLinear(Editor& editor, Node& node) {
     return false;
   }
 
+  // Gemm refuses any other rank, and Linear would not.
+  if (node.op == "Gemm" && node.input(0)->rank() != 2) return false;
+
   Edge* bias = node.input(2);
   if (bias) {
     const Extents row = {1, ColumnCount(node)};
@@ -46,17 +49,14 @@ bool FoldAffineIntoLinear(Editor& editor, Node& node) {
       continue;
     }
 
-    Edge* weights = linear->input(1);
-    Edge* bias = linear->input(2);
-    if (!IsFloatMatrix(weights) || (bias && !(bias->constant && bias->rank() == 1))) continue;
+    if (!IsFloatMatrix(linear->input(1))) continue;
+    const std::optional<WeightsAndBias> folded =
+        FoldAffine(editor, *linear, node, -1, ColumnAxis(*linear));
+    if (!folded) continue;
 
-    const std::optional<Affine> affine = AsAffine(editor, node, product, -1, ColumnCount(*linear));
-    if (!affine) continue;
-
-    weights = ScaledWeights(editor, weights, ColumnAxis(*linear), *affine);
-    bias = TransformedBias(editor, bias, product->element(), *affine);
-    return editor.Replace(node.output(),
-                          editor.Add(linear->op, {linear->input(0), weights, bias}, *linear));
+    return editor.Replace(
+        node.output(),
+        editor.Add(linear->op, {linear->input(0), folded->weights, folded->bias}, *linear));
   }
   return false;
 }

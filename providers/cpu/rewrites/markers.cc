@@ -9,6 +9,9 @@
 namespace ortolan::cpu {
 namespace {
 
+// Integer operators multiply and divide three scales, which float operators keep apart.
+constexpr double kLeastScale = 0x1p-40;
+
 std::optional<ScaledBytes> ReadMarker(const Node& marker, Edge* bytes, const Edge* floats) {
   using enum ElementType;
   if (!bytes || !floats || (bytes->element() != kInt8 && bytes->element() != kUint8)) return {};
@@ -18,7 +21,7 @@ std::optional<ScaledBytes> ReadMarker(const Node& marker, Edge* bytes, const Edg
   const std::optional<double> zero_point = marker.input(2) ? ScalarOf(marker.input(2)) : 0.0;
   if (!scale || !zero_point || marker.input(1)->element() != kFloat32) return {};
   if (marker.input(2) && marker.input(2)->element() != bytes->element()) return {};
-  if (*scale <= 0 || !std::isnormal(static_cast<float>(*scale))) return {};
+  if (!(*scale >= kLeastScale && *scale <= 1 / kLeastScale)) return {};
   return ScaledBytes{bytes, static_cast<float>(*scale), static_cast<int>(*zero_point)};
 }
 
@@ -80,6 +83,7 @@ std::optional<QuantizedWeights> WeightsOf(const Node& product) {
 
 bool IsPlainProduct(const Node& product, int64_t columns) {
   if (product.Float("alpha", 1) != 1 || product.Flag("transA")) return false;
+  if (product.op == "Gemm" && product.input(0)->rank() != 2) return false;
 
   const Edge* addend = product.input(2);
   return !addend ||

@@ -158,7 +158,7 @@ bool RecognizeLayerNormalization(Editor& editor, Node& node) {
   const int rank = x->rank();
   const std::optional<double> epsilon = ScalarOf(found.epsilon);
   if (ArithmeticType(x->element()) != ElementType::kFloat32 || !epsilon || rank < 1) return false;
-  if (node.output()->rank() != rank) return false;
+  if (node.output()->rank() != rank || node.output()->feeds_jump) return false;
 
   const Extents axes = AxesOfMean(found.variance.node());
   const bool is_centered = found.mean.edge != nullptr;
@@ -216,8 +216,11 @@ bool RecognizeGroupNormalization(Editor& editor, Node& node) {
 
   Affine affine(*x, {1});
   Edge* result = affine.Follow(node.output(), true);
-  const Attributes attributes = {{"num_groups", groups.value()},
-                                 {"epsilon", instance->Float("epsilon", 1e-5F)}};
+  Attributes attributes = {{"num_groups", groups.value()},
+                           {"epsilon", instance->Float("epsilon", 1e-5F)}};
+
+  // The second Reshape takes a size of zero for "as before", and fails on an axis that was not.
+  if (!node.Flag("allowzero")) attributes.Set("nonempty_from_axis", std::ssize(*grouped));
   return editor.Replace(
       result, editor.Add("GroupNormalization", {x, affine.Scale(editor), affine.Shift(editor)},
                          attributes));

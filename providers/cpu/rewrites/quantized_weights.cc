@@ -98,10 +98,14 @@ void ReplaceByConstant(Editor& editor, Edge* edge, Edge* constant) {
     const Node& reader = *readers.back();
     readers.pop_back();
     Edge* output = reader.output();
-    if (reader.outputs().size() != 1 || !output || output->use_count() == 0) continue;
-    if (!reader.bodies().empty() || !HasConstantInputs(reader)) continue;
+    if (reader.outputs().size() != 1 || !output || editor.ReplacementOf(output) != output) continue;
 
-    Edge* result = editor.Add(reader.op, reader.inputs(), reader);
+    std::vector<Edge*> inputs = reader.inputs();
+    for (Edge*& input : inputs) input = editor.ReplacementOf(input);
+    const auto varies = [](const Edge* input) { return input && !input->constant; };
+    if (!reader.bodies().empty() || std::ranges::any_of(inputs, varies)) continue;
+
+    Edge* result = editor.AddLike(reader, std::move(inputs)).front();
     if (!result->constant) continue;
     readers.insert(readers.end(), output->consumers().begin(), output->consumers().end());
     editor.Replace(output, result);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cpu/common/checks.h"
+#include "cpu/common/stacking.h"
 #include "cpu/tensor/element_copies.h"
 
 namespace ortolan::cpu {
@@ -227,15 +228,9 @@ class Concat final : public Kernel {
     Shape shape = rule.shape(0);
     for (int input = 1; input < rule.input_count(); ++input) {
       rule.RequireRank(input, rule.rank(0));
-      const Shape& part = rule.shape(input);
-      for (int other = 0; other < rule.rank(0); ++other) {
-        if (other == axis) continue;
-        if (Differ(shape[other], part[other])) {
-          Fail(rule.Describe(input), ", must have size ", shape[other], " on axis ", other);
-        }
-        if (part[other].known()) shape[other] = part[other];
+      if (!AppendShape(shape, rule.shape(input), axis)) {
+        Fail(rule.Describe(input), ", must have the shape ", shape, " apart from axis ", axis);
       }
-      shape[axis] = shape[axis] + part[axis];
     }
     rule.SetShape(0, std::move(shape));
     PassOnSizes(rule);

@@ -100,5 +100,12 @@ TEST(Dropout, PassesItsInputOnUnlessTraining) {
                    Floats({4}, {0, 2.5, 2.5, 0})));
 }
 
+TEST(Loop, WithNoPassesKeepsTheShapesThatItsBodyDeclares) {
+  const TestModel model(R"(g (int64[1] count, float[] x) => (y) {
+      y = Loop(count, "") <body = b (int64 i, bool go) => (bool on, float[2,3] part) {
+        on = Identity(go)  part = Neg(x) }> })");
+  EXPECT_TRUE(Same(model.Run({Int64s({0}), Iota({2, 3})})[0], Iota({0, 2, 3})));
+}
+
 }  // namespace
 }  // namespace ortolan::test

@@ -203,11 +203,11 @@ TEST(Clip, TakesEitherBoundAndLetsTheUpperOneWin) {
   EXPECT_TRUE(Same(Apply("Clip", {Floats({}, {kNan}), Floats({1}, {0})}), Floats({}, {kNan})));
 }
 
-TEST(PRelu, BroadcastsOnlyTheSlope) {
+TEST(PRelu, BroadcastsBothWays) {
   EXPECT_TRUE(Same(Apply("PRelu", {Floats({2, 2}, {-1, 1, -2, 2}), Floats({2, 1}, {3, 4})}),
                    Floats({2, 2}, {-3, 1, -8, 2})));
-  EXPECT_TRUE(FailsWith("does not broadcast to the input's shape",
-                        [] { Apply("PRelu", {Iota({2, 1}), Iota({2})}); }));
+  EXPECT_TRUE(Same(Apply("PRelu", {Floats({2, 1}, {-1, 1}), Floats({1, 1, 2}, {3, 4})}),
+                   Floats({1, 2, 2}, {-3, -4, 1, 1})));
 }
 
 TEST(Comparison, NanIsUnorderedAndIntegersAreExact) {
@@ -254,6 +254,13 @@ TEST(Where, BroadcastsAllThreeInputsOfAnyType) {
                    Floats({2, 2}, {1, 2, kNan, kNan})));
   EXPECT_TRUE(Same(Apply("Where", {choice, Strings({}, {"a"}), Strings({}, {"b"})}),
                    Strings({2, 1}, {"a", "b"})));
+}
+
+TEST(Clip, TakesTheLargestFiniteNumberForAnAbsentBound) {
+  const double most = std::numeric_limits<float>::max();
+  const Tensor x = Floats({2}, {-kInfinity, kInfinity});
+  EXPECT_TRUE(Same(Apply("Clip<min=0.0>", {x}, {.opset = 9}), Floats({2}, {0, most})));
+  EXPECT_TRUE(Same(Apply("Clip", {x, {}, Floats({}, {1})}), Floats({2}, {-most, 1})));
 }
 
 }  // namespace

@@ -118,5 +118,11 @@ TEST(Linear, AddsTheResidualBeforeTheActivation) {
                    Floats({2, 1, 2}, {0, 16, 5, 53})));
 }
 
+TEST(FusedGemm, HeedsTheGammaOfSelu) {
+  const Tensor y = Apply(R"(com.microsoft.FusedGemm<activation="Selu", activation_gamma=3.0>)",
+                         {Floats({1, 1}, {2}), Floats({1, 1}, {5})});
+  EXPECT_TRUE(Near(y, Floats({1, 1}, {30})));
+}
+
 }  // namespace
 }  // namespace ortolan::test

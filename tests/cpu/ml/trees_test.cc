@@ -147,5 +147,16 @@ TEST(TreeEnsembleClassifier, ReadsASingleSignedScoreAsAMargin) {
   EXPECT_TRUE(Near(outputs[1], Floats({2, 2}, {0.7310586, 0.2689414, 0.4378235, 0.5621765})));
 }
 
+TEST(TreeEnsembleClassifier, LabelsTwoClassesAsItsProbabilitiesDo) {
+  const Values outputs = RunNode(R"(ai.onnx.ml.TreeEnsembleClassifier<
+      nodes_treeids=[0], nodes_nodeids=[0], nodes_featureids=[0], nodes_modes=["LEAF"],
+      nodes_values=[0.0], nodes_truenodeids=[0], nodes_falsenodeids=[0],
+      class_treeids=[0], class_nodeids=[0], class_ids=[0], class_weights=[0.25],
+      classlabels_int64s=[0,1], post_transform="LOGISTIC">)",
+                                 {Floats({1, 1}, {0})}, {.outputs = 2});
+  EXPECT_TRUE(Same(outputs[0], Int64s({1})));
+  EXPECT_TRUE(Near(outputs[1], Floats({1, 2}, {0.4378235, 0.5621765})));
+}
+
 }  // namespace
 }  // namespace ortolan::test

@@ -73,7 +73,7 @@ TEST(ConcatInPlace, PoolsAndResizesLeaveTheOtherPartsAlone) {
 }
 
 TEST(ConcatInPlace, ReportsPartsOfDifferentSizes) {
-  EXPECT_TRUE(FailsWith("must have size", [] {
+  EXPECT_TRUE(FailsWith("must have the shape [1,5,2,2] apart from axis 1", [] {
     RunBody("y", "a = Conv(x, w)  b = Conv<strides=[2,2]>(x, w)  y = Concat<axis=1>(b, a)",
             Iota({1, 5, 4, 4}));
   }));

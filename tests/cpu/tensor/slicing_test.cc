@@ -69,7 +69,7 @@ TEST(Concat, JoinsOnAnyAxisAndSkipsEmptyParts) {
   EXPECT_TRUE(Same(Apply("Concat<axis=0>", {Iota({0, 2}), Iota({3, 2})}), Iota({3, 2})));
   EXPECT_TRUE(Same(Apply("Concat<axis=0>", {Strings({1}, {"a"}), Strings({2}, {"", "c"})}),
                    Strings({3}, {"a", "", "c"})));
-  EXPECT_TRUE(FailsWith("must have size 2 on axis 0",
+  EXPECT_TRUE(FailsWith("must have the shape [2,1] apart from axis 1",
                         [] { Apply("Concat<axis=1>", {Iota({2, 1}), Iota({3, 1})}); }));
 }
 

@@ -1,6 +1,7 @@
 #include "mlas/conv/conv.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "mlas/conv/transposed.h"
 #include "mlas/harness.h"
@@ -49,6 +50,8 @@ class Problem {
         weights_(RandomFloats(shape.weight_count(), 2)),
         bias_(RandomFloats(shape.output_channels(), 3)),
         residual_(RandomFloats(shape.output_pixels() * output_stride_ - kGap, 4)) {}
+
+  float& input(size_t index) { return input_.data()[index]; }
 
   std::vector<float> Run(ConvAlgorithm algorithm, Workers&& workers) const {
     const Guarded<float> output(std::vector<float>(residual_.size(), 99));
@@ -238,6 +241,22 @@ TEST_P(ConvTest, Winograd) {
     ExpectMatchesReference(algorithm, {2, 1, 2, 83, {}, Axis(3, 3), Axis(5, 3, 1, 2)});
     ExpectMatchesReference(algorithm, {1, 1, 3, 2, {}, Axis(9, 3, 1, 2, 2), Axis(14, 3, 1, 3, 3)});
     ExpectMatchesReference(algorithm, {3, 1, 1, 1, {}, Axis(22, 3, 1, 1), Axis(25, 3, 1, 1)});
+  }
+}
+
+TEST_P(ConvTest, WinogradKeepsAnOutlierToTheOutputsThatReadIt) {
+  for (const ConvAlgorithm algorithm : {kWinograd2, kWinograd4}) {
+    for (const float outlier : {-1e9F, 9999.0F, 3e38F, INFINITY, NAN}) {
+      Problem problem({2, 1, 19, 70, {}, Axis(10, 3, 1, 1), Axis(11, 3, 1, 1)}, Layout::kDense);
+      for (const size_t pixel : {0, 37, 109, 159}) problem.input(pixel * 19 + 18) = outlier;
+
+      const std::vector<float> output = problem.Run(algorithm, ShuffledWorkers(3));
+      const std::vector<float> expected = problem.Expected();
+      for (size_t i = 0; i < output.size(); ++i) {
+        if (std::isnan(expected[i]) && std::isnan(output[i])) continue;
+        ASSERT_NEAR(output[i], expected[i], 1e-3) << "output " << i << " beside " << outlier;
+      }
+    }
   }
 }
 

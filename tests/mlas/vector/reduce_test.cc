@@ -185,5 +185,27 @@ TEST_P(LinesTest, NormalizationAddsTheResidualAndSurvivesALargeMean) {
   }
 }
 
+TEST_P(LinesTest, SurveyFindsTheRangeTheZerosAndFractions) {
+  const auto survey = [](const std::vector<float>& values) {
+    const Guarded<float> guarded(values);
+    return ActiveKernels().reduction->survey(guarded.data(), guarded.size());
+  };
+
+  std::vector<float> values(37, 3);
+  values[0] = 0;
+  values[20] = -1e30F;
+  EXPECT_EQ(survey(values).largest, 1e30F);
+  EXPECT_EQ(survey(values).zeros, 1);
+  EXPECT_TRUE(survey(values).are_whole);
+
+  values[35] = 1e-40F;
+  values[36] = -0.25F;
+  EXPECT_EQ(survey(values).least_normal, 0.25F);
+  EXPECT_FALSE(survey(values).are_whole);
+
+  values[36] = NAN;
+  EXPECT_EQ(survey(values).largest, INFINITY);
+}
+
 }  // namespace
 }  // namespace ortolan::mlas
