@@ -12,12 +12,13 @@ namespace ortolan::mlas {
 
 enum class IntegerOutput : uint8_t { kInt32, kFloat, kByte };
 
-// What happens to a sum of products on its way to memory. With s = sum + bias[column] and
-// scale = input_scale * weight_scales[column * scale_step] / output_scale:
+// What happens to a sum of products on its way to memory. With s = sum + bias[column],
+// scale = input_scale * weight_scales[column * scale_step] / output_scale, and
+// real = s * scale + float_bias[column] / output_scale:
 //
 //   kInt32   s
-//   kFloat   s * scale + float_bias[column]
-//   kByte    clamp(round(s * scale) + zero_point, low, high), which is signed if `low` is negative
+//   kFloat   real
+//   kByte    clamp(round(real) + zero_point, low, high), which is signed if `low` is negative
 struct IntegerEpilogue {
   IntegerOutput kind = IntegerOutput::kInt32;
   const int32_t* bias = nullptr;

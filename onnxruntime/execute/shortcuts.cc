@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <cstring>
 
 namespace ortolan {
 namespace {
@@ -11,7 +12,26 @@ namespace {
 constexpr float kLargestMixedWeight = 0x1p40F;
 constexpr float kLeastMixedWeight = 0x1p-40F;
 
+// A weight this far above nine in ten others would take digits from the taps beside it.
+constexpr float kLargestWeightRatio = 1024;
+
 constexpr double kLeastNormalFloat16 = 0x1p-14;
+
+// The magnitude that nine tenths of a sample of the weights do not exceed.
+float HighMagnitude(const Tensor& floats) {
+  constexpr size_t kSamples = 101;
+  constexpr size_t kStride = 1'000'003;  // A prime, which no axis falls in step with.
+  float sample[kSamples];
+  for (size_t index = 0; index < kSamples; ++index) {
+    const size_t offset = index * kStride % floats.size() * sizeof(float);
+    std::memcpy(&sample[index], static_cast<const char*>(floats.data()) + offset, sizeof(float));
+    sample[index] = std::abs(sample[index]);
+  }
+
+  float* high = sample + kSamples * 9 / 10;
+  std::ranges::nth_element(sample, high);
+  return *high;
+}
 
 }  // namespace
 
@@ -30,12 +50,14 @@ ShortcutGuard::ShortcutGuard(Precision precision, const Tensor& weights, const E
 
   // Whole numbers count something, and their sums are expected to be exact.
   allows_any_ = !survey_.are_whole;
+  if (allows_any_ && std::isfinite(survey_.largest)) high_magnitude_ = HighMagnitude(floats);
 }
 
 // Zeros mean that some input is none of an output's business, however large it is.
 bool ShortcutGuard::MayMixInputs() const {
   return allows_any_ && survey_.zeros <= count_ / 2 && survey_.largest <= kLargestMixedWeight &&
-         survey_.largest >= kLeastMixedWeight;
+         survey_.largest >= kLeastMixedWeight &&
+         survey_.largest <= high_magnitude_ * kLargestWeightRatio;
 }
 
 // No weight may overflow, or sink to where it has fewer digits than it had.

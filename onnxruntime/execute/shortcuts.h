@@ -33,6 +33,7 @@ class ShortcutGuard {
   ElementType type_;
   size_t count_;
   mlas::Survey survey_ = {};
+  float high_magnitude_ = 0;
   bool allows_any_ = false;
 };
 

@@ -236,6 +236,8 @@ class Builder:
             raise Rejected
         if node.op_type.endswith("Normalization") and _squares_overflow(operands[0]):
             raise Rejected
+        if node.op_type == "Reshape" and _infers_from_nothing(operands[-1], results[0]):
+            raise Rejected
 
         triples = list(zip(results, *shadows, strict=True))
         for triple in triples:
@@ -272,6 +274,11 @@ def is_finite(value: Any) -> bool:
 
 def _squares_overflow(value: np.ndarray) -> bool:
     return bool(np.any(np.isfinite(value) & (np.abs(value, dtype=np.float64) > 1e17)))
+
+
+def _infers_from_nothing(target: np.ndarray, result: np.ndarray) -> bool:
+    """Any size would do for a -1 beside a 0."""
+    return -1 in target and 0 in np.array(result.shape)[target != -1]
 
 
 def _shifted(value: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -124,7 +124,8 @@ def near_miss(rewrite: str, seed: int) -> tuple[Builder, Graph] | None:
     for attempt in range(20):
         g = NearMiss(seed * 20 + attempt)
         operators.first_input(g, g.one_of(2, 3, 3, 4, 4))
-        with contextlib.suppress(Rejected):
+        # A changed node may leave a shape that the rest of the recipe cannot index.
+        with contextlib.suppress(Rejected, IndexError):
             g.random.choice(RECIPES[rewrite])(g)
             return g, g.finish()
     return None

@@ -38,6 +38,10 @@ def is_undefined(node: onnx.NodeProto, inputs: Sequence[Value]) -> bool:
             return not np.all(np.abs(x, dtype=np.float64) < 2**31)
         case "MaxPool" | "GlobalMaxPool" if np.isnan(x).any():
             return True
+        case "Conv" | "ConvTranspose" if not is_finite(list(inputs[1:])):
+            return True  # Padding may be multiplied or skipped.
+        case "DynamicQuantizeLinear" if not is_finite(x):
+            return True
         case "Concat" | "ConcatFromSequence":
             # ONNX Runtime leaves unwritten room for an empty part that is long on the axis.
             axis = get_node_attr_value(node, "axis")

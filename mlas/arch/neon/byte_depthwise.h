@@ -67,6 +67,7 @@ class TileFinisher {
     const size_t element_bytes = kind_ == IntegerOutput::kByte ? 1 : sizeof(float);
     first_ = static_cast<uint8_t*>(result.data) + channel * element_bytes;
     pixel_bytes_ = result.stride * element_bytes;
+    has_float_bias_ = epilogue.float_bias != nullptr;
 
     for (size_t half = 0; half < 2; ++half, channel += kLanes) {
       bias_[half] = epilogue.bias != nullptr ? Read(epilogue.bias + channel) : Ints{};
@@ -82,8 +83,8 @@ class TileFinisher {
   MLAS_INLINE void Finish(Ints (&sums)[2][kPixels], size_t pixel, size_t count) const {
     uint8_t* output = first_ + pixel * pixel_bytes_;
     if (kind_ == IntegerOutput::kByte) [[likely]] {
-      Requantize(sums[0], scales_[0]);
-      Requantize(sums[1], scales_[1]);
+      Requantize(sums[0], 0);
+      Requantize(sums[1], 1);
       MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i) {
         sums[0][i] = Pinned(Ints(vuzp1q_u16(uint16x8_t(sums[0][i]), uint16x8_t(sums[1][i]))));
       }
@@ -108,10 +109,13 @@ class TileFinisher {
  private:
   // What ByteRounder does, a stage at a time.
   template <size_t kPixels>
-  MLAS_INLINE void Requantize(Ints (&sums)[kPixels], Floats scale) const {
+  MLAS_INLINE void Requantize(Ints (&sums)[kPixels], size_t half) const {
     Floats reals[kPixels];
     MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i) reals[i] = Pinned(ToFloats(sums[i]));
-    MLAS_UNROLL for (Floats& real : reals) real = Pinned(real * scale);
+    MLAS_UNROLL for (Floats& real : reals) real = Pinned(real * scales_[half]);
+    if (has_float_bias_) [[unlikely]] {
+      MLAS_UNROLL for (Floats& real : reals) real += float_bias_[half];
+    }
     MLAS_UNROLL for (Floats& real : reals) real = Pinned(MaxOrSecond(real, round_.least));
     MLAS_UNROLL for (Floats& real : reals) real = Pinned(Min(real, round_.most));
     MLAS_UNROLL for (Floats& real : reals) real = Pinned(real + Broadcast(kRounder));
@@ -125,6 +129,7 @@ class TileFinisher {
   Ints bias_[2];
   Floats scales_[2] = {};
   Floats float_bias_[2];
+  bool has_float_bias_;
   uint8_t* first_;
   size_t pixel_bytes_;
 };

@@ -43,7 +43,7 @@ class Finisher {
   // Stores one pixel, and moves on to the next.
   MLAS_INLINE void Finish(Floats sum, uint8_t*& output) const {
     if (kind_ == IntegerOutput::kByte) [[likely]] {
-      Write(output, LowBytes(round_((sum + high_bias_) * scale_)));
+      Write(output, LowBytes(round_(MultiplyAdd(sum + high_bias_, scale_, float_bias_))));
     } else if (kind_ == IntegerOutput::kFloat) {
       Write(output, (sum + high_bias_) * scale_ + float_bias_);
     } else {

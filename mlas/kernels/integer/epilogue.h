@@ -13,7 +13,8 @@ MLAS_INLINE Floats ColumnScales(const IntegerEpilogue& epilogue, size_t column, 
 }
 
 MLAS_INLINE Floats FloatBias(const IntegerEpilogue& epilogue, size_t column, size_t lanes) {
-  return epilogue.float_bias != nullptr ? LoadUpTo(epilogue.float_bias + column, lanes) : Floats{};
+  if (epilogue.float_bias == nullptr) return Floats{};
+  return LoadUpTo(epilogue.float_bias + column, lanes) / Broadcast(epilogue.output_scale);
 }
 
 MLAS_INLINE ByteRounder OutputRounder(const IntegerEpilogue& epilogue) {

@@ -327,19 +327,24 @@ MLAS_INLINE void Finish(const IntegerPanelProduct& product, const Panel& panel,
   // Copies, since a store of bytes could change the originals for all that the compiler knows.
   const ByteRounder round = rounder;
   Floats scales[kVectors];
-  MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) scales[v] = panel.scales[v];
+  Floats shifts[kVectors];
+  MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+    scales[v] = panel.scales[v];
+    shifts[v] = panel.float_bias[v];
+  }
 
   const IntegerOutput kind = product.result.epilogue.kind;
   if (kind == IntegerOutput::kByte) {
     StoreRows<uint8_t, kVectors>(
         product, row, rows, sums,
-        [&](uint8_t* output, Ints sum, size_t v, size_t lanes)
-            MLAS_INLINE_LAMBDA { StoreLowBytes(output, round(ToFloats(sum) * scales[v]), lanes); });
+        [&](uint8_t* output, Ints sum, size_t v, size_t lanes) MLAS_INLINE_LAMBDA {
+          StoreLowBytes(output, round(MultiplyAdd(ToFloats(sum), scales[v], shifts[v])), lanes);
+        });
   } else {
     StoreRows<float, kVectors>(
         product, row, rows, sums,
         [&](float* output, Ints sum, size_t v, size_t lanes) MLAS_INLINE_LAMBDA {
-          const Floats real = ToFloats(sum) * scales[v] + panel.float_bias[v];
+          const Floats real = ToFloats(sum) * scales[v] + shifts[v];
           StoreUpTo(output, kind == IntegerOutput::kFloat ? real : As<Floats>(sum), lanes);
         });
   }

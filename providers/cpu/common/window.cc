@@ -101,8 +101,9 @@ Shape Window::OutputShape(const Shape& image, const Shape& kernel) const {
                ? TransposedSize(axis, sizes.size(), size, sizes[axis])
                : SlidingSize(axis, sizes.size(), size, sizes[axis], /*pools=*/kernel.empty());
 
-    // A pool may come out empty, but a filter must fit an input that is not empty.
-    const int64_t least = !kernel.empty() && Differ(image[axis + 2], 0) ? 1 : 0;
+    // A pool may come out empty, but a filter must fit an input that is not, with its padding.
+    const bool is_padded = !transposed_ && !pads_to_same() && padding(axis, sizes.size()) > 0;
+    const int64_t least = !kernel.empty() && (is_padded || Differ(image[axis + 2], 0)) ? 1 : 0;
     if (size.known() && size.value() < least) {
       Fail("a window of size ", sizes, " leaves no output along axis ", axis + 2,
            " of an input of shape ", image);

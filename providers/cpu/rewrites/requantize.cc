@@ -143,10 +143,8 @@ class Tabulator {
 };
 
 Edge* JoinProduct(Editor& editor, const Node& product, const Target& target) {
-  if (product.input(ProductInput::kFloatBias)) return nullptr;
-
   std::vector<Edge*> inputs = product.inputs();
-  inputs.resize(ProductInput::kFloatBias);
+  inputs.resize(ProductInput::kFloatBias + 1);
   inputs[ProductInput::kOutputScale] = target.Scale(editor);
   inputs[ProductInput::kOutputScale + 1] = target.ZeroPoint(editor);
   return editor.Add(product.op, std::move(inputs), target.WithLimits(product));

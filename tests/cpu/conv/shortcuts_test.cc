@@ -37,13 +37,17 @@ TEST(Shortcuts, AreTakenByDefaultAndNotWhenStrict) {
   EXPECT_TRUE(TakesShortcut(Random(kImage, 1), Random(kFilter, 2)));
 }
 
-TEST(Shortcuts, AreDeclinedForWholeOrSparseWeights) {
+TEST(Shortcuts, AreDeclinedForWholeSparseOrUnevenWeights) {
   const Tensor whole = Random(kFilter, 2, -3, 4, kInt32).ConvertedTo(kFloat32);
   EXPECT_FALSE(TakesShortcut(Random(kImage, 1), whole));
 
   Tensor sparse = Random(kFilter, 2);
   for (int64_t i = 0; i < sparse.size(); ++i) sparse.mutable_data<float>()[i] *= i % 9 == 4;
   EXPECT_FALSE(TakesShortcut(Random(kImage, 1), sparse));
+
+  Tensor uneven = Random(kFilter, 2);
+  uneven.mutable_data<float>()[100] = 1e9;
+  EXPECT_FALSE(TakesShortcut(Random(kImage, 1), uneven));
 }
 
 TEST(Shortcuts, AreDeclinedBeforeAJump) {

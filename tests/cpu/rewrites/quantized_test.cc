@@ -62,7 +62,7 @@ TEST(QuantizedRewrites, AProductThatIsAlsoReadAsFloatsGivesFloats) {
 TEST(QuantizedRewrites, ABiasOnAnotherScaleIsAddedInFloat) {
   EXPECT_EQ(Rewritten(ConvBlock("y = QuantizeLinear(c, t, z)"), {Random({1, 2, 5, 5}, 2)},
                       ConvConstants(1.0 / 1024)),
-            "QuantizeLinear ortolan.QuantizedConv QuantizeLinear");
+            "QuantizeLinear ortolan.QuantizedConv");
 }
 
 TEST(QuantizedRewrites, MultipliesTwoActivationsThroughATranspose) {

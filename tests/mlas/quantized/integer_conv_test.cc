@@ -60,10 +60,10 @@ struct Case {
 
     const float scale =
         epilogue.input_scale * epilogue.weight_scales[channel] / epilogue.output_scale;
-    const volatile float real = static_cast<float>(sum) * scale;
-    if (kind == IntegerOutput::kFloat) {
-      return std::bit_cast<int32_t>(real + epilogue.float_bias[channel]);
-    }
+    const volatile float scaled = static_cast<float>(sum) * scale;
+    const float real = scaled + epilogue.float_bias[channel] / epilogue.output_scale;
+    if (kind == IntegerOutput::kFloat) return std::bit_cast<int32_t>(real);
+
     const float rounded = std::nearbyint(real) + static_cast<float>(epilogue.zero_point);
     return static_cast<int>(std::clamp<float>(rounded, epilogue.low, epilogue.high)) & 0xFF;
   }
