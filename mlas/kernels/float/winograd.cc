@@ -161,10 +161,17 @@ void RestoreFilter(const float* points, size_t point_stride, size_t width, float
   }
 }
 
-// The rounding error of every output grows with the whole tile, and that of the textbook's sum only
-// with its window. So a tile may have this many times the energy of its faintest window. One value
-// 200 times as large as all others passes, and costs their outputs an error of about 2e-5.
-constexpr float kMostEnergyRatio = 4096;
+// The rounding error of every output grows with the tile's points, and that of the textbook's sum
+// only with its window. So the points may have this many times the energy of the faintest window.
+// One value 70 to 500 times as large as all others passes, depending on its place, and costs their
+// outputs an error of about 2e-5.
+constexpr float kMostEnergyRatio = 32768;
+
+// The points of these rows and columns stand for all: each pixel enters one of them.
+template <typename F>
+constexpr bool IsWatched(size_t index) {
+  return index < 2 || index == F::kPoints - 1;
+}
 
 MLAS_INLINE bool IsInside(const WinogradInputTile& tile, size_t row, size_t column) {
   return (tile.rows_inside >> row & tile.columns_inside >> column & 1) != 0;
@@ -174,9 +181,9 @@ MLAS_INLINE const float* PixelOf(const WinogradInputTile& tile, ptrdiff_t row, p
   return tile.corner + column * tile.column_stride + row * tile.row_stride;
 }
 
-// The sum of the squares of a pixel's channels, each by its importance.
-MLAS_INLINE float EnergyOf(const WinogradInputTile& tile, size_t row, size_t column) {
-  if (!IsInside(tile, row, column)) return 0;
+// The squares of a pixel's channels, each by its importance, summed in each lane.
+MLAS_INLINE Floats EnergyOf(const WinogradInputTile& tile, size_t row, size_t column) {
+  if (!IsInside(tile, row, column)) return Floats{};
 
   const float* pixel = PixelOf(tile, row, column);
   Floats sum = {};
@@ -184,14 +191,14 @@ MLAS_INLINE float EnergyOf(const WinogradInputTile& tile, size_t row, size_t col
     const Floats values = LoadUpTo(pixel + channel, tile.channels - channel);
     sum = MultiplyAdd(values * values, Load(tile.importances + channel), sum);
   }
-  return SumOfLanes(sum)[0];
+  return sum;
 }
 
 [[gnu::noinline]] bool EveryWindowHas(float energy, const WinogradInputTile& tile) {
   float pixels[FourOutputs::kPoints][FourOutputs::kPoints];
   for (size_t row = 0; row < tile.output_rows + 2; ++row) {
     for (size_t column = 0; column < tile.output_columns + 2; ++column) {
-      pixels[row][column] = EnergyOf(tile, row, column);
+      pixels[row][column] = SumOfLanes(EnergyOf(tile, row, column))[0];
     }
   }
 
@@ -205,21 +212,34 @@ MLAS_INLINE float EnergyOf(const WinogradInputTile& tile, size_t row, size_t col
   return true;
 }
 
-// Every window covers one of the pixels in the middle of the tile, and these nearly always settle
-// it.
+// Every window covers one of the pixels in the middle of a tile, and these nearly always settle it.
 template <typename F>
 MLAS_INLINE bool IsSound(const WinogradInputTile& tile, float energy) {
   if (!(energy < kInfinity)) return false;
 
-  const float least = energy * (1 / kMostEnergyRatio);
-  bool all_suffice = true;
-  for (size_t row = 2; row <= F::kOutputs / 2 + 1; ++row) {
-    for (size_t column = 2; column <= F::kOutputs / 2 + 1; ++column) {
-      all_suffice &= EnergyOf(tile, Smaller(row, tile.output_rows),
-                              Smaller(column, tile.output_columns)) >= least;
+  constexpr size_t kSide = F::kOutputs / 2;
+  const float* middles[kSide * kSide];
+  bool are_inside = true;
+  MLAS_UNROLL for (size_t i = 0; i < kSide * kSide; ++i) {
+    const size_t row = Smaller(2 + i / kSide, tile.output_rows);
+    const size_t column = Smaller(2 + i % kSide, tile.output_columns);
+    are_inside &= IsInside(tile, row, column);
+    middles[i] = PixelOf(tile, row, column);
+  }
+
+  Floats energies[kSide * kSide] = {};
+  for (size_t channel = 0; are_inside && channel + kLanes <= tile.channels; channel += kLanes) {
+    MLAS_UNROLL for (size_t i = 0; i < kSide * kSide; ++i) {
+      const Floats values = Load(middles[i] + channel);
+      energies[i] = MultiplyAdd(values * values, Load(tile.importances + channel), energies[i]);
     }
   }
-  return all_suffice || EveryWindowHas(least, tile);
+
+  // This is no more than any of the four has.
+  Floats faintest = energies[0];
+  MLAS_UNROLL for (const Floats pixel : energies) faintest = Min(faintest, pixel);
+  const float least = energy * (1 / kMostEnergyRatio);
+  return SumOfLanes(faintest)[0] >= least || EveryWindowHas(least, tile);
 }
 
 template <typename F>
@@ -229,15 +249,17 @@ bool TransformInput(const WinogradInputTile& given, float* points, size_t point_
   Floats energy = {};
 
   const auto transform = [&](size_t channel, auto load) __attribute__((always_inline)) {
-    Floats squares[2] = {};
+    Floats squares = {};
+    PointWriter write = {points + channel, point_stride};
     TransformTile<F::kPoints, F::kPoints, F::Input>(
-        [&](size_t row, size_t column) __attribute__((always_inline)) {
-          const Floats values = load(row, column);
-          squares[row % 2] = MultiplyAdd(values, values, squares[row % 2]);
-          return values;
-        },
-        PointWriter{points + channel, point_stride});
-    energy = MultiplyAdd(squares[0] + squares[1], Load(tile.importances + channel), energy);
+        load, [&](size_t row, const Floats(&values)[F::kPoints]) __attribute__((always_inline)) {
+          write(row, values);
+          MLAS_UNROLL for (size_t i = 0; i < F::kPoints; ++i) {
+            if (IsWatched<F>(row) && IsWatched<F>(i))
+              squares = MultiplyAdd(values[i], values[i], squares);
+          }
+        });
+    energy = MultiplyAdd(squares, Load(tile.importances + channel), energy);
   };
 
   size_t channel = 0;
