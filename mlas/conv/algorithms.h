@@ -21,5 +21,6 @@ extern const ConvMethod kDepthwiseMethod;
 extern const ConvMethod kWinograd2Method;
 extern const ConvMethod kWinograd4Method;
 extern const ConvMethod kNativeHalvesMethod;
+extern const ConvMethod kPairedMethod;
 
 }  // namespace ortolan::mlas

@@ -4,6 +4,7 @@
 
 #include "mlas/conv/conv.h"
 #include "mlas/conv/winograd_tiles.h"
+#include "mlas/gemm/paired.h"
 #include "mlas/runtime/tasks.h"
 
 namespace ortolan::mlas {
@@ -65,14 +66,22 @@ ConvAlgorithm ChooseDenseAlgorithm(const ConvShape& shape) {
   return cost(2) * kLeastGain < direct ? ConvAlgorithm::kWinograd2 : ConvAlgorithm::kDirect;
 }
 
+// Pairing copies each window. Where windows overlap, that took what it gained on Zen 3.
+bool PairsWell(const ConvShape& shape) {
+  const auto is_apart = [](const ConvAxis& axis) { return axis.kernel <= axis.stride; };
+  return is_apart(shape.z) && is_apart(shape.y) && is_apart(shape.x) &&
+         PairingPays(shape.group_depth(), shape.group_outputs);
+}
+
 }  // namespace
 
-ConvAlgorithm ChooseConvAlgorithm(const ConvShape& shape, bool allow_winograd) {
+ConvAlgorithm ChooseConvAlgorithm(const ConvShape& shape, ConvShortcuts allowed) {
   if (shape.groups > 1 && shape.group_inputs == 1 &&
       shape.group_outputs <= kMostDepthwiseMultiplier) {
     return ConvAlgorithm::kDepthwise;
   }
-  return allow_winograd ? ChooseDenseAlgorithm(shape) : ConvAlgorithm::kDirect;
+  if (allowed.pairs && PairsWell(shape)) return ConvAlgorithm::kPaired;
+  return allowed.winograd ? ChooseDenseAlgorithm(shape) : ConvAlgorithm::kDirect;
 }
 
 }  // namespace ortolan::mlas

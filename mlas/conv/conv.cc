@@ -17,8 +17,9 @@ namespace {
 constexpr size_t kFewChannels = 12;
 
 const ConvMethod& MethodOf(ConvAlgorithm algorithm) {
-  constexpr const ConvMethod* kMethods[] = {&kDirectMethod, &kDepthwiseMethod, &kWinograd2Method,
-                                            &kWinograd4Method, &kNativeHalvesMethod};
+  constexpr const ConvMethod* kMethods[] = {&kDirectMethod,       &kDepthwiseMethod,
+                                            &kWinograd2Method,    &kWinograd4Method,
+                                            &kNativeHalvesMethod, &kPairedMethod};
   return *kMethods[static_cast<size_t>(algorithm)];
 }
 
@@ -74,7 +75,8 @@ class Staging {
 
  private:
   static bool IsDirect(ConvAlgorithm algorithm) {
-    return algorithm == ConvAlgorithm::kDirect || algorithm == ConvAlgorithm::kNativeHalves;
+    return algorithm == ConvAlgorithm::kDirect || algorithm == ConvAlgorithm::kNativeHalves ||
+           algorithm == ConvAlgorithm::kPaired;
   }
 
   static bool HasShortTaps(const ConvShape& shape) {

@@ -2,7 +2,7 @@
 //
 // Choose an algorithm, pack the filter for it once, and then convolve inputs of any size:
 //
-//   const ConvAlgorithm algorithm = ChooseConvAlgorithm(shape, /*allow_winograd=*/true);
+//   const ConvAlgorithm algorithm = ChooseConvAlgorithm(shape, {.winograd = true});
 //   float* filter = Allocate(PackedFilterFloats(shape, algorithm));
 //   PackFilter(shape, algorithm, weights, filter, workers);
 //
@@ -27,17 +27,23 @@ enum class ConvAlgorithm : uint8_t {
   kWinograd2,     // F(2x2, 3x3), and
   kWinograd4,     // F(4x4, 3x3). Both need a 3 x 3 filter, stride 1 and one group.
   kNativeHalves,  // As kDirect, with the arithmetic of mlas/gemm/half_gemm.h. Never chosen unasked.
+  kPaired,        // As kDirect, with that of mlas/gemm/paired.h.
 };
 
-// Winograd rounds differently, and needs weights that are finite.
-ConvAlgorithm ChooseConvAlgorithm(const ConvShape& shape, bool allow_winograd);
+// The methods that round differently from the textbook's sums, and need weights that are finite.
+struct ConvShortcuts {
+  bool winograd = false;
+  bool pairs = false;
+};
+
+ConvAlgorithm ChooseConvAlgorithm(const ConvShape& shape, ConvShortcuts allowed = {});
 
 // `weights` is [output channel][input channel of the group][z][y][x].
 size_t PackedFilterFloats(const ConvShape& shape, ConvAlgorithm algorithm);
 void PackFilter(const ConvShape& shape, ConvAlgorithm algorithm, const float* weights,
                 float* packed, Workers& workers);
 
-// One group's filter, packed for kDirect or kNativeHalves, as the matrix that it is.
+// One group's filter, packed for kDirect or one of its kind, as the matrix that it is.
 PackedMatrix FilterMatrix(ConvAlgorithm algorithm, const float* packed, size_t depth,
                           size_t columns);
 

@@ -8,16 +8,28 @@
 #include "mlas/gemm/blocking.h"
 #include "mlas/gemm/gemm.h"
 #include "mlas/gemm/half_gemm.h"
+#include "mlas/gemm/paired.h"
 
 namespace ortolan::mlas {
 namespace {
 
-size_t GroupFloats(const ConvShape& shape) {
-  return PackedFloats(shape.group_depth(), shape.group_outputs);
+using enum ConvAlgorithm;
+
+size_t GroupFloats(const ConvShape& shape, ConvAlgorithm algorithm) {
+  const size_t depth = shape.group_depth();
+  if (algorithm == kPaired) return PairedFloats(depth, shape.group_outputs);
+
+  // Two halves take the room of a float.
+  if (algorithm == kNativeHalves) return PackedNativeHalves(depth, shape.group_outputs) / 2;
+  return PackedFloats(depth, shape.group_outputs);
 }
 
-size_t FilterFloats(const ConvShape& shape) { return shape.groups * GroupFloats(shape); }
+template <ConvAlgorithm kAlgorithm>
+size_t FilterFloats(const ConvShape& shape) {
+  return shape.groups * GroupFloats(shape, kAlgorithm);
+}
 
+template <ConvAlgorithm kAlgorithm>
 void Pack(const ConvShape& shape, const float* weights, float* packed, Workers& workers) {
   const size_t depth = shape.group_depth();
   for (size_t group = 0; group < shape.groups; ++group) {
@@ -27,30 +39,21 @@ void Pack(const ConvShape& shape, const float* weights, float* packed, Workers& 
                                 .depth = depth,
                                 .columns = shape.group_outputs,
                                 .taps = shape.taps()};
-    PackMatrix(filter, packed + group * GroupFloats(shape), workers);
+    (kAlgorithm == kPaired ? PackPaired : PackMatrix)(
+        filter, packed + group * GroupFloats(shape, kAlgorithm), workers);
   }
-}
-
-// Two halves take the room of a float.
-size_t NativeGroupFloats(const ConvShape& shape) {
-  return PackedNativeHalves(shape.group_depth(), shape.group_outputs) / 2;
-}
-
-size_t NativeFilterFloats(const ConvShape& shape) {
-  return shape.groups * NativeGroupFloats(shape);
 }
 
 void PackNative(const ConvShape& shape, const float* weights, float* packed, Workers& /*workers*/) {
   for (size_t group = 0; group < shape.groups; ++group) {
-    PackNativeFilter(weights + group * shape.group_outputs * shape.group_depth(),
-                     shape.group_outputs, shape.group_inputs, shape.taps(),
-                     reinterpret_cast<uint16_t*>(packed + group * NativeGroupFloats(shape)));
+    PackNativeFilter(
+        weights + group * shape.group_outputs * shape.group_depth(), shape.group_outputs,
+        shape.group_inputs, shape.taps(),
+        reinterpret_cast<uint16_t*>(packed + group * GroupFloats(shape, kNativeHalves)));
   }
 }
 
-bool IsNative(const Conv& conv) { return conv.algorithm == ConvAlgorithm::kNativeHalves; }
-
-// The scratch holds a row of zeros, and for each worker a table of row pointers, [segment][pixel].
+// Its scratch holds a row of zeros, and for each worker a table of row pointers, [segment][pixel].
 class RowPointers {
  public:
   explicit RowPointers(const Conv& conv)
@@ -90,15 +93,21 @@ class RowPointers {
   ConvRows rows_;
 };
 
+// For each worker. These come first in the scratch.
+size_t PairingFloatsOf(const Conv& conv) {
+  return conv.algorithm == kPaired ? PairingFloats(conv.shape.output_pixels()) : 0;
+}
+
 size_t ScratchBytes(const Conv& conv, int workers) {
-  return IsPlainMatrix(conv.shape, conv.strides) ? 0 : RowPointers(conv).TableOffset(workers);
+  return workers * PairingFloatsOf(conv) * sizeof(float) +
+         (IsPlainMatrix(conv.shape, conv.strides) ? 0 : RowPointers(conv).TableOffset(workers));
 }
 
 // `rows` describes the left operand of the first group.
 void MultiplyGroups(const GemmKernels& kernels, const Conv& conv, PanelProduct rows,
-                    const BlockGrid::Block& block, Range groups) {
+                    const BlockGrid::Block& block, Range groups, float* pairing) {
   const ConvShape& shape = conv.shape;
-  const size_t group_floats = IsNative(conv) ? NativeGroupFloats(shape) : GroupFloats(shape);
+  const size_t group_floats = GroupFloats(shape, conv.algorithm);
   rows.rows = block.rows.size();
   rows.output_stride = conv.output_stride;
 
@@ -111,7 +120,7 @@ void MultiplyGroups(const GemmKernels& kernels, const Conv& conv, PanelProduct r
     const PackedMatrix filter = FilterMatrix(conv.algorithm, conv.filter + group * group_floats,
                                              shape.group_depth(), shape.group_outputs);
     const size_t next_column = shape.groups == 1 ? block.next_column : filter.columns;
-    MultiplyBlock(kernels, rows, filter, block.columns, next_column);
+    MultiplyBlock(kernels, rows, filter, block.columns, next_column, pairing);
   }
 }
 
@@ -121,28 +130,33 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
   const size_t depth = shape.group_depth();
   const bool plain = IsPlainMatrix(shape, conv.strides);
   const auto pixel_stride = static_cast<size_t>(conv.strides.x);
+  auto* pairing = reinterpret_cast<float*>(scratch);
   if (plain && shape.groups == 1) {
     const PackedMatrix filter =
         FilterMatrix(conv.algorithm, conv.filter, depth, shape.group_outputs);
-    Multiply(
-        {pixels, conv.input, pixel_stride, filter, conv.output, conv.output_stride, conv.epilogue},
-        workers);
+    Multiply({pixels, conv.input, pixel_stride, filter, conv.output, conv.output_stride,
+              conv.epilogue, pairing},
+             workers);
     return;
   }
 
-  const GemmKernels& kernels = KernelsFor(IsNative(conv));
-  const size_t tasks = TaskCount(pixels * FilterFloats(shape), workers.count());
+  const GemmKernels& kernels = KernelsFor(conv.algorithm == kNativeHalves);
+  const size_t pairing_floats = PairingFloatsOf(conv);
+  scratch += workers.count() * pairing_floats * sizeof(float);
+
+  const size_t tasks = TaskCount(pixels * FilterFloats<kDirect>(shape), workers.count());
   const RowPointers pointers(conv);
   if (!plain) std::fill_n(reinterpret_cast<float*>(scratch), pointers.zero_floats(), 0.0F);
 
-  ForEachConvBlock(shape, LimitsOf(kernels, depth), tasks, workers,
+  ForEachConvBlock(shape, LimitsOf(kernels, depth, conv.algorithm == kPaired), tasks, workers,
                    [&](const BlockGrid::Block& block, Range groups, int worker) {
                      const PanelProduct rows =
                          plain ? PanelProduct{.depth = depth,
                                               .left = conv.input + block.rows.begin * pixel_stride,
                                               .left_stride = pixel_stride}
                                : pointers.Find(block.rows, scratch, worker);
-                     MultiplyGroups(kernels, conv, rows, block, groups);
+                     MultiplyGroups(kernels, conv, rows, block, groups,
+                                    pairing + worker * pairing_floats);
                    });
 }
 
@@ -150,12 +164,17 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
 
 PackedMatrix FilterMatrix(ConvAlgorithm algorithm, const float* packed, size_t depth,
                           size_t columns) {
-  if (algorithm != ConvAlgorithm::kNativeHalves) return {packed, depth, columns};
+  if (algorithm != kNativeHalves) {
+    return {.data = packed, .depth = depth, .columns = columns, .is_paired = algorithm == kPaired};
+  }
   return {nullptr, depth, columns, reinterpret_cast<const uint16_t*>(packed), /*is_native=*/true};
 }
 
-constinit const ConvMethod kDirectMethod = {FilterFloats, Pack, ScratchBytes, Run};
-constinit const ConvMethod kNativeHalvesMethod = {NativeFilterFloats, PackNative, ScratchBytes,
-                                                  Run};
+constinit const ConvMethod kDirectMethod = {FilterFloats<kDirect>, Pack<kDirect>, ScratchBytes,
+                                            Run};
+constinit const ConvMethod kPairedMethod = {FilterFloats<kPaired>, Pack<kPaired>, ScratchBytes,
+                                            Run};
+constinit const ConvMethod kNativeHalvesMethod = {FilterFloats<kNativeHalves>, PackNative,
+                                                  ScratchBytes, Run};
 
 }  // namespace ortolan::mlas

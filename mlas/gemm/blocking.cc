@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "mlas/gemm/packed_rows.h"
+#include "mlas/gemm/paired.h"
+#include "mlas/gemm/paired_kernels.h"
 #include "mlas/vector/conversions.h"
 
 namespace ortolan::mlas {
@@ -94,9 +96,11 @@ void AimAtPiece(const PackedMatrix& right, Range piece, Range next, float* widen
 }  // namespace
 
 // A slice of the rows stays in L2 while the panels pass through it.
-BlockLimits LimitsOf(const GemmKernels& kernels, size_t depth) {
-  const size_t slice_bytes = std::clamp<size_t>(depth, 1, kernels.depth_block) * sizeof(float);
-  return {kernels.tile_rows, kernels.panel_width,
+BlockLimits LimitsOf(const GemmKernels& kernels, size_t depth, bool is_paired) {
+  const PairedKernels* paired = is_paired ? ActiveKernels().paired : nullptr;
+  const size_t most_depth = paired != nullptr ? paired->most_depth : kernels.depth_block;
+  const size_t slice_bytes = std::clamp<size_t>(depth, 1, most_depth) * sizeof(float);
+  return {paired != nullptr ? paired->tile_rows : kernels.tile_rows, kernels.panel_width,
           std::min(Level2CacheBytes() * 2 / 5 / slice_bytes, BlockGrid::kMostRows)};
 }
 
@@ -149,12 +153,25 @@ size_t PanelWidth(const GemmKernels& kernels, size_t columns, size_t first_colum
   return RoundUp(std::min(columns - first_column, kernels.panel_width), kernels.lanes);
 }
 
-size_t MostPieceFloats(const GemmKernels& kernels) {
-  return MostDepth(kernels.depth_block) * kernels.panel_width;
+size_t MostPieceDepth(const GemmKernels& kernels) { return MostDepth(kernels.depth_block); }
+
+PanelProduct RowsOf(const PanelProduct& whole, Range rows) {
+  PanelProduct part = whole;
+  part.rows = rows.size();
+  if (whole.row_pointers != nullptr) {
+    part.row_pointers += rows.begin;
+  } else {
+    part.left += rows.begin * whole.left_stride;
+  }
+  if (whole.balances != nullptr) part.balances += rows.begin;
+  part.output += rows.begin * whole.output_stride;
+  part.epilogue = EpilogueAt(whole.epilogue, rows.begin, 0);
+  return part;
 }
 
 void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
-                   Range columns, size_t next_column, float* widening) {
+                   Range columns, size_t next_column, float* scratch) {
+  if (right.is_paired) return MultiplyPaired(rows, right, columns, next_column, scratch);
   if (kernels.pack_rows != nullptr) return MultiplyPackedRows(kernels, rows, right, columns);
 
   const DepthSlices slices(rows, kernels.depth_block);
@@ -184,7 +201,7 @@ void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const P
       part.columns = std::min(columns.end - column, kernels.panel_width);
       part.output += column;
       part.epilogue = EpilogueAt(sliced.epilogue, 0, column);
-      AimAtPiece(right, locate(slice, column), next, widening, part);
+      AimAtPiece(right, locate(slice, column), next, scratch, part);
       kernels.multiply_panel(part);
     }
   }

@@ -18,7 +18,7 @@ struct BlockLimits {
 };
 
 // Those of a float product.
-BlockLimits LimitsOf(const GemmKernels& kernels, size_t depth);
+BlockLimits LimitsOf(const GemmKernels& kernels, size_t depth, bool is_paired = false);
 
 // A grid of blocks over the output of a product, one for each task.
 class BlockGrid {
@@ -57,13 +57,16 @@ class BlockGrid {
 // time. `rows` gives the left operand, and the output and epilogue as they are for column 0. A
 // `next_column` past the last one prefetches whatever follows the matrix, usually the next weights.
 void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
-                   Range columns, size_t next_column, float* widening = nullptr);
+                   Range columns, size_t next_column, float* scratch = nullptr);
 
 // The width of the panel that starts at `first_column`, in a matrix of that many columns.
 size_t PanelWidth(const GemmKernels& kernels, size_t columns, size_t first_column);
 
-// The most values in a piece of a panel, which is the size of `widening` for float16 weights.
-size_t MostPieceFloats(const GemmKernels& kernels);
+// The greatest depth of a piece of a panel.
+size_t MostPieceDepth(const GemmKernels& kernels);
+
+// The same product on some of its rows.
+PanelProduct RowsOf(const PanelProduct& whole, Range rows);
 
 // Multiply, for callers that cut a product up themselves: a single row rounds as it would among
 // others.

@@ -5,6 +5,7 @@
 
 #include "mlas/gemm/blocking.h"
 #include "mlas/gemm/half_gemm.h"
+#include "mlas/gemm/paired.h"
 #include "mlas/vector/transpose.h"
 
 namespace ortolan::mlas {
@@ -50,6 +51,7 @@ void MultiplyOneRow(const GemmKernels& kernels, const Gemm& gemm, Workers& worke
       kernels.multiply_row_by_halves(product);
     } else {
       product.panel = right.data + columns.begin * right.depth;
+      if (right.is_paired) product.column_factors = ColumnFactors(right) + columns.begin;
       kernels.multiply_row(product);
     }
   };
@@ -118,7 +120,13 @@ PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_
   return {.depth = depth, .columns = columns, .halves = packed, .is_native = native};
 }
 
-size_t WideningFloats(int workers) { return workers * MostPieceFloats(*ActiveKernels().gemm); }
+size_t GemmScratchFloats(size_t rows, const PackedMatrix& right) {
+  if (right.is_paired) return PairingFloats(rows);
+  if (right.halves == nullptr || right.is_native) return 0;
+
+  const GemmKernels& kernels = *ActiveKernels().gemm;
+  return MostPieceDepth(kernels) * kernels.panel_width;
+}
 
 void Multiply(const Gemm& gemm, Workers& workers) {
   if (gemm.rows == 1 && !gemm.right.is_native) {
@@ -134,14 +142,13 @@ void MultiplyInBlocks(const Gemm& gemm, Workers& workers) {
   if (gemm.rows == 0 || right.columns == 0) return;
 
   const size_t work = std::max(gemm.rows, kWorkPerValueMoved) * right.depth * right.columns;
-  const BlockGrid grid(LimitsOf(kernels, right.depth), gemm.rows, right.depth, right.columns,
-                       TaskCount(work, workers.count()), workers.count());
-  const size_t widening_floats =
-      right.halves != nullptr && !right.is_native ? MostPieceFloats(kernels) : 0;
+  const BlockGrid grid(LimitsOf(kernels, right.depth, right.is_paired), gemm.rows, right.depth,
+                       right.columns, TaskCount(work, workers.count()), workers.count());
+  const size_t scratch_floats = GemmScratchFloats(gemm.rows, right);
   workers.Run(grid.size(), [&](size_t task, int worker) {
     const BlockGrid::Block block = grid[task];
     MultiplyBlock(kernels, RowsOf(gemm, block.rows), right, block.columns, block.next_column,
-                  gemm.widening + worker * widening_floats);
+                  gemm.scratch + worker * scratch_floats);
   });
 }
 

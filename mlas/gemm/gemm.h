@@ -28,6 +28,7 @@ struct PackedMatrix {
   size_t columns = 0;
   const uint16_t* halves = nullptr;  // Instead of `data`: the same layout in float16.
   bool is_native = false;  // The halves are laid out for, and multiplied by, mlas/gemm/half_gemm.h.
+  bool is_paired = false;  // It comes from mlas/gemm/paired.h.
 };
 
 size_t PackedFloats(size_t depth, size_t columns);
@@ -39,8 +40,8 @@ PackedMatrix PackMatrix(const RightMatrix& matrix, float* packed, Workers& worke
 PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_t columns,
                         uint16_t* packed, bool native = false);
 
-// The scratch that a product by such a matrix needs.
-size_t WideningFloats(int workers);
+// The scratch that each worker needs for a product of this many rows. A plain matrix needs none.
+size_t GemmScratchFloats(size_t rows, const PackedMatrix& right);
 
 // output = epilogue(left x right), where rows of `left` and `output` are contiguous.
 struct Gemm {
@@ -51,7 +52,7 @@ struct Gemm {
   float* output = nullptr;
   size_t output_stride = 0;
   Epilogue epilogue = {};
-  float* widening = nullptr;  // Only for float16 weights that are not native.
+  float* scratch = nullptr;
 };
 
 // The result does not depend on the number of workers.

@@ -47,7 +47,13 @@ struct PanelProduct {
   // In place of all the above, for kernels that have `pack_rows`: what that made of the rows.
   const void* packed_rows = nullptr;
 
+  const struct RowBalance* balances = nullptr;  // For mlas/gemm/paired_kernels.h.
+
   const void* panel = nullptr;  // Of the elements that the kernels multiply.
+
+  // Both hold whole vectors. Each column's sum is multiplied by its factor before the epilogue.
+  const float* column_factors = nullptr;
+  const float* column_terms = nullptr;  // For mlas/gemm/paired_kernels.h.
 
   float* output = nullptr;
   size_t output_stride = 0;

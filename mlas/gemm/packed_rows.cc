@@ -10,19 +10,6 @@ namespace {
 // A band lies on the stack.
 constexpr size_t kBandBytes = size_t{32} << 10;
 
-PanelProduct BandOf(const PanelProduct& whole, Range rows) {
-  PanelProduct band = whole;
-  band.rows = rows.size();
-  if (whole.row_pointers != nullptr) {
-    band.row_pointers += rows.begin;
-  } else {
-    band.left += rows.begin * whole.left_stride;
-  }
-  band.output += rows.begin * whole.output_stride;
-  band.epilogue = EpilogueAt(whole.epilogue, rows.begin, 0);
-  return band;
-}
-
 // Takes the depth from `first` on.
 void MultiplySlice(const GemmKernels& kernels, const PanelProduct& band, const PackedMatrix& right,
                    Range columns, size_t first) {
@@ -70,7 +57,7 @@ void MultiplyPackedRows(const GemmKernels& kernels, const PanelProduct& rows,
   const size_t band_tiles = kBandBytes / kernels.packed_row_bytes / kernels.tile_rows;
   const size_t bands = DivideUp(rows.rows, band_tiles * kernels.tile_rows);
   for (size_t index = 0; index < bands; ++index) {
-    const PanelProduct band = BandOf(rows, EvenPart(rows.rows, bands, index, kernels.tile_rows));
+    const PanelProduct band = RowsOf(rows, EvenPart(rows.rows, bands, index, kernels.tile_rows));
 
     // Even without any depth there is an epilogue.
     for (size_t first = 0; first == 0 || first < right.depth; first += kernels.depth_block) {

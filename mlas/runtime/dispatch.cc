@@ -5,12 +5,14 @@
 // OFFER(namespace, kind of kernels, features that they need, core families on which they pay).
 // A later offer replaces the entries that an earlier one made.
 #if defined(__x86_64__)
-#define MLAS_OFFERS(OFFER)                             \
-  OFFER(avx2, Float, kAvx2, kAllCores)                 \
-  OFFER(avx2, Integer, kAvx2, kAllCores)               \
-  OFFER(avxvnni, Integer, kAvx2 | kAvxVnni, kAllCores) \
-  OFFER(avx512, Float, kAvx2 | kAvx512, kAllCores)     \
-  OFFER(avx512, Integer, kAvx2 | kAvx512, kAllCores)   \
+#define MLAS_OFFERS(OFFER)                                  \
+  OFFER(avx2, Float, kAvx2, kAllCores)                      \
+  OFFER(avx2, Integer, kAvx2, kAllCores)                    \
+  OFFER(avx2, Paired, kAvx2, kZen3And4 | kZen5)             \
+  OFFER(avxvnni, Integer, kAvx2 | kAvxVnni, kAllCores)      \
+  OFFER(avx512, Float, kAvx2 | kAvx512, kAllCores)          \
+  OFFER(avx512, Integer, kAvx2 | kAvx512, kAllCores)        \
+  OFFER(avx512, Paired, kAvx2 | kAvx512, kZen3And4 | kZen5) \
   OFFER(avx512vnni, Integer, kAvx2 | kAvx512 | kAvx512Vnni, kAllCores)
 #elif defined(__aarch64__)
 #define MLAS_OFFERS(OFFER)                             \

@@ -41,6 +41,7 @@ struct KernelTable {
 
   // Products in another arithmetic. Null where the CPU has none.
   const GemmKernels* half_gemm;
+  const struct PairedKernels* paired;
 };
 
 // The features that some kernel of this build needs.
@@ -63,6 +64,7 @@ namespace MLAS_ISA {
 void InstallFloatKernels(KernelTable& table);
 void InstallIntegerKernels(KernelTable& table);
 void InstallHalfKernels(KernelTable& table);
+void InstallPairedKernels(KernelTable& table);
 
 extern const AttentionKernels kAttentionKernels;
 extern const BoxKernels kBoxKernels;

@@ -44,6 +44,11 @@ class Preparation : public Operands {
 
   virtual Precision precision() const = 0;
 
+  // Whether the product by a constant input may take a shortcut that mixes its other operand.
+  bool MayMixInputs(int weights) const {
+    return ShortcutGuard(precision(), *constant(weights), *node().output()).MayMixInputs();
+  }
+
   // Compiles the graph in an attribute.
   virtual std::shared_ptr<const Program> Compile(std::string_view attribute) = 0;
 };

@@ -4,6 +4,8 @@
 // there.
 #pragma once
 
+#include <string_view>
+
 #include "graph/node.h"
 #include "mlas/vector/reduce.h"
 
@@ -11,6 +13,10 @@ namespace ortolan {
 
 // How far the arithmetic may go. docs/numerics.md has the promises.
 enum class Precision : uint8_t { kStrict, kDefault };
+
+// The names by which a caller switches them off, like rewrites.
+inline constexpr std::string_view kWinograd = "winograd";
+inline constexpr std::string_view kPairedProducts = "paired-products";
 
 // A constant from this size on takes more than 1e-5 off a number near 1 that it is added to.
 inline constexpr double kLeastCoarseShift = 256;
@@ -23,7 +29,7 @@ class ShortcutGuard {
   // For the product by these constant weights, whose result reaches `result`.
   ShortcutGuard(Precision precision, const Tensor& weights, const Edge& result);
 
-  // Whether inputs may be mixed that the sums keep apart, as Winograd's transforms do.
+  // Whether inputs may be mixed that the sums keep apart, as Winograd's transforms and pairs do.
   bool MayMixInputs() const;
 
   // Whether these float factors on the result may move into the weights.

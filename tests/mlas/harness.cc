@@ -10,7 +10,7 @@
 namespace ortolan::mlas {
 
 KernelTable KernelsOf(const InstructionSet& set) {
-  return ChooseKernels({set.features, DetectCpu().family});
+  return ChooseKernels({set.features, kAllCores});
 }
 
 std::vector<InstructionSet> SupportedIsas() {
@@ -26,6 +26,13 @@ std::vector<InstructionSet> SupportedFloatIsas() {
   std::erase_if(supported, [](const InstructionSet& set) {
     return (set.features & (kAvxVnni | kAvx512Vnni | kNeonDot)) != 0;
   });
+  return supported;
+}
+
+std::vector<InstructionSet> SupportedPairingIsas() {
+  std::vector<InstructionSet> supported = SupportedFloatIsas();
+  std::erase_if(supported,
+                [](const InstructionSet& set) { return KernelsOf(set).paired == nullptr; });
   return supported;
 }
 

@@ -16,7 +16,7 @@
 
 namespace ortolan::mlas {
 
-// What a CPU of this one's family gets, if it has just the features of a set.
+// All that is offered to a CPU with just the features of a set, whether it pays on this one or not.
 KernelTable KernelsOf(const InstructionSet& set);
 
 // Runs each test once for every instruction set that this CPU supports:
@@ -37,6 +37,9 @@ std::string IsaTestName(const testing::TestParamInfo<InstructionSet>& info);
 
 // Without the sets that differ from another only in their integer kernels.
 std::vector<InstructionSet> SupportedFloatIsas();
+
+// Those of them that have kernels for paired products.
+std::vector<InstructionSet> SupportedPairingIsas();
 
 #define MLAS_TEST_SUITE(Suite) \
   using Suite = IsaTest;       \

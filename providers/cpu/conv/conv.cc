@@ -17,8 +17,8 @@ namespace ortolan::cpu {
 namespace {
 
 const char* NameOf(mlas::ConvAlgorithm algorithm) {
-  constexpr const char* kNames[] = {"direct", "depthwise", "Winograd 2x2", "Winograd 4x4",
-                                    "native float16"};
+  constexpr const char* kNames[] = {"direct",       "depthwise",      "Winograd 2x2",
+                                    "Winograd 4x4", "native float16", "paired"};
   return kNames[static_cast<size_t>(algorithm)];
 }
 
@@ -106,7 +106,7 @@ class Convolution : public Kernel {
 
     // Transforming a filter on every run would cost more than Winograd's method gains.
     if (packed_.empty()) {
-      plan.conv.algorithm = mlas::ChooseConvAlgorithm(shape, /*allow_winograd=*/false);
+      plan.conv.algorithm = mlas::ChooseConvAlgorithm(shape);
       plan.filter = binding.ReserveScratch(mlas::PackedFilterFloats(shape, plan.conv.algorithm) *
                                            sizeof(float));
     }

@@ -11,14 +11,32 @@ namespace {
 
 mlas::ConvAlgorithm ChooseAlgorithm(const Preparation& preparation, int filter,
                                     const mlas::ConvShape& shape) {
-  const mlas::ConvAlgorithm textbook = mlas::ChooseConvAlgorithm(shape, /*allow_winograd=*/false);
-  const mlas::ConvAlgorithm fastest =
-      mlas::ChooseConvAlgorithm(shape, preparation.IsEnabled("winograd"));
-  if (fastest == textbook) return textbook;
+  const mlas::ConvAlgorithm textbook = mlas::ChooseConvAlgorithm(shape);
+  const mlas::ConvAlgorithm fastest = mlas::ChooseConvAlgorithm(
+      shape, {preparation.IsEnabled(kWinograd), preparation.IsEnabled(kPairedProducts)});
+  return fastest != textbook && preparation.MayMixInputs(filter) ? fastest : textbook;
+}
 
-  const ShortcutGuard guard(preparation.precision(), *preparation.constant(filter),
-                            *preparation.node().output());
-  return guard.MayMixInputs() ? fastest : textbook;
+constexpr auto kAsTheyAre = [](const Tensor& weights) { return weights; };
+
+PackedFilter PackFor(mlas::ConvAlgorithm algorithm, Preparation& preparation, int input,
+                     const mlas::ConvShape& shape, std::string_view arrangement,
+                     ArrangeWeights arrange) {
+  if (algorithm != mlas::ConvAlgorithm::kDepthwise && MultipliesNatively(preparation, input)) {
+    algorithm = mlas::ConvAlgorithm::kNativeHalves;
+  }
+  const std::string format =
+      Message("filter ", static_cast<int>(algorithm), " ", shape.groups, " ", arrangement);
+  const size_t bytes = mlas::PackedFilterFloats(shape, algorithm) * sizeof(float);
+
+  PackedFilter filter = {algorithm};
+  filter.memory = preparation.Pack(input, format, bytes, [&](void* packed) {
+    const Tensor weights = arrange(AsFloat32(*preparation.constant(input)));
+    mlas::Workers this_thread;
+    mlas::PackFilter(shape, algorithm, weights.data<float>(), static_cast<float*>(packed),
+                     this_thread);
+  });
+  return filter;
 }
 
 }  // namespace
@@ -123,27 +141,16 @@ mlas::ImageStrides ReadImage(Binding& binding, int input) {
 
 PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas::ConvShape& shape,
                                 std::string_view arrangement, ArrangeWeights arrange) {
-  mlas::ConvAlgorithm algorithm = ChooseAlgorithm(preparation, input, shape);
-  if (algorithm != mlas::ConvAlgorithm::kDepthwise && MultipliesNatively(preparation, input)) {
-    algorithm = mlas::ConvAlgorithm::kNativeHalves;
-  }
-  const std::string format =
-      Message("filter ", static_cast<int>(algorithm), " ", shape.groups, " ", arrangement);
-  const size_t bytes = mlas::PackedFilterFloats(shape, algorithm) * sizeof(float);
-
-  PackedFilter filter = {algorithm};
-  filter.memory = preparation.Pack(input, format, bytes, [&](void* packed) {
-    const Tensor weights = arrange(AsFloat32(*preparation.constant(input)));
-    mlas::Workers this_thread;
-    mlas::PackFilter(shape, algorithm, weights.data<float>(), static_cast<float*>(packed),
-                     this_thread);
-  });
-  return filter;
+  return PackFor(ChooseAlgorithm(preparation, input, shape), preparation, input, shape, arrangement,
+                 arrange);
 }
 
 PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas::ConvShape& shape) {
-  return PackConstantFilter(preparation, input, shape, "",
-                            [](const Tensor& weights) { return weights; });
+  return PackConstantFilter(preparation, input, shape, "", kAsTheyAre);
+}
+
+PackedFilter PackTextbookFilter(Preparation& preparation, int input, const mlas::ConvShape& shape) {
+  return PackFor(mlas::ChooseConvAlgorithm(shape), preparation, input, shape, "", kAsTheyAre);
 }
 
 }  // namespace ortolan::cpu

@@ -54,4 +54,7 @@ PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas:
                                 std::string_view arrangement, ArrangeWeights arrange);
 PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas::ConvShape& shape);
 
+// The same without shortcuts.
+PackedFilter PackTextbookFilter(Preparation& preparation, int input, const mlas::ConvShape& shape);
+
 }  // namespace ortolan::cpu

@@ -83,7 +83,7 @@ class SeparableConv final : public Kernel {
       }
 
       const mlas::ConvShape shape = stages_[stage]->geometry.LikelyShape(nullptr, weights->shape());
-      stages_[stage]->filter = PackConstantFilter(preparation, FilterInput(stage), shape);
+      stages_[stage]->filter = PackTextbookFilter(preparation, FilterInput(stage), shape);
       preparation.Release(FilterInput(stage));
     }
   }

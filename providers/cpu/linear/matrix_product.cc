@@ -12,6 +12,7 @@
 #include "mlas/gemm/blocking.h"
 #include "mlas/gemm/gemm.h"
 #include "mlas/gemm/gemv.h"
+#include "mlas/gemm/paired.h"
 #include "mlas/runtime/loop.h"
 #include "mlas/vector/elementwise.h"
 
@@ -234,6 +235,11 @@ void MatrixProduct::InferShapes(ShapeRule& rule) const {
   rule.SetShape(0, output);
 }
 
+const char* MatrixProduct::Method() const {
+  if (is_native_) return "native float16";
+  return is_paired_ ? "paired" : "packed at load";
+}
+
 void MatrixProduct::Prepare(Preparation& preparation) {
   const Tensor* weights = preparation.constant(kRight);
   if (weights == nullptr || ArithmeticType(weights->type()) != ElementType::kFloat32 ||
@@ -248,10 +254,14 @@ void MatrixProduct::Prepare(Preparation& preparation) {
   mlas::RightMatrix matrix = DescribeRight(right);
   keeps_halves_ = weights->type() == ElementType::kFloat16;
   is_native_ = keeps_halves_ && MultipliesNatively(preparation, kRight);
-  const std::string format = Message(is_native_ ? "native matrix " : "matrix ", matrix.depth_stride,
-                                     " ", matrix.column_stride, " ", matrix.depth);
-  const size_t count =
-      (is_native_ ? mlas::PackedNativeHalves : mlas::PackedFloats)(matrix.depth, matrix.columns);
+  is_paired_ = !keeps_halves_ && mlas::PairingPays(matrix.depth, matrix.columns) &&
+               preparation.IsEnabled(kPairedProducts) && preparation.MayMixInputs(kRight);
+  const std::string format =
+      Message(Method(), " ", matrix.depth_stride, " ", matrix.column_stride, " ", matrix.depth);
+  const auto count_of = is_native_   ? mlas::PackedNativeHalves
+                        : is_paired_ ? mlas::PairedFloats
+                                     : mlas::PackedFloats;
+  const size_t count = count_of(matrix.depth, matrix.columns);
   const size_t bytes = count * (keeps_halves_ ? sizeof(uint16_t) : sizeof(float));
 
   packed_ = preparation.Pack(kRight, format, bytes, [&](void* packed) {
@@ -264,7 +274,8 @@ void MatrixProduct::Prepare(Preparation& preparation) {
     const Tensor floats = AsFloat32(*weights);
     matrix.data = floats.data<float>();
     mlas::Workers this_thread;
-    mlas::PackMatrix(matrix, static_cast<float*>(packed), this_thread);
+    (is_paired_ ? mlas::PackPaired : mlas::PackMatrix)(matrix, static_cast<float*>(packed),
+                                                       this_thread);
   });
   preparation.Release(kRight);
 }
@@ -275,8 +286,7 @@ Call MatrixProduct::Bind(Binding& binding) const {
   const double operations = 2 * static_cast<double>(binding.output_size()) * depth;
 
   if (IsFloat(type) && binding.ComputeInFloat() == ElementType::kFloat32) {
-    const char* method = packed_ ? "packed at load" : "read on each run";
-    binding.Report(is_native_ ? "native float16" : method, operations);
+    binding.Report(packed_ ? Method() : "read on each run", operations);
     const Extents right = AsMatrices(binding.shape(kRight), settings_.right, kRight);
     const auto bind =
         ElementCount(StackOf(right)) == 1 ? &MatrixProduct::BindSingle : &MatrixProduct::BindStack;
@@ -311,7 +321,7 @@ Call MatrixProduct::BindSingle(Binding& binding, bool fuses) const {
                      .output_stride = columns,
                      .epilogue = {.activation = fuses ? settings_.activation : mlas::Activation()}};
 
-  // Scratch holds either a right operand that is packed on each run, or widened float16 weights.
+  // Scratch holds either a right operand that is packed on each run, or what the product needs.
   mlas::RightMatrix right;
   size_t scratch_floats = 0;
   bool unpacked = false;
@@ -322,11 +332,14 @@ Call MatrixProduct::BindSingle(Binding& binding, bool fuses) const {
   } else if (keeps_halves_) {
     gemm.right.halves = static_cast<const uint16_t*>(packed_.get());
     gemm.right.is_native = is_native_;
-    scratch_floats = is_native_ ? 0 : mlas::WideningFloats(binding.worker_count());
   } else {
     gemm.right.data = static_cast<const float*>(packed_.get());
+    gemm.right.is_paired = is_paired_;
   }
-  if (packed_) binding.Ignore(kRight);
+  if (packed_) {
+    scratch_floats = binding.worker_count() * mlas::GemmScratchFloats(gemm.rows, gemm.right);
+    binding.Ignore(kRight);
+  }
   const Scratch scratch = binding.ReserveScratch(uint64_t{scratch_floats} * sizeof(float));
 
   if (fuses && binding.has_input(kResidual)) {
@@ -338,7 +351,7 @@ Call MatrixProduct::BindSingle(Binding& binding, bool fuses) const {
     mlas::Gemm call = gemm;
     call.left = frame.input<float>(kLeft);
     call.output = frame.output<float>();
-    call.widening = frame.scratch<float>(scratch);
+    call.scratch = frame.scratch<float>(scratch);
     if (fuses) {
       call.epilogue.bias = frame.input<float>(kAddend);
       call.epilogue.residual = frame.input<float>(kResidual);

@@ -42,6 +42,8 @@ class MatrixProduct : public Kernel {
   Call Bind(Binding& binding) const override;
 
  private:
+  const char* Method() const;  // For a constant right operand.
+
   // Unless they fuse the epilogue, these compute only the sums.
   Call BindSingle(Binding& binding, bool fuses) const;
   Call BindStack(Binding& binding, bool fuses) const;
@@ -53,6 +55,7 @@ class MatrixProduct : public Kernel {
   std::shared_ptr<const void> packed_;  // The right operand, if it is constant.
   bool keeps_halves_ = false;
   bool is_native_ = false;  // Whether the arithmetic is float16 too.
+  bool is_paired_ = false;
 };
 
 }  // namespace ortolan::cpu

@@ -77,7 +77,7 @@ class Problem {
       const Guarded<float> weights(part.weight_count());
       transposed.ArrangeWeights(index, weights_.data(), weights.data());
       RunConv({.shape = part,
-               .algorithm = ChooseConvAlgorithm(part, true),
+               .algorithm = ChooseConvAlgorithm(part, {.winograd = true}),
                .output = phase_output.data() + channel,
                .output_stride = phases.output_channels(),
                .epilogue = {.bias = bias.data() + channel, .activation = kClamp}},
@@ -266,7 +266,7 @@ TEST_P(ConvTest, LargeWorkIsSharedWithoutChangingTheResult) {
        {ConvShape{1, 1, 3, 70, {}, side, side}, ConvShape{1, 4, 8, 16, {}, Axis(7, 3), side},
         ConvShape{1, 20, 1, 1, {}, {}, Axis(2500, 3, 1, 1)}}) {
     const Problem problem(shape, Layout::kPlanar);
-    const ConvAlgorithm algorithm = ChooseConvAlgorithm(shape, false);
+    const ConvAlgorithm algorithm = ChooseConvAlgorithm(shape);
     EXPECT_TRUE(problem.Run(algorithm, ShuffledWorkers(3)) == problem.Run(algorithm, Workers()));
   }
 }
@@ -274,7 +274,7 @@ TEST_P(ConvTest, LargeWorkIsSharedWithoutChangingTheResult) {
 TEST_P(ConvTest, WinogradIsChosenWhereItSavesWork) {
   const auto choice = [](size_t channels, size_t side, size_t stride, bool allowed) {
     const ConvAxis axis = Axis(side, 3, stride, 1);
-    return ChooseConvAlgorithm({1, 1, channels, 128, {}, axis, axis}, allowed);
+    return ChooseConvAlgorithm({1, 1, channels, 128, {}, axis, axis}, {.winograd = allowed});
   };
 
   EXPECT_EQ(choice(128, 40, 1, true), kWinograd4);
@@ -283,6 +283,23 @@ TEST_P(ConvTest, WinogradIsChosenWhereItSavesWork) {
   EXPECT_EQ(choice(1, 40, 1, true), kDirect);
   EXPECT_EQ(choice(128, 40, 2, true), kDirect);
   EXPECT_EQ(choice(128, 40, 1, false), kDirect);
+}
+
+using PairedConvTest = IsaTest;
+INSTANTIATE_TEST_SUITE_P(, PairedConvTest, testing::ValuesIn(SupportedPairingIsas()), IsaTestName);
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(PairedConvTest);
+
+TEST_P(PairedConvTest, ServesWindowsThatDoNotOverlap) {
+  for (const ConvShape& shape : {ConvShape{2, 1, 101, 99, {}, Axis(3, 1), Axis(5, 1)},
+                                 ConvShape{1, 2, 97, 96, {}, Axis(7, 1, 2), Axis(6, 1, 2, 1)},
+                                 ConvShape{1, 1, 3, 97, {}, Axis(28, 14, 14), Axis(42, 14, 14)}}) {
+    EXPECT_EQ(ChooseConvAlgorithm(shape, {.pairs = true}), kPaired);
+    ExpectMatchesReference(kPaired, shape);
+  }
+
+  const ConvAxis overlapping = Axis(14, 3, 2, 1);
+  EXPECT_EQ(ChooseConvAlgorithm({1, 1, 128, 128, {}, overlapping, overlapping}, {.pairs = true}),
+            kDirect);
 }
 
 TEST_P(ConvTest, Transposed) {

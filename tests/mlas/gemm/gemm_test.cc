@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "mlas/gemm/gemv.h"
+#include "mlas/gemm/paired.h"
 #include "mlas/harness.h"
 #include "mlas/vector/conversions.h"
 
@@ -20,6 +21,7 @@ struct Case {
   bool with_epilogue = false;
   bool in_place = false;
   bool unpacked = false;
+  bool paired = false;
 };
 
 // The operands of one product. Rows have gaps between them, and the last ends at a guard page.
@@ -35,17 +37,26 @@ class Product {
         residual_(RandomFloats((c.rows - 1) * output_stride_ + c.columns, 4)) {}
 
   float& left(size_t row, size_t k) { return left_[row * left_stride_ + k]; }
+  float& right(size_t k, size_t column) { return right_[k * case_.columns + column]; }
+
+  std::vector<float> RowOf(const std::vector<float>& output, size_t row) const {
+    const float* first = output.data() + row * output_stride_;
+    return {first, first + case_.columns};
+  }
 
   std::vector<float> Run(Workers&& workers) const {
-    const Guarded<float> packed(PackedFloats(case_.depth, case_.columns));
+    const Guarded<float> packed(
+        (case_.paired ? PairedFloats : PackedFloats)(case_.depth, case_.columns));
     const Guarded<float> output(Untouched());
 
     Gemm gemm = {.rows = case_.rows,
                  .left = left_.data(),
                  .left_stride = left_stride_,
-                 .right = PackMatrix(Right(), packed.data(), workers),
+                 .right = (case_.paired ? PackPaired : PackMatrix)(Right(), packed.data(), workers),
                  .output = output.data(),
                  .output_stride = output_stride_};
+    const Guarded<float> scratch(workers.count() * GemmScratchFloats(gemm.rows, gemm.right));
+    gemm.scratch = scratch.data();
     if (case_.with_epilogue) {
       const float* residual = case_.in_place ? output.data() : residual_.data();
       gemm.epilogue = {bias_.data(), residual, output_stride_, kClamp};
@@ -181,7 +192,7 @@ TEST_P(GemmTest, HalfWeightsGiveTheSameBitsAsTheirFloats) {
   ActiveKernels().conversions->from_float16(halves.data(), floats.data(), floats.size());
 
   ShuffledWorkers workers(2);
-  const Guarded<float> widening(WideningFloats(workers.count()));
+  const Guarded<float> widening(workers.count() * GemmScratchFloats(1, {.halves = halves.data()}));
   const auto multiply = [&](size_t rows, const PackedMatrix& right) {
     const std::vector<float> left = RandomFloats(rows * kDepth, 2);
     std::vector<float> output(rows * kColumns);
@@ -210,6 +221,82 @@ TEST_P(GemmTest, ResultDoesNotDependOnTheWorkerCount) {
     EXPECT_EQ(product.Run(ShuffledWorkers(5)), product.Run(Workers()));
   }
   ExpectMatchesReference({601, 3, 70, Layout::kRowMajor, true});
+}
+
+using PairedTest = IsaTest;
+INSTANTIATE_TEST_SUITE_P(, PairedTest, testing::ValuesIn(SupportedPairingIsas()), IsaTestName);
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(PairedTest);
+
+Case Paired(Case c) {
+  c.paired = true;
+  return c;
+}
+
+TEST_P(PairedTest, EveryTileShapeAndDepthMatchesTheReference) {
+  for (size_t rows = 1; rows <= 17; ++rows) {
+    for (const size_t columns : {1, 7, 16, 19, 45, 64, 67}) {
+      ExpectMatchesReference(
+          Paired({rows, 96 + (rows + columns) % 19, columns, Layout::kRowMajor, rows % 2 == 0}));
+    }
+  }
+  ExpectMatchesReference(Paired({7, 1301, 70, Layout::kColumnMajor, true, true}));
+}
+
+TEST_P(PairedTest, RoundsOtherwiseThanThePlainSumsOnAnyNumberOfWorkers) {
+  const Case c = {301, 600, 130};
+  const std::vector<float> paired = Product(Paired(c)).Run(Workers());
+  EXPECT_FALSE(paired == Product(c).Run(Workers()));
+  EXPECT_TRUE(paired == Product(Paired(c)).Run(ShuffledWorkers(5)));
+}
+
+TEST_P(PairedTest, KeepsTheDigitsOfRowsAndColumnsOfAnyMagnitude) {
+  const Case c = Paired({9, 200, 33});
+  const std::vector<float> even = Product(c).Run(Workers());
+
+  // Powers of two round nothing, so the result must be scaled by exactly these.
+  const auto row_scale = [](size_t row) {
+    return std::ldexp(1.0F, 7 * static_cast<int>(row) - 30);
+  };
+  const auto column_scale = [](size_t n) { return std::ldexp(1.0F, 2 * static_cast<int>(n) - 30); };
+  Product uneven(c);
+  for (size_t k = 0; k < c.depth; ++k) {
+    for (size_t row = 0; row < c.rows; ++row) uneven.left(row, k) *= row_scale(row);
+    for (size_t n = 0; n < c.columns; ++n) uneven.right(k, n) *= column_scale(n);
+  }
+
+  const std::vector<float> output = uneven.Run(Workers());
+  for (size_t row = 0; row < c.rows; ++row) {
+    std::vector<float> expected = uneven.RowOf(even, row);
+    for (size_t n = 0; n < c.columns; ++n) expected[n] *= row_scale(row) * column_scale(n);
+    EXPECT_EQ(uneven.RowOf(output, row), expected) << row;
+  }
+}
+
+TEST_P(PairedTest, AnUnfitRowTakesThePlainSumsAndLeavesTheOthersAlone) {
+  const Case c = Paired({11, 200, 70});
+  for (const float outlier : {-1e9F, 3e30F, INFINITY, NAN}) {
+    // Every column but the first is blind to the outlier, and must keep its digits.
+    Product product(c);
+    for (size_t n = 1; n < c.columns; ++n) product.right(8, n) = 0;
+    const std::vector<float> clean = product.Run(Workers());
+
+    product.left(4, 8) = outlier;
+    const std::vector<float> output = product.Run(Workers());
+    EXPECT_TRUE(AllClose(output, product.Expected(), 2e-5F)) << outlier;
+    for (const size_t row : {0, 3, 5, 10}) {
+      EXPECT_EQ(product.RowOf(output, row), product.RowOf(clean, row)) << outlier;
+    }
+  }
+}
+
+TEST_P(PairedTest, ARowOrColumnOfZerosGivesExactZeros) {
+  const Case c = Paired({6, 130, 20});
+  Product product(c);
+  for (size_t k = 0; k < c.depth; ++k) product.left(2, k) = product.right(k, 5) = 0;
+
+  const std::vector<float> output = product.Run(Workers());
+  EXPECT_EQ(product.RowOf(output, 2), std::vector<float>(c.columns));
+  for (size_t row = 0; row < c.rows; ++row) EXPECT_EQ(product.RowOf(output, row)[5], 0);
 }
 
 }  // namespace

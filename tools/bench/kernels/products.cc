@@ -122,7 +122,7 @@ void Convolution(benchmark::State& state) {
   const Buffer output = Allocate(shape.output_pixels() * shape.output_channels());
   const Buffer bias = Allocate(shape.output_channels());
   Conv conv = {.shape = shape,
-               .algorithm = ChooseConvAlgorithm(shape, true),
+               .algorithm = ChooseConvAlgorithm(shape, {.winograd = true}),
                .strides = ChannelsLast(shape),
                .input = input.get(),
                .output = output.get(),
