@@ -10,4 +10,9 @@ ortolan_add_layer(cpu DIRECTORY ../providers/cpu COLD_FILES "/rewrites/"
 ortolan_add_layer(session COLD_FILES "/(trace|saving|stages|job_queue)[.]cc$"
   PUBLIC ortolan_partition ortolan_export PRIVATE ortolan_import ortolan_cpu nlohmann_json)
 
+# Nothing reads the floating-point exception flags, and keeping them stops GCC from vectorizing.
+foreach(layer IN ITEMS base cpu)
+  target_compile_options(ortolan_${layer} PRIVATE -fno-trapping-math)
+endforeach()
+
 add_subdirectory(capi)

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "mlas/attention/attention_kernels.h"
+#include "mlas/attention/hidden_keys.h"
 #include "mlas/runtime/tasks.h"
 #include "mlas/vector/reduce.h"
 
@@ -86,6 +87,27 @@ AttentionTile FindTile(const Attention& attention, size_t batch, size_t key_head
           .value_stride = attention.value.position_stride,
           .first_key = rows[0].first_key,
           .end_key = rows[range.size() - 1].end_key};
+}
+
+// Narrows the rows of a tile to those of wanted queries, and gives the others zeros.
+Range WantedRows(const Attention& attention, size_t batch, size_t key_head, Range rows) {
+  const size_t group = attention.heads / attention.key_heads;
+  const auto clear_unless_wanted = [&](size_t row) {
+    if (attention.wanted_queries[batch * attention.queries + row / group]) return false;
+    std::fill_n(attention.output.Row(batch, key_head * group + row % group, row / group),
+                attention.value_size, 0.0F);
+    return true;
+  };
+  while (rows.size() != 0 && clear_unless_wanted(rows.begin)) ++rows.begin;
+  while (rows.size() != 0 && clear_unless_wanted(rows.end - 1)) --rows.end;
+  return rows;
+}
+
+TileQueries QueriesOf(const Attention& attention, size_t batch, size_t key_head, Range rows) {
+  const size_t group = attention.heads / attention.key_heads;
+  return {batch,
+          {key_head * group, (key_head + 1) * group},
+          {rows.begin / group, DivideUp(rows.end, group)}};
 }
 
 size_t KernelScratchFloats(const Attention& attention) {
@@ -168,6 +190,12 @@ void SpreadUndefinedValues(const Attention& attention, size_t batch, size_t key_
 
 }  // namespace
 
+float Masked(const AttentionMask& mask, float score, float value) {
+  if (mask.kind == MaskKind::kAdd) return score + value;
+  if (mask.kind == MaskKind::kPenalize) return value > 0 ? score : score + mask.fill;
+  return (value != 0) == (mask.kind == MaskKind::kKeep) ? score : mask.fill;
+}
+
 size_t AttentionScratchFloats(const Attention& attention) {
   return KernelScratchFloats(attention) + GatheredHead::Floats(attention);
 }
@@ -190,10 +218,13 @@ void Attend(const Attention& attention, float* scratch, Workers& workers) {
   const auto attend_tile = [&](size_t task, int worker) {
     const size_t head = task / tiles;
     const size_t batch = head / attention.key_heads;
-    const Range range = EvenPart(rows, tiles, task % tiles, is_narrow ? 1 : kernels.lanes);
+    const size_t key_head = head % attention.key_heads;
+    Range range = EvenPart(rows, tiles, task % tiles, is_narrow ? 1 : kernels.lanes);
+    if (attention.wanted_queries != nullptr) range = WantedRows(attention, batch, key_head, range);
+    if (range.size() == 0) return;
 
     QueryRow storage[kWideTileRows];
-    AttentionTile tile = FindTile(attention, batch, head % attention.key_heads, range, storage);
+    AttentionTile tile = FindTile(attention, batch, key_head, range, storage);
     tile.scratch = scratch + worker * scratch_stride;
     if (gathers) {
       static_cast<GatheredHead*>(gathered(worker))
@@ -201,6 +232,12 @@ void Attend(const Attention& attention, float* scratch, Workers& workers) {
     }
 
     const auto attend = is_narrow ? kernels.attend_narrow : kernels.attend_wide;
+    if (AttentionTile narrowed = tile;
+        !is_narrow &&
+        LeaveOutHiddenKeys(attention, QueriesOf(attention, batch, key_head, range), narrowed) &&
+        attend(attention, narrowed)) {
+      return;
+    }
     if (attend(attention, tile)) return;
 
     // No weight is above 1, so now they sum to less than that.

@@ -40,6 +40,11 @@ struct AttentionMask {
 
 inline constexpr size_t kMostMasks = 2;
 
+// What a mask makes of a score of zero to hide its key: the highest that models use.
+inline constexpr float kHidingLevel = -10000;
+
+float Masked(const AttentionMask& mask, float score, float value);
+
 // Which queries get zeros where a plain softmax would give NaN.
 enum class ZeroRows : uint8_t {
   kNone,
@@ -87,6 +92,9 @@ struct Attention {
   // has a right window of zero. Blocks of keys that no query of a tile sees cost nothing.
   int64_t left_window = -1;
   int64_t right_window = -1;
+
+  // If set, [batch][query]: those before the first and after the last that is wanted may get zeros.
+  const bool* wanted_queries = nullptr;
 
   // For each head, the score of one more key whose value is zero.
   const float* sinks = nullptr;

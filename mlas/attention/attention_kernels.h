@@ -33,6 +33,9 @@ struct AttentionTile {
   // Values are summed before they are divided by the sum of their weights, and that may overflow.
   // The weights are first multiplied by this power of two, which changes no digit.
   float shrink = 1;
+
+  // For the wide kernel: a score that every query must exceed.
+  float least_maximum = -__builtin_inff();
 };
 
 inline constexpr size_t kWideTileRows = 64;
@@ -54,7 +57,8 @@ struct Rotation {
 struct AttentionKernels {
   size_t lanes;
 
-  // The two attend to a tile, and return whether all its sums were finite.
+  // The two attend to a tile, and return whether all its sums were finite and its maxima high
+  // enough.
   //
   // This gives each query a lane. Scratch: kWideTileRows * (key_size + value_size + kKeyBlock).
   bool (*attend_wide)(const Attention& attention, const AttentionTile& tile);

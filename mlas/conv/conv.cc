@@ -17,9 +17,9 @@ namespace {
 constexpr size_t kFewChannels = 12;
 
 const ConvMethod& MethodOf(ConvAlgorithm algorithm) {
-  constexpr const ConvMethod* kMethods[] = {&kDirectMethod,       &kDepthwiseMethod,
-                                            &kWinograd2Method,    &kWinograd4Method,
-                                            &kNativeHalvesMethod, &kPairedMethod};
+  constexpr const ConvMethod* kMethods[] = {
+      &kDirectMethod,       &kDepthwiseMethod, &kWinograd2Method, &kWinograd4Method,
+      &kNativeHalvesMethod, &kPairedMethod,    &kAdaptiveMethod,  &kPlanarMethod};
   return *kMethods[static_cast<size_t>(algorithm)];
 }
 
@@ -30,16 +30,17 @@ const ConvMethod& MethodOf(ConvAlgorithm algorithm) {
 // - to repeat each channel for a depthwise filter with several outputs for each input.
 class Staging {
  public:
-  explicit Staging(const Conv& conv) : source_(conv), staged_(conv) {
+  explicit Staging(const Conv& conv) : source_(conv), staged_(Resolved(conv)) {
     ConvShape& shape = staged_.shape;
-    needed_ = conv.strides.channel != 1 && shape.input_channels() > 1;
+    needed_ = conv.strides.channel != 1 && shape.input_channels() > 1 &&
+              staged_.algorithm != ConvAlgorithm::kPlanar;
 
-    if (conv.algorithm == ConvAlgorithm::kDepthwise && shape.group_outputs > 1) {
+    if (conv.algorithm == ConvAlgorithm::kDepthwise && shape.group_outputs > shape.group_inputs) {
       needed_ = true;
       repeats_ = shape.group_outputs;
       shape.groups *= repeats_;
       shape.group_outputs = 1;
-    } else if (IsDirect(conv.algorithm) && HasShortTaps(shape) &&
+    } else if (IsDirect(staged_.algorithm) && HasShortTaps(shape) &&
                (needed_ || !TapsAreAdjacent(shape, conv.strides))) {
       needed_ = true;
       shift_ = shape.x.pad;
@@ -159,7 +160,8 @@ size_t ConvScratchBytes(const Conv& conv, int workers) {
   if (IsEmpty(conv.shape)) return 0;
 
   const Staging staging(conv);
-  return staging.bytes() + MethodOf(conv.algorithm).scratch_bytes(staging.staged(), workers);
+  return staging.bytes() +
+         MethodOf(staging.staged().algorithm).scratch_bytes(staging.staged(), workers);
 }
 
 void Convolve(const Conv& conv, void* scratch, Workers& workers) {
@@ -167,7 +169,7 @@ void Convolve(const Conv& conv, void* scratch, Workers& workers) {
 
   Staging staging(conv);
   staging.Copy(static_cast<float*>(scratch), workers);
-  MethodOf(conv.algorithm)
+  MethodOf(staging.staged().algorithm)
       .run(staging.staged(), static_cast<std::byte*>(scratch) + staging.bytes(), workers);
 }
 

@@ -13,6 +13,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "mlas/conv/geometry.h"
 #include "mlas/gemm/gemm.h"
@@ -23,11 +24,22 @@ namespace ortolan::mlas {
 // An algorithm fixes the format of the packed filter, which then serves inputs of every size.
 enum class ConvAlgorithm : uint8_t {
   kDirect,        // A matrix product whose rows are gathered from the taps. Takes every shape.
-  kDepthwise,     // Vectors run across channels. Needs one input channel in each group.
+  kDepthwise,     // Vectors run across channels. For groups of one input, or of a few to as many.
   kWinograd2,     // F(2x2, 3x3), and
   kWinograd4,     // F(4x4, 3x3). Both need a 3 x 3 filter, stride 1 and one group.
   kNativeHalves,  // As kDirect, with the arithmetic of mlas/gemm/half_gemm.h. Never chosen unasked.
   kPaired,        // As kDirect, with that of mlas/gemm/paired.h.
+  kAdaptive,      // Packed as for kDirect. A run that is large enough transforms it for Winograd's
+                  // method.
+  kPlanar,  // Packed likewise, with vectors along x. A run of either takes it for few outputs.
+};
+
+// The outputs of one of Winograd's tiles along each axis. An axis with one is not transformed. That
+// leaves y and x, with 2 or 4 each, or any one axis, with 4. Those need a stride of 1.
+struct WinogradForm {
+  size_t z = 1;
+  size_t y = 1;
+  size_t x = 1;
 };
 
 // The methods that round differently from the textbook's sums, and need weights that are finite.
@@ -58,7 +70,11 @@ struct Conv {
   float* output = nullptr;
   size_t output_stride = 0;
   Epilogue epilogue = {};
+  std::optional<WinogradForm> form = {};  // For kAdaptive, in place of its own choice.
 };
+
+// The same with the algorithm that it takes at this size, and with its form if that is Winograd's.
+Conv Resolved(Conv conv);
 
 // Depends on the shape, the algorithm and the strides alone.
 size_t ConvScratchBytes(const Conv& conv, int workers);

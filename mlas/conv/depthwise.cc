@@ -13,13 +13,13 @@ namespace {
 constexpr size_t kPieceUnit = 8;
 
 size_t FilterFloats(const ConvShape& shape) {
-  return PackedFloats(shape.taps(), shape.output_channels());
+  return PackedFloats(shape.group_depth(), shape.output_channels());
 }
 
 // The layout is that of matrix panels one vector wide.
 void Pack(const ConvShape& shape, const float* weights, float* packed, Workers& /*workers*/) {
   const GemmKernels& kernels = *ActiveKernels().gemm;
-  const size_t taps = shape.taps();
+  const size_t taps = shape.group_depth();
   const size_t channels = shape.output_channels();
 
   for (size_t channel = 0; channel < channels; channel += kernels.lanes) {
@@ -47,12 +47,13 @@ void ConvolvePiece(const Conv& conv, size_t line_index, Range xs, const float** 
   }
 
   const size_t pixel = line_index * shape.x.output + xs.begin;
-  DepthwiseLine line = {.channels = shape.groups,
+  DepthwiseLine line = {.channels = shape.output_channels(),
                         .x = shape.x,
                         .inputs = inputs,
                         .filter_rows = shape.z.kernel * shape.y.kernel,
                         .input_stride = conv.strides.x,
                         .filter = conv.filter,
+                        .group_width = shape.group_inputs,
                         .output = conv.output + pixel * conv.output_stride,
                         .output_stride = conv.output_stride,
                         .epilogue = EpilogueAt(conv.epilogue, pixel, 0)};
@@ -79,7 +80,8 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
 }  // namespace
 
 size_t DepthwiseWork(const ConvShape& shape, size_t lines) {
-  return lines * shape.x.output * shape.groups * (shape.taps() + 2 * kWorkPerValueMoved);
+  return lines * shape.x.output * shape.output_channels() *
+         (shape.group_depth() + 2 * kWorkPerValueMoved);
 }
 
 constinit const ConvMethod kDepthwiseMethod = {FilterFloats, Pack, ScratchBytes, Run};

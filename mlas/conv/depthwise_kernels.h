@@ -20,7 +20,11 @@ struct DepthwiseLine {
   ptrdiff_t input_stride = 0;  // Between pixels.
   ptrdiff_t input_offset = 0;  // Added to each line.
 
-  const float* filter = nullptr;  // [vector of channels][filter row][x][lane]
+  const float* filter = nullptr;  // [vector of channels][input of the group][filter row][x][lane]
+
+  // The inputs of a group, and its outputs. Vectors of more than four lanes take any power of two
+  // that fits them.
+  size_t group_width = 1;
 
   float* output = nullptr;
   size_t output_stride = 0;

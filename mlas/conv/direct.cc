@@ -162,6 +162,13 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
 
 }  // namespace
 
+size_t DirectFilterFloats(const ConvShape& shape) { return FilterFloats<kDirect>(shape); }
+
+void PackDirectFilter(const ConvShape& shape, const float* weights, float* packed,
+                      Workers& workers) {
+  Pack<kDirect>(shape, weights, packed, workers);
+}
+
 PackedMatrix FilterMatrix(ConvAlgorithm algorithm, const float* packed, size_t depth,
                           size_t columns) {
   if (algorithm != kNativeHalves) {
@@ -170,7 +177,7 @@ PackedMatrix FilterMatrix(ConvAlgorithm algorithm, const float* packed, size_t d
   return {nullptr, depth, columns, reinterpret_cast<const uint16_t*>(packed), /*is_native=*/true};
 }
 
-constinit const ConvMethod kDirectMethod = {FilterFloats<kDirect>, Pack<kDirect>, ScratchBytes,
+constinit const ConvMethod kDirectMethod = {DirectFilterFloats, PackDirectFilter, ScratchBytes,
                                             Run};
 constinit const ConvMethod kPairedMethod = {FilterFloats<kPaired>, Pack<kPaired>, ScratchBytes,
                                             Run};

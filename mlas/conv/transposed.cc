@@ -94,6 +94,16 @@ bool HoldsNan(const float* values, size_t rows, size_t columns, size_t stride) {
   return false;
 }
 
+void CopyColumns(const float* source, size_t source_stride, float* target, size_t target_stride,
+                 size_t rows, size_t columns) {
+  for (size_t column = 0; column < columns; ++column) {
+#pragma GCC unroll 4
+    for (size_t row = 0; row < rows; ++row) {
+      target[row * target_stride + column] = source[row * source_stride + column];
+    }
+  }
+}
+
 // A call to memcpy costs more than copying a few values.
 void CopyChannels(const float* source, size_t count, float* target) {
   if (count > 3) {
@@ -176,6 +186,20 @@ void TransposedConv::InterleaveRun(const float* phase_output, size_t pixel, size
   const size_t first = FirstPhase(shape_.x) + pixel % shape_.x.output;
   period += first / shape_.x.stride * pixel_floats;
   output += pixel * output_stride;
+
+  // A pixel of so few channels is not worth a copy of its own, so each phase goes as a column.
+  constexpr size_t kFewChannels = 4;
+  const size_t stride = shape_.x.stride;
+  if (shape_.groups == 1 && outputs <= kFewChannels) {
+    for (size_t x = 0; x < std::min(count, stride); ++x) {
+      const size_t place = first % stride + x;
+      const float* source =
+          period + place / stride * pixel_floats + std::min(place % stride, x_phases - 1) * outputs;
+      CopyColumns(source, pixel_floats, output + x * output_stride, stride * output_stride,
+                  DivideUp(count - x, stride), outputs);
+    }
+    return;
+  }
 
   // Where the pixels of a period are adjacent on both sides, they move together.
   const bool adjacent = shape_.groups == 1 && output_stride == outputs;

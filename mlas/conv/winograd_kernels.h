@@ -1,5 +1,8 @@
-// The transforms of Winograd's convolution F(m x m, 3 x 3). Each turns a tile into (m + 2)^2
-// points, or back, and point `p` of a channel is at `points[p * point_stride + channel]`.
+// The transforms of Winograd's convolution, along one axis or two. Each turns a tile into points,
+// or back, and point `p` of a channel is at `points[p * point_stride + channel]`.
+//
+// Along an axis with m outputs, a piece of the filter has 3 taps, and there are m + 2 points. A
+// transform along one axis has a single row of outputs, of taps and of points.
 
 #pragma once
 
@@ -11,17 +14,28 @@
 
 namespace ortolan::mlas {
 
+// The inputs of a tile that lie under one piece of the filter.
+struct WinogradPiece {
+  ptrdiff_t offset;      // Of the first of them from the tile's corner.
+  uint16_t rows_inside;  // A bit for each row that is needed, and is not padding.
+  uint16_t columns_inside;
+  uint8_t row_taps;  // Fewer than usual at the end of the filter.
+  uint8_t column_taps;
+};
+
 struct WinogradInputTile {
   const float* corner = nullptr;  // Perhaps in the padding.
   ptrdiff_t row_stride = 0;
   ptrdiff_t column_stride = 0;
-  uint32_t rows_inside = 0;  // A bit for each row that is not padding.
-  uint32_t columns_inside = 0;
   size_t channels = 0;
   size_t output_rows = 0;
   size_t output_columns = 0;
 
-  // For each channel, and up to a whole vector: the mean square of its weights, times any factor.
+  // In the points and the importances, the channels of each piece follow those of the one before.
+  const WinogradPiece* pieces = nullptr;
+  size_t piece_count = 0;
+
+  // For each channel, and a vector beyond: the mean square of its weights, times any factor.
   const float* importances = nullptr;
 };
 
@@ -37,12 +51,22 @@ struct WinogradOutputTile {
   Epilogue epilogue = {};
 };
 
-struct WinogradTransforms {
-  // `filter` is [9][width], for one input channel and whole vectors of output channels. Returns the
-  // sum of its squares.
-  float (*filter)(const float* filter, size_t width, float* points, size_t point_stride);
+// One piece of a filter, for one input channel and `width` outputs, which are whole vectors.
+struct WinogradTaps {
+  const float* first;
+  size_t row_stride;
+  size_t column_stride;
+  size_t rows;
+  size_t columns;
+  size_t width;
+};
 
-  // Undoes that for all taps but the middle one, which it leaves alone. A zero comes back exactly.
+struct WinogradTransforms {
+  // Returns the sum of the squares of the taps.
+  float (*filter)(const WinogradTaps& taps, float* points, size_t point_stride);
+
+  // Undoes that for all taps of 3 x 3 but the middle one, which it leaves alone. A zero comes back
+  // exactly. Only the forms of a ConvAlgorithm have this.
   void (*restore_filter)(const float* points, size_t point_stride, size_t width, float* filter,
                          size_t tap_stride);
 
@@ -54,6 +78,7 @@ struct WinogradTransforms {
 };
 
 struct WinogradKernels {
+  WinogradTransforms line;  // 1 x 4 outputs.
   WinogradTransforms two;
   WinogradTransforms four;
 };

@@ -171,8 +171,24 @@ PanelProduct RowsOf(const PanelProduct& whole, Range rows) {
 
 void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
                    Range columns, size_t next_column, float* scratch) {
-  if (right.is_paired) return MultiplyPaired(rows, right, columns, next_column, scratch);
-  if (kernels.pack_rows != nullptr) return MultiplyPackedRows(kernels, rows, right, columns);
+  const Range all = {0, rows.rows};
+  MultiplyRuns(kernels, rows, {&all, 1}, right, columns, next_column, scratch);
+}
+
+void SharePrefetch(PanelProduct& product, size_t index, size_t count) {
+  if (count == 1) return;
+  product.prefetch_bytes = DivideUp(product.prefetch_bytes, count);
+  product.prefetch =
+      static_cast<const std::byte*>(product.prefetch) + index * product.prefetch_bytes;
+}
+
+void MultiplyRuns(const GemmKernels& kernels, const PanelProduct& rows, Runs runs,
+                  const PackedMatrix& right, Range columns, size_t next_column, float* scratch) {
+  if (right.is_paired) return MultiplyPaired(rows, runs, right, columns, next_column, scratch);
+  if (kernels.pack_rows != nullptr) {
+    for (const Range& run : runs) MultiplyPackedRows(kernels, RowsOf(rows, run), right, columns);
+    return;
+  }
 
   const DepthSlices slices(rows, kernels.depth_block);
 
@@ -202,7 +218,11 @@ void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const P
       part.output += column;
       part.epilogue = EpilogueAt(sliced.epilogue, 0, column);
       AimAtPiece(right, locate(slice, column), next, scratch, part);
-      kernels.multiply_panel(part);
+      for (size_t run = 0; run < runs.size(); ++run) {
+        PanelProduct product = RowsOf(part, runs[run]);
+        SharePrefetch(product, run, runs.size());
+        kernels.multiply_panel(product);
+      }
     }
   }
 }

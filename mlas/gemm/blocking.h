@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "mlas/gemm/gemm.h"
 #include "mlas/runtime/tasks.h"
@@ -58,6 +59,14 @@ class BlockGrid {
 // `next_column` past the last one prefetches whatever follows the matrix, usually the next weights.
 void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
                    Range columns, size_t next_column, float* scratch = nullptr);
+
+// The same for only some stretches of the rows, which together are a block's worth.
+using Runs = std::span<const Range>;
+void MultiplyRuns(const GemmKernels& kernels, const PanelProduct& rows, Runs runs,
+                  const PackedMatrix& right, Range columns, size_t next_column, float* scratch);
+
+// Gives one of `count` products by the same panel its share of the prefetching.
+void SharePrefetch(PanelProduct& product, size_t index, size_t count);
 
 // The width of the panel that starts at `first_column`, in a matrix of that many columns.
 size_t PanelWidth(const GemmKernels& kernels, size_t columns, size_t first_column);

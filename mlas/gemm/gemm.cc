@@ -28,21 +28,44 @@ void PackPart(const GemmKernels& kernels, const RightMatrix& matrix, Range depth
   }
 }
 
-PanelProduct RowsOf(const Gemm& gemm, Range rows) {
-  return {.rows = rows.size(),
+PanelProduct RowsOf(const Gemm& gemm) {
+  return {.rows = gemm.rows,
           .depth = gemm.right.depth,
-          .left = gemm.left + rows.begin * gemm.left_stride,
+          .left = gemm.left,
           .left_stride = gemm.left_stride,
-          .output = gemm.output + rows.begin * gemm.output_stride,
+          .output = gemm.output,
           .output_stride = gemm.output_stride,
-          .epilogue = EpilogueAt(gemm.epilogue, rows.begin, 0)};
+          .epilogue = gemm.epilogue};
+}
+
+// Returns how many rows are wanted.
+size_t ClearUnwantedRows(const Gemm& gemm) {
+  size_t wanted = gemm.rows;
+  for (size_t row = 0; gemm.wanted_rows != nullptr && row < gemm.rows; ++row) {
+    if (gemm.wanted_rows[row]) continue;
+    --wanted;
+    if (gemm.epilogue.residual == gemm.output) continue;
+    std::fill_n(gemm.output + row * gemm.output_stride, gemm.right.columns, 0.0F);
+  }
+  return wanted;
+}
+
+// Where a stretch of the wanted rows lies among all rows.
+Runs FindRuns(const Gemm& gemm, Range stretch, Range* storage) {
+  size_t count = 0;
+  for (size_t row = 0, number = 0; number < stretch.end; ++row) {
+    if (!gemm.wanted_rows[row] || number++ < stretch.begin) continue;
+    if (count == 0 || storage[count - 1].end != row) storage[count++] = {row, row};
+    ++storage[count - 1].end;
+  }
+  return {storage, count};
 }
 
 // One row reads each weight once, so there is nothing to keep in cache.
 void MultiplyOneRow(const GemmKernels& kernels, const Gemm& gemm, Workers& workers) {
   const PackedMatrix& right = gemm.right;
   const auto multiply = [&](Range columns) {
-    PanelProduct product = RowsOf(gemm, {0, 1});
+    PanelProduct product = RowsOf(gemm);
     product.columns = columns.size();
     product.output += columns.begin;
     product.epilogue = EpilogueAt(gemm.epilogue, 0, columns.begin);
@@ -139,16 +162,23 @@ void Multiply(const Gemm& gemm, Workers& workers) {
 void MultiplyInBlocks(const Gemm& gemm, Workers& workers) {
   const PackedMatrix& right = gemm.right;
   const GemmKernels& kernels = KernelsFor(right.is_native);
-  if (gemm.rows == 0 || right.columns == 0) return;
+  const size_t rows = ClearUnwantedRows(gemm);
+  if (rows == 0 || right.columns == 0) return;
 
-  const size_t work = std::max(gemm.rows, kWorkPerValueMoved) * right.depth * right.columns;
-  const BlockGrid grid(LimitsOf(kernels, right.depth, right.is_paired), gemm.rows, right.depth,
+  const size_t work = std::max(rows, kWorkPerValueMoved) * right.depth * right.columns;
+  const BlockGrid grid(LimitsOf(kernels, right.depth, right.is_paired), rows, right.depth,
                        right.columns, TaskCount(work, workers.count()), workers.count());
   const size_t scratch_floats = GemmScratchFloats(gemm.rows, right);
   workers.Run(grid.size(), [&](size_t task, int worker) {
     const BlockGrid::Block block = grid[task];
-    MultiplyBlock(kernels, RowsOf(gemm, block.rows), right, block.columns, block.next_column,
-                  gemm.scratch + worker * scratch_floats);
+    const auto multiply = [&](Runs runs) {
+      MultiplyRuns(kernels, RowsOf(gemm), runs, right, block.columns, block.next_column,
+                   gemm.scratch + worker * scratch_floats);
+    };
+    if (rows == gemm.rows) return multiply({&block.rows, 1});
+
+    Range runs[BlockGrid::kMostRows];
+    multiply(FindRuns(gemm, block.rows, runs));
   });
 }
 

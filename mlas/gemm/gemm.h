@@ -53,6 +53,9 @@ struct Gemm {
   size_t output_stride = 0;
   Epilogue epilogue = {};
   float* scratch = nullptr;
+
+  // If set, the other rows are not computed. They get zeros, unless they hold the residual.
+  const bool* wanted_rows = nullptr;
 };
 
 // The result does not depend on the number of workers.

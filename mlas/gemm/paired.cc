@@ -65,7 +65,7 @@ void Gather(const PanelProduct& rows, Range slice, float* target) {
 }
 
 // Neighbouring rows that take the same kernel go together.
-void MultiplyRuns(const PanelProduct& whole, bool are_all_fit) {
+void MultiplyByFitness(const PanelProduct& whole, bool are_all_fit) {
   const KernelTable& kernels = ActiveKernels();
   if (are_all_fit) return kernels.paired->multiply_panel(whole);
 
@@ -77,6 +77,25 @@ void MultiplyRuns(const PanelProduct& whole, bool are_all_fit) {
     const PanelProduct part = RowsOf(whole, run);
     (is_fit(run.begin) ? kernels.paired->multiply_panel : kernels.gemm->multiply_panel)(part);
   }
+}
+
+// Puts a slice of the rows into `target`, one run after another. Returns whether all are fit.
+bool Balance(const PanelProduct& rows, Runs runs, Range slice, RowsToBalance task) {
+  RowBalance* const balances = task.balances;
+  task.depth = slice.size();
+  for (const Range& run : runs) {
+    const PanelProduct part = RowsOf(rows, run);
+    const bool gathers = part.row_pointers != nullptr;
+    if (gathers) Gather(part, slice, task.target);
+
+    task.rows = run.size();
+    task.source = gathers ? task.target : part.left + part.row_offset + slice.begin;
+    task.source_stride = gathers ? task.target_stride : part.left_stride;
+    ActiveKernels().paired->balance_rows(task);
+    task.target += run.size() * task.target_stride;
+    task.balances += run.size();
+  }
+  return std::all_of(balances, task.balances, [](RowBalance row) { return row.factor != 0; });
 }
 
 }  // namespace
@@ -122,7 +141,7 @@ const float* ColumnFactors(const PackedMatrix& matrix) {
 
 size_t PairingFloats(size_t rows) { return std::min(rows, BlockGrid::kMostRows) * RowStride(); }
 
-void MultiplyPaired(const PanelProduct& rows, const PackedMatrix& right, Range columns,
+void MultiplyPaired(const PanelProduct& rows, Runs runs, const PackedMatrix& right, Range columns,
                     size_t next_column, float* scratch) {
   const GemmKernels& plain = *ActiveKernels().gemm;
   const Tables tables(right.depth, right.columns);
@@ -137,43 +156,40 @@ void MultiplyPaired(const PanelProduct& rows, const PackedMatrix& right, Range c
   for (size_t index = 0; index < slices.size(); ++index) {
     const Range slice = slices[index];
     const bool is_last = index + 1 == slices.size();
-    const bool gathers = rows.row_pointers != nullptr;
-    if (gathers) Gather(rows, slice, scratch);
-
     RowBalance balances[BlockGrid::kMostRows];
-    ActiveKernels().paired->balance_rows(
-        {.rows = rows.rows,
-         .depth = slice.size(),
-         .source = gathers ? scratch : rows.left + rows.row_offset + slice.begin,
-         .source_stride = gathers ? stride : rows.left_stride,
-         .importances = right.data + tables.importances + slice.begin,
-         .weights_energy = right.data[tables.energies + index],
-         .target = scratch,
-         .target_stride = stride,
-         .balances = balances});
-    const bool are_all_fit =
-        std::all_of(balances, balances + rows.rows, [](RowBalance row) { return row.factor != 0; });
+    const bool are_all_fit = Balance(rows, runs, slice,
+                                     {.importances = right.data + tables.importances + slice.begin,
+                                      .weights_energy = right.data[tables.energies + index],
+                                      .target = scratch,
+                                      .target_stride = stride,
+                                      .balances = balances});
 
     const Epilogue epilogue = EpilogueOfSlice(rows, index == 0, is_last);
     for (size_t column = columns.begin; column < columns.end; column += plain.panel_width) {
       const size_t next = column + plain.panel_width;
-      MultiplyRuns({.rows = rows.rows,
-                    .columns = std::min(next, columns.end) - column,
-                    .depth = slice.size(),
-                    .left = scratch,
-                    .left_stride = stride,
-                    .balances = balances,
-                    .panel = piece(index, column),
-                    .column_factors = right.data + tables.factors + column,
-                    .column_terms = right.data + tables.terms + index * tables.width + column,
-                    .output = rows.output + column,
-                    .output_stride = rows.output_stride,
-                    .epilogue = EpilogueAt(epilogue, 0, column),
-                    .prefetch = next < columns.end ? piece(index, next)
-                                : is_last          ? piece(0, next_column)
-                                                   : piece(index + 1, columns.begin),
-                    .prefetch_bytes = slice.size() * plain.panel_width * sizeof(float)},
-                   are_all_fit);
+      const float* upcoming = next < columns.end ? piece(index, next)
+                              : is_last          ? piece(0, next_column)
+                                                 : piece(index + 1, columns.begin);
+
+      for (size_t run = 0, done = 0; run < runs.size(); done += runs[run++].size()) {
+        PanelProduct product = {
+            .rows = runs[run].size(),
+            .columns = std::min(next, columns.end) - column,
+            .depth = slice.size(),
+            .left = scratch + done * stride,
+            .left_stride = stride,
+            .balances = balances + done,
+            .panel = piece(index, column),
+            .column_factors = right.data + tables.factors + column,
+            .column_terms = right.data + tables.terms + index * tables.width + column,
+            .output = rows.output + runs[run].begin * rows.output_stride + column,
+            .output_stride = rows.output_stride,
+            .epilogue = EpilogueAt(epilogue, runs[run].begin, column),
+            .prefetch = upcoming,
+            .prefetch_bytes = slice.size() * plain.panel_width * sizeof(float)};
+        SharePrefetch(product, run, runs.size());
+        MultiplyByFitness(product, are_all_fit);
+      }
     }
   }
 }

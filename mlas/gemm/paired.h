@@ -28,8 +28,8 @@ const float* ColumnFactors(const PackedMatrix& matrix);
 // The scratch of each worker, for a product of this many rows.
 size_t PairingFloats(size_t rows);
 
-// What MultiplyBlock does for such a matrix.
-void MultiplyPaired(const PanelProduct& rows, const PackedMatrix& right, Range columns,
+// What MultiplyRuns does for such a matrix.
+void MultiplyPaired(const PanelProduct& rows, Runs runs, const PackedMatrix& right, Range columns,
                     size_t next_column, float* scratch);
 
 }  // namespace ortolan::mlas

@@ -27,6 +27,8 @@ struct KernelTable {
   const struct GemvKernels* gemv;
   const struct NormalizationKernels* normalization;
   const struct PeakKernels* peak;
+  const struct PlainGemmKernels* plain_gemm;
+  const struct PlanarKernels* planar;
   const struct ReductionKernels* reduction;
   const struct SoftmaxKernels* softmax;
   const struct TapKernels* taps;
@@ -77,6 +79,8 @@ extern const GemmKernels kGemmKernels;
 extern const GemvKernels kGemvKernels;
 extern const NormalizationKernels kNormalizationKernels;
 extern const PeakKernels kPeakKernels;
+extern const PlainGemmKernels kPlainGemmKernels;
+extern const PlanarKernels kPlanarKernels;
 extern const ReductionKernels kReductionKernels;
 extern const SoftmaxKernels kSoftmaxKernels;
 extern const TapKernels kTapKernels;

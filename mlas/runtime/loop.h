@@ -1,8 +1,10 @@
-// A loop over elements that the compiler turns into vector code without further flags.
+// Loops in plain C++ that the compiler turns into vector code, for the types that no kernel covers.
 
 #pragma once
 
 #include <cstddef>
+
+#include "mlas/runtime/dispatch.h"
 
 namespace ortolan::mlas {
 
@@ -20,5 +22,40 @@ template <size_t kBlock = 16, typename Step>
   }
   for (; first < count; ++first) step(first);
 }
+
+#if !defined(MLAS_ISA)
+
+// A body comes by value, so that no store can change what it has captured.
+template <typename Body>
+[[gnu::flatten, gnu::noinline]] void RunOnBaseline(const Body body) {
+  body();
+}
+
+#if defined(__x86_64__)
+// Each instance is a function of its own, and whatever it does not inline stays baseline code.
+// Without FMA, both give the same bits.
+template <typename Body>
+[[gnu::flatten, gnu::noinline, gnu::target("avx2")]] void RunOnAvx2(const Body body) {
+  body();
+}
+#endif
+
+// Runs `body`, compiled for the CPU's vectors. Plain x86-64 has narrow ones, and cannot compare
+// 64-bit integers, widen bytes or round in them.
+template <typename Body>
+void Vectorized(const Body& body) {
+#if defined(__x86_64__)
+  if ((ActiveKernels().cpu.features & kAvx2) != 0) return RunOnAvx2(body);
+#endif
+  RunOnBaseline(body);
+}
+
+// ForEachElement, vectorized so. The step captures by value.
+template <typename Step>
+void ForManyElements(size_t count, const Step& step) {
+  Vectorized([count, step] { ForEachElement<32>(count, step); });
+}
+
+#endif
 
 }  // namespace ortolan::mlas

@@ -1,10 +1,12 @@
 // The element of a string tensor.
 #pragma once
 
+#include <algorithm>
 #include <forward_list>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace ortolan {
 
@@ -29,11 +31,22 @@ class Text {
 // Keeps the characters of new strings. It is not thread-safe.
 class TextPool {
  public:
-  Text Add(std::string characters) { return Text(&strings_.emplace_front(std::move(characters))); }
-  void Clear() { strings_.clear(); }
+  Text Add(std::string&& characters) {
+    if (blocks_.empty() || blocks_.front().size() == blocks_.front().capacity()) AddBlock();
+    return Text(&blocks_.front().emplace_back(std::move(characters)));
+  }
+
+  void Clear() { blocks_.clear(); }
 
  private:
-  std::forward_list<std::string> strings_;
+  // A block never grows, so its strings stay where they are.
+  void AddBlock() {
+    constexpr size_t kLargestBlock = 1024;
+    const size_t last = blocks_.empty() ? 1 : blocks_.front().size();
+    blocks_.emplace_front().reserve(std::min(2 * last, kLargestBlock));
+  }
+
+  std::forward_list<std::vector<std::string>> blocks_;
 };
 
 }  // namespace ortolan

@@ -20,8 +20,13 @@ struct Scratch {
 class Frame {
  public:
   Frame(std::span<void* const> inputs, std::span<void* const> outputs, std::byte* scratch,
-        mlas::Workers& workers, TextPool& texts)
-      : inputs_(inputs), outputs_(outputs), scratch_(scratch), workers_(workers), texts_(texts) {}
+        mlas::Workers& workers, TextPool& texts, bool may_skip_rows = false)
+      : inputs_(inputs),
+        outputs_(outputs),
+        scratch_(scratch),
+        workers_(workers),
+        texts_(texts),
+        may_skip_rows_(may_skip_rows) {}
 
   // The address of the element at index (0, 0, ...); null if the operand is absent or released.
   template <typename T = void>
@@ -41,6 +46,9 @@ class Frame {
 
   mlas::Workers& workers() const { return workers_; }
 
+  // See Binding::ForbidSkippingRows.
+  bool may_skip_rows() const { return may_skip_rows_; }
+
   // Makes an element for a string output. Only the calling thread may do so.
   Text NewText(std::string characters) const { return texts_.Add(std::move(characters)); }
 
@@ -50,6 +58,7 @@ class Frame {
   std::byte* scratch_;
   mlas::Workers& workers_;
   TextPool& texts_;
+  bool may_skip_rows_;
 };
 
 // The work of one node for one set of shapes. It runs many times and should allocate nothing. It
@@ -81,6 +90,7 @@ struct Requests {
   std::vector<Output> outputs;
   int64_t offered_pixel_stride = 0;  // See WriteChannelsSpaced.
   bool takes_offer = false;
+  bool forbids_skipping_rows = false;
   size_t scratch_bytes = 0;
   std::string method;
   double operations = 0;
@@ -141,6 +151,10 @@ class Binding : public Operands {
   // operands or from attributes, ByteSize multiplies them without overflow.
   Scratch ReserveScratch(uint64_t bytes);
   Scratch ReserveWorkerScratch(uint64_t bytes_per_worker);
+
+  // These shapes are not as the load assumed when it found rows that nothing reads. Every call of
+  // the plan learns of that, the earlier ones too.
+  void ForbidSkippingRows() { requests_.forbids_skipping_rows = true; }
 
   // For plans and profiles: the method chosen, and the arithmetic operations that the plain one
   // takes.

@@ -35,6 +35,9 @@ struct Traits {
   // places, and the call must leave an input alone that is already there.
   bool joins_channels = false;
 
+  // Its Bind may call ForbidSkippingRows.
+  bool guards_rows = false;
+
   // Outputs that are an input with a few elements changed, such as a key-value cache. If a caller
   // gives one buffer for both, the kernel notices, and writes only the changes.
   struct Update {

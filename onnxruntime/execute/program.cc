@@ -47,7 +47,8 @@ void RunDynamicStep(const Step& step, std::span<const int> expiring_cells, std::
 
 }  // namespace
 
-void Program::Run(std::span<Cell> cells, std::span<Value> outputs, Workspace& workspace) const {
+void Program::Run(std::span<Cell> cells, std::span<Value> outputs, Workspace& workspace,
+                  OutputSet wanted) const {
   for (size_t index = 0; index < results_.size(); ++index) {
     const Result& result = results_[index];
     const bool is_computed = !result.constant && result.cell >= static_cast<int>(input_count_);
@@ -56,9 +57,10 @@ void Program::Run(std::span<Cell> cells, std::span<Value> outputs, Workspace& wo
 
   for (const Action& action : actions_) {
     workspace.FailIfCancelled();
+    const bool is_needed = action.serves.Meets(wanted);
     if (const auto* segment = std::get_if<Segment>(&action.work)) {
-      RunSegment(*segment, cells, workspace);
-    } else {
+      if (is_needed) RunSegment(*segment, cells, workspace, wanted);
+    } else if (is_needed) {
       RunDynamicStep(*std::get<const Step*>(action.work), action.expiring_cells, cells, workspace);
     }
     for (const int cell : action.expiring_cells) cells[cell] = {};
@@ -66,6 +68,7 @@ void Program::Run(std::span<Cell> cells, std::span<Value> outputs, Workspace& wo
 
   for (size_t index = 0; index < results_.size(); ++index) {
     const Result& result = results_[index];
+    if (!OutputSet::Of(index).Meets(wanted)) continue;
     if (result.constant) {
       outputs[index] = result.constant;
     } else {

@@ -39,6 +39,9 @@ struct Segment {
   std::vector<Export> exports;
   int value_count = 0;
 
+  // Else a bind could forbid skipping rows only after they were skipped.
+  bool holds_all_row_guards = true;
+
   // For each value: the positions of the steps that read it, and its place in `exports` or -1.
   std::vector<absl::InlinedVector<int, 4>> readers;
   std::vector<int> export_of_value;
@@ -49,6 +52,7 @@ class Program {
   struct Action {
     std::variant<Segment, const Step*> work;
     std::vector<int> expiring_cells;  // Nothing after this action reads them.
+    OutputSet serves;
   };
   struct Result {
     int cell;
@@ -59,9 +63,11 @@ class Program {
   size_t output_count() const { return results_.size(); }
 
   // The first cells hold the inputs; the caller sizes `cells` with cell_count and fills those. An
-  // output that already holds a tensor of the right type and shape is offered as its memory.
+  // output that already holds a tensor of the right type and shape is offered as its memory. Those
+  // that are not `wanted` are left as they are.
   size_t cell_count() const { return cell_count_; }
-  void Run(std::span<Cell> cells, std::span<Value> outputs, Workspace& workspace) const;
+  void Run(std::span<Cell> cells, std::span<Value> outputs, Workspace& workspace,
+           OutputSet wanted = OutputSet::All()) const;
 
  private:
   friend class Scheduler;

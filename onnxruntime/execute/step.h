@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "execute/operator.h"
+#include "execute/output_set.h"
 
 namespace ortolan {
 
@@ -39,6 +40,8 @@ struct Step {
 
   // The step computes on shapes alone and helps to decide other shapes, so it runs while binding.
   bool runs_at_bind = false;
+
+  OutputSet serves;  // A run that asks for none of these leaves the step out.
 
   // Output 0 becomes some of the channels of a later value, and may be made in that one's memory.
   struct Part {

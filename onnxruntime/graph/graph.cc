@@ -89,9 +89,9 @@ Edge* Graph::AddNodeOutput(Node& node, std::string name) {
   return &edge;
 }
 
-void Graph::MoveToEnd(Node& node) {
+void Graph::MoveBefore(Node& node, Node* position) {
   Unlink(node);
-  Link(node, nullptr);
+  Link(node, position);
 }
 
 void Graph::SetInputs(Node& node, std::vector<Edge*> inputs) {

@@ -50,7 +50,7 @@ class Graph {
   void SkipNodeOutput(Node& node) { node.outputs_.push_back(nullptr); }
 
   // The caller must leave the nodes in an order in which they can run.
-  void MoveToEnd(Node& node);
+  void MoveBefore(Node& node, Node* position);
 
   void SetInputs(Node& node, std::vector<Edge*> inputs);
 
@@ -65,6 +65,9 @@ class Graph {
   // Constants that lose their last reader give their memory back.
   void RemoveIfUnused(Node* node);
   void RemoveUnused();
+
+  // The caller has said that it reads no output where the masks of attention mark padding.
+  bool padding_is_unread = false;
 
  private:
   static void Connect(Node& node, uint32_t input);

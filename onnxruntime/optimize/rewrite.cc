@@ -24,7 +24,7 @@ bool Fits(const Edge& edge, const Edge& replacement) {
 bool Editor::Transact(const Rewrite& rewrite) {
   bool changes = false;
   try {
-    changes = rewrite.apply(*this, position_) && fits_;
+    changes = rewrite.apply(*this, *position_) && fits_;
   } catch (const Misfit&) {
     changes = false;
   }
@@ -49,11 +49,11 @@ std::vector<Edge*> Editor::AddWithOutputs(size_t output_count, std::string op,
     if (input && input->constant) constants.emplace_back(input, input->constant);
   }
 
-  Node& node = graph_.AddNode(std::move(op), std::move(inputs), std::move(attributes), &position_);
-  node.name = position_.name;
+  Node& node = graph_.AddNode(std::move(op), std::move(inputs), std::move(attributes), position_);
+  node.name = position_->name;
   node.version = version;
   maybe_unused_.push_back(&node);
-  const std::string& stem = position_.output() ? position_.output()->name : position_.name;
+  const std::string& stem = position_->output() ? position_->output()->name : position_->name;
   for (size_t index = 0; index < output_count; ++index) {
     graph_.AddNodeOutput(node, Message(stem, "/", node.op));
   }
@@ -69,7 +69,7 @@ std::vector<Edge*> Editor::AddLike(const Node& node, std::vector<Edge*> inputs) 
 }
 
 Edge* Editor::Constant(Tensor tensor) {
-  return graph_.AddConstant(position_.name + "/constant", std::move(tensor));
+  return graph_.AddConstant(position_->name + "/constant", std::move(tensor));
 }
 
 Edge* Editor::Integers(const Extents& list) { return Constant(Tensor::List(list)); }

@@ -33,13 +33,16 @@ struct Rewrite {
 class Editor {
  public:
   Editor(Graph& graph, const Analyzer& analyzer, Precision precision, Node& position)
-      : graph_(graph), analyzer_(analyzer), precision_(precision), position_(position) {}
+      : graph_(graph), analyzer_(analyzer), precision_(precision), position_(&position) {}
 
   // Returns whether the graph changed.
   bool Transact(const Rewrite& rewrite);
 
   Graph& graph() const { return graph_; }
   Precision precision() const { return precision_; }
+
+  // For a rewrite of a whole graph: new nodes now go before this one.
+  void MoveTo(Node& position) { position_ = &position; }
 
   // Null inputs are absent. A node that does not fit ends the rewrite at once.
   Edge* Add(std::string op, std::vector<Edge*> inputs, Attributes attributes = {});
@@ -66,7 +69,7 @@ class Editor {
   Graph& graph_;
   const Analyzer& analyzer_;
   Precision precision_;
-  Node& position_;
+  Node* position_;
   std::vector<Edge*> replaced_;  // In the order of staging.
   HashMap<const Edge*, Edge*> replacements_;
   bool fits_ = true;

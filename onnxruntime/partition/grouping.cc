@@ -25,7 +25,7 @@ std::vector<NodeGroup> FindGroups(Graph& graph, mlas::FunctionRef<bool(const Nod
 
   std::vector<NodeGroup> groups;
   for (size_t turn = 0; turn < turns.size(); ++turn) {
-    for (Node* node : turns[turn]) graph.MoveToEnd(*node);
+    for (Node* node : turns[turn]) graph.MoveBefore(*node, nullptr);
     if (turn % 2 == 1) groups.push_back(std::move(turns[turn]));
   }
   return groups;

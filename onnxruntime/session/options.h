@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/tensor.h"
+#include "execute/output_set.h"
 #include "execute/shortcuts.h"
 #include "partition/choices.h"
 
@@ -36,6 +37,7 @@ struct SessionOptions {
   Precision precision = Precision::kDefault;
   bool flushes_subnormals = false;  // Whatever the calling thread's mode is.
   bool native_float16 = false;      // Trades accuracy for speed, on a CPU that can.
+  bool skips_padding = false;       // Even where outputs have it, which then hold zeros there.
 
   // Fixed sizes for the inputs' free dimensions.
   std::vector<std::pair<std::string, int64_t>> dimensions_by_name;
@@ -63,6 +65,7 @@ struct SessionOptions {
 struct RunOptions {
   const std::atomic<bool>* cancelled = nullptr;  // Polled between calls.
   Observer* observer = nullptr;
+  OutputSet wanted = OutputSet::All();  // The other outputs are not computed.
 };
 
 }  // namespace ortolan

@@ -201,7 +201,7 @@ void Session::Run(std::span<const Value> inputs, std::span<Value> outputs,
     for (size_t index = 0; index < inputs.size(); ++index) {
       cells[index].value = CheckedInput(inputs_[index], inputs[index]);
     }
-    program_->Run(cells, results, *workspace);
+    program_->Run(cells, results, *workspace, options.wanted);
   }
 
   // A result may be an input, which delivering another result is about to overwrite.
@@ -209,7 +209,8 @@ void Session::Run(std::span<const Value> inputs, std::span<Value> outputs,
     if (!IsInPlace(results[index], outputs[index])) Detach(results[index]);
   }
   for (size_t index = 0; index < outputs.size(); ++index) {
-    Deliver(std::move(results[index]), outputs[index]);
+    if (OutputSet::Of(index).Meets(options.wanted))
+      Deliver(std::move(results[index]), outputs[index]);
   }
 }
 

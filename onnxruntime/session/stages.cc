@@ -116,6 +116,7 @@ void Optimize(Model& model, const Providers& providers, mlas::Workers& workers,
 
 void FuseForCpu(Graph& graph, const Providers& providers, mlas::Workers& workers,
                 const SessionOptions& options) {
+  graph.padding_is_unread = options.skips_padding;
   ApplyAll(cpu::Rewrites(), OptimizationLevel::kAll, graph, providers, workers, options);
 }
 

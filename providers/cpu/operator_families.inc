@@ -1,4 +1,5 @@
 // The functions that return each family's rows, in alphabetical order.
+ORTOLAN_FAMILY(AffineGridOperators)
 ORTOLAN_FAMILY(ArithmeticOperators)
 ORTOLAN_FAMILY(AttentionOperators)
 ORTOLAN_FAMILY(BlockQuantizedOperators)
@@ -26,6 +27,7 @@ ORTOLAN_FAMILY(IntegerMatMulOperators)
 ORTOLAN_FAMILY(LayerNormalizationOperators)
 ORTOLAN_FAMILY(LinearModelOperators)
 ORTOLAN_FAMILY(LinearQuantizationOperators)
+ORTOLAN_FAMILY(LiveRowOperators)
 ORTOLAN_FAMILY(LogicOperators)
 ORTOLAN_FAMILY(LossOperators)
 ORTOLAN_FAMILY(MatMulOperators)

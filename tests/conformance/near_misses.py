@@ -40,6 +40,7 @@ RECIPES: dict[str, Sequence[operators.Recipe]] = {
     "residual": [patterns.inverted_residual, patterns.linear_block],
     "activation": [patterns.convolution_block, patterns.linear_block],
     "separable-conv": [patterns.inverted_residual],
+    "unread-rows": [patterns.padded_encoder],
     "add-into-normalization": [patterns.spelled_normalization],
     "activation-into-normalization": [patterns.spelled_group_normalization],
     "chain-batch-normalization": [patterns.elementwise_chain],

@@ -291,7 +291,7 @@ def two_transposes(g: Builder) -> Tensor:
 
 @recipe()
 def transpose_between_reshapes(g: Builder) -> Tensor:
-    x = of_rank(g, 4, 5)
+    x = transpose(g, of_rank(g, 4, 5))
     *front, rows, columns = x.shape
     flat = g.op("Reshape", x, g.ints([-1, *usually(g, [rows, columns], [columns, rows])]))
     return g.op("Reshape", g.op("Transpose", flat, perm=[0, 2, 1]), g.ints([*front, columns, rows]))
@@ -344,6 +344,48 @@ def attention(g: Builder) -> Tensor:
         weights = g.op("Where", g.op("IsNaN", weights), g.constant(0), weights)
     mixed = g.op("Transpose", g.op("MatMul", weights, value), perm=[0, 2, 1, 3])
     return g.op("Reshape", mixed, g.ints([0, 0, -1]))
+
+
+@recipe(2)
+def padded_encoder(g: Builder) -> Tensor:
+    """Layers under a mask of padding, of which only some tokens are read in the end."""
+    batch, length, heads, depth = g.between(1, 3), g.between(2, 12), g.one_of(1, 2), 4
+    x = g.input([batch, length, heads * depth])
+    ends = g.numbers.integers(usually(g, 1, 0), length + 1, [batch, 1])
+    is_real = np.arange(length) < ends
+    keep = g.input_of(usually(g, is_real, is_real[:, ::-1], np.roll(is_real, 2, 1)).copy())
+    lowest = g.constant(g.one_of(-1e4, np.finfo(g.real).min, usually(g, -np.inf, -8)))
+    mask = g.op("Unsqueeze", keep, g.ints(usually(g, [1, 2], [1, 3])))
+
+    def cut(y: Tensor) -> Tensor:
+        sizes = usually(g, [0, 0, heads, depth], [length, batch, heads, depth])
+        return g.op("Reshape", linear(g, y, heads * depth), g.ints(sizes))
+
+    for _ in range(g.between(1, 2)):
+        query, key, value = (g.op("Transpose", cut(x), perm=[0, 2, 1, 3]) for _ in range(3))
+        scores = scaled_scores(g, query, key)
+        if g.chance():
+            scores = g.op("Where", mask, scores, lowest)
+        else:
+            scores = g.op("Add", scores, g.op("Where", mask, g.constant(0), lowest))
+        mixed = g.op("MatMul", g.op("Softmax", scores), value)
+        joined = g.op("Reshape", g.op("Transpose", mixed, perm=[0, 2, 1, 3]), g.ints([0, 0, -1]))
+        x = activate(g, g.op("Add", linear(g, joined, heads * depth), x))
+    return read_some_tokens(g, x, g.op("Unsqueeze", keep, g.ints([2])))
+
+
+def read_some_tokens(g: Builder, x: Tensor, keep: Tensor) -> Tensor:
+    match g.between(0, 4):
+        case 0:
+            return g.op("Gather", x, g.ints(g.one_of(0, -1, [1, 0], [0, -1])), axis=1)
+        case 1:
+            start, end = g.one_of((0, 1), (-1, MOST), (1, -1))
+            return g.op("Slice", x, g.ints([start]), g.ints([end]), g.ints([usually(g, 1, 0, 2)]))
+        case 2:
+            return commuted(g, "Mul", x, g.op("Cast", keep, to=g.real_code))
+        case 3:
+            return g.op("Where", keep, *usually(g, [x, g.constant(-9)], [g.constant(0), x]))
+    return linear(g, x, size(g))
 
 
 def scaled_scores(g: Builder, query: Tensor, key: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "execute/observer.h"
 #include "support/harness.h"
 
 namespace ortolan::test {
@@ -120,6 +121,39 @@ TEST(Options, FixFreeDimensions) {
   const TestModel model(kNegates, {.session = {.dimensions_by_name = {{"batch", 2}}}});
   EXPECT_EQ(ToString(model.session().outputs()[0].type), "float32[2,3]");
   EXPECT_TRUE(FailsWith("must be float32[2,3]", [&] { model.Run({Iota({1, 3})}); }));
+}
+
+struct OperatorLog : Observer {
+  void Observe(const CallReport& report) override { text += Message(report.op, " "); }
+
+  std::string text;
+};
+
+TEST(Outputs, ThatARunDoesNotAskForAreNotComputed) {
+  const TestModel model(R"(g (float[N] x) => (a, b, c) {
+    shared = Abs(x)   a = Softmax(shared)   b = Sign(shared)
+    found = NonZero(b)   c = Neg(found) })");
+  const Values all = model.Run({Iota({3})});
+
+  const char* const expected[] = {"Abs Softmax ", "Abs Sign ", "Abs Sign NonZero Neg "};
+  for (size_t index = 0; index < 3; ++index) {
+    OperatorLog log;
+    Values outputs(3);
+    model.session().Run(Values{Iota({3})}, outputs,
+                        {.observer = &log, .wanted = OutputSet::Of(index)});
+    EXPECT_EQ(log.text, expected[index]);
+    EXPECT_TRUE(Same(outputs[index], all[index]));
+    EXPECT_TRUE(outputs[(index + 1) % 3].is_none());
+  }
+}
+
+TEST(Outputs, ThatShareASegmentWithOthersGetTheShapesThatThoseNeed) {
+  const TestModel model(R"(g (float[N] x, int64[1] k) => (a, b) {
+    twice = Add(k, k)   top, places = TopK(x, twice)   a = Neg(top)
+    squared = Mul(k, k)   wide = Expand(k, squared)   b = Neg(wide) })");
+  Values outputs(2);
+  model.session().Run(Values{Iota({5}), Int64s({2})}, outputs, {.wanted = OutputSet::Of(1)});
+  EXPECT_TRUE(Same(outputs[1], Int64s({-2, -2, -2, -2})));
 }
 
 }  // namespace

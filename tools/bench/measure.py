@@ -5,6 +5,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -60,8 +61,9 @@ def official_library() -> Path:
     return next((Path(onnxruntime.__file__).parent / "capi").glob("libonnxruntime.so*"))
 
 
-def _bench(cli: Path, workload: Workload, threads: int, *options: object) -> Any:
-    command = [cli, "bench", "--json", workload.folder, *workload.arguments, "--threads", threads]
+def bench(cli: Path, model: Sequence[object], threads: int, *options: object) -> Any:
+    """Returns the report of `ortolan bench`. `model` is a folder, and then any choice of inputs."""
+    command = [cli, "bench", "--json", *model, "--threads", threads]
     done = subprocess.run([*map(str, command), *map(str, options)], capture_output=True, text=True)
 
     # Exit code 1 means that the outputs differ, which the report says too.
@@ -84,7 +86,7 @@ def _race_itself(cli: Path, workload: Workload, conditions: Conditions) -> float
     with tempfile.TemporaryDirectory() as scratch:
         copy = shutil.copy(own_library(cli), scratch)
         options = ["--vs", copy, "--seconds", conditions.seconds, "--cold-starts", 0]
-        return float(_bench(cli, workload, conditions.threads, *options)["ratio"])
+        return float(bench(cli, workload.selection, conditions.threads, *options)["ratio"])
 
 
 def _race_xnnpack(cli: Path, workload: Workload, conditions: Conditions) -> float | None:
@@ -95,7 +97,7 @@ def _race_xnnpack(cli: Path, workload: Workload, conditions: Conditions) -> floa
 
     def seconds(*options: object) -> float:
         burst = ["--seconds", conditions.seconds / ROUNDS, "--cold-starts", 0]
-        report = _bench(cli, workload, conditions.threads, *burst, *options)
+        report = bench(cli, workload.selection, conditions.threads, *burst, *options)
         return _typical_seconds(report["engines"][0], workload)
 
     return statistics.median(seconds("--provider", "xnnpack") / seconds() for _ in range(ROUNDS))
@@ -106,7 +108,9 @@ def measure(
 ) -> Result:
     """Raises RuntimeError if Ortolan or ONNX Runtime cannot run the model."""
     options = ["--vs", official_library(), "--seconds", conditions.seconds]
-    report = _bench(cli, workload, conditions.threads, *options, "--cold-starts", COLD_STARTS)
+    report = bench(
+        cli, workload.selection, conditions.threads, *options, "--cold-starts", COLD_STARTS
+    )
     ours, official = (_read_engine(engine, workload) for engine in report["engines"])
 
     # Detections that differ only in their order do match. With full-range weights and default

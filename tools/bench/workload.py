@@ -41,6 +41,10 @@ class Workload:
     arguments: list[str]
     feeds: Feeds | None
 
+    @property
+    def selection(self) -> list[object]:
+        return [self.folder, *self.arguments]
+
 
 def _free_axes(folder: Path, names: tuple[str, ...]) -> dict[str, tuple[int, str]]:
     """For each input that has a dimension with one of these names: its axis and its name."""

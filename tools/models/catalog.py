@@ -90,6 +90,32 @@ FAMILIES = (
     ),
 )
 
+# Grouped and long filters, sound, video, restoration, geometry, and models that ship on PyPI.
+SPECIALISTS = (
+    Model("resnext", "ResNeXt-50", SEEDED, "classifiers.resnext"),
+    Model("regnet", "RegNetY-400MF", SEEDED, "classifiers.regnet"),
+    Model("inception", "Inception v3", SEEDED, "classifiers.inception"),
+    Model("r2plus1d", "R(2+1)D-18, 8 frames", SEEDED, "specialists.r2plus1d"),
+    Model("r3d", "R3D-18, 8 frames", SEEDED, "specialists.r3d"),
+    Model("vocoder", "HiFi-GAN vocoder", SEEDED, "specialists.vocoder"),
+    Model("conformer", "Conformer, 3 seconds", SEEDED, "specialists.conformer"),
+    Model("basic-pitch", "Basic Pitch", PRETRAINED, "specialists.basic_pitch"),
+    Model("magika", "Magika", PRETRAINED, "specialists.magika"),
+    Model("esrgan", "ESRGAN blocks, 96 to 192", SEEDED, "specialists.esrgan"),
+    Model("swin2sr", "Swin2SR, 64 to 128", SEEDED, "specialists.swin2sr"),
+    Model("raft", "RAFT small", SEEDED, "specialists.raft"),
+    Model("segformer", "SegFormer-B0, 256", SEEDED, "specialists.segformer"),
+    Model("ssdlite", "SSDLite, 320", SEEDED, "specialists.ssdlite"),
+    Model("ocr4-detector", "PP-OCRv4 detector", PRETRAINED, "ocr.older_detector"),
+)
+
+# Batches of eight texts of 45 to 128 tokens.
+PADDED = (
+    Model("sentiment", "DistilBERT classifier", PRETRAINED, "language.sentiment"),
+    Model("reranker", "MiniLM-L6 reranker", PRETRAINED, "language.reranker"),
+    Model("embedder", "MiniLM-L6 with mean pooling", PRETRAINED, "language.embedder"),
+)
+
 # Other spellings of the same networks, and pipelines that matter for coverage more than speed.
 VARIANTS = (
     Model("resnet18-dynamo", "ResNet-18, torch.export", PRETRAINED, "classifiers.resnet18_dynamo"),
@@ -124,9 +150,11 @@ INTEGER = (
 GROUPS = {
     "headline": HEADLINE,
     "families": FAMILIES,
+    "specialists": SPECIALISTS,
+    "padded": PADDED,
     "variants": VARIANTS,
     "quantized": INTEGER,
-    "all": HEADLINE + FAMILIES + VARIANTS + INTEGER,
+    "all": HEADLINE + FAMILIES + SPECIALISTS + PADDED + VARIANTS + INTEGER,
 }
 
 

@@ -10,7 +10,7 @@ from torchvision import models
 
 from . import samples
 from .cache import Feeds
-from .exporting import Call, capture, image_model, seeded_image_model, to_float16
+from .exporting import Call, capture, image_model, seeded_image_model, settle_batch_norm, to_float16
 
 
 def pretrained_resnet(depth: int) -> nn.Module:
@@ -61,6 +61,24 @@ def densenet(path: Path) -> list[Feeds]:
 
 def googlenet(path: Path) -> list[Feeds]:
     return seeded_image_model(partial(models.googlenet, aux_logits=False, init_weights=False), path)
+
+
+def resnext(path: Path) -> list[Feeds]:
+    return seeded_image_model(models.resnext50_32x4d, path)
+
+
+def regnet(path: Path) -> list[Feeds]:
+    torch.manual_seed(0)
+    network = models.regnet_y_400mf()
+    settle_batch_norm(network, 224)
+    all_feeds = [{"image": samples.normalize(samples.photographs(batch, 224))} for batch in (1, 2)]
+    capture(network, path, all_feeds[1], "logits", {0: "batch"})
+    return all_feeds
+
+
+def inception(path: Path) -> list[Feeds]:
+    create = partial(models.inception_v3, aux_logits=False, init_weights=False)
+    return seeded_image_model(create, path, 299)
 
 
 def convnext(path: Path) -> list[Feeds]:

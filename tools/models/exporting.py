@@ -56,7 +56,7 @@ def capture(network: nn.Module, path: Path, feeds: Feeds, output: str, shapes: o
         path,
         input_names=list(feeds),
         output_names=[output],
-        dynamic_shapes=(shapes,),
+        dynamic_shapes=(shapes,) if shapes else None,
         dynamo=True,
         verbose=False,
     )

@@ -11,6 +11,7 @@ from transformers import (
     AutoModel,
     AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
+    AutoModelForSequenceClassification,
     AutoTokenizer,
     DynamicCache,
 )
@@ -73,6 +74,56 @@ def bert_base(path: Path) -> list[Feeds]:
     all_feeds = _encoder_feeds(repository)[:3]
     free = dict.fromkeys([*all_feeds[0], "last_hidden_state"], TOKEN_AXES)
     trace(_encoder(repository, "eager"), path, all_feeds[2], ["last_hidden_state"], free)
+    return all_feeds
+
+
+def _mixed_batches(repository: str) -> list[Feeds]:
+    """In the first, a third of the tokens are padding."""
+    tokenizer = AutoTokenizer.from_pretrained(repository)
+    text = samples.passages(1)[0]
+
+    all_feeds = []
+    for lengths in ((128, 45, 101, 72, 117, 58, 90, 71), (9, 33, 20)):
+        rows = [tokenizer(text, truncation=True, max_length=length) for length in lengths]
+        batch = tokenizer.pad(rows, return_tensors="np")
+        all_feeds.append({name: batch[name] for name in ("input_ids", "attention_mask")})
+    return all_feeds
+
+
+def _classifier(repository: str, attention: str) -> Call:
+    network = AutoModelForSequenceClassification.from_pretrained(
+        repository, attn_implementation=attention
+    )
+    return Call(network, lambda ids, mask: network(input_ids=ids, attention_mask=mask).logits)
+
+
+def sentiment(path: Path) -> list[Feeds]:
+    repository = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    all_feeds = _mixed_batches(repository)
+    free = dict.fromkeys(all_feeds[0], TOKEN_AXES)
+    trace(_classifier(repository, "eager"), path, all_feeds[1], ["logits"], free)
+    return all_feeds
+
+
+def reranker(path: Path) -> list[Feeds]:
+    repository = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    all_feeds = _mixed_batches(repository)
+    capture(_classifier(repository, "sdpa"), path, all_feeds[1], "logits", (TOKEN_AXES,) * 2)
+    return all_feeds
+
+
+def embedder(path: Path) -> list[Feeds]:
+    """With the mean over the real tokens in the graph, as sentence-transformers exports it."""
+    network = AutoModel.from_pretrained(MINILM, attn_implementation="sdpa")
+
+    def embed(ids: Tensor, mask: Tensor) -> object:
+        states = network(input_ids=ids, attention_mask=mask).last_hidden_state
+        weights = mask.unsqueeze(-1).expand(states.size()).float()
+        return (states * weights).sum(1) / weights.sum(1).clamp(min=1e-9)
+
+    all_feeds = _mixed_batches(MINILM)
+    free = dict.fromkeys(all_feeds[0], TOKEN_AXES)
+    trace(Call(network, embed), path, all_feeds[1], ["embedding"], free)
     return all_feeds
 
 

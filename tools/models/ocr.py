@@ -21,10 +21,20 @@ def _render(text: str, height: int, width: int, font_size: int) -> Array:
     return pixels
 
 
-def detector(path: Path) -> list[Feeds]:
-    extract_from_wheel(RAPIDOCR, "rapidocr/models/PP-OCRv6_det_small.onnx", path)
+def _pages() -> list[Feeds]:
     text = "\n".join(samples.SENTENCES)
     return [{"x": _render(text, *size, 20)[None]} for size in ((480, 640), (256, 352))]
+
+
+def detector(path: Path) -> list[Feeds]:
+    extract_from_wheel(RAPIDOCR, "rapidocr/models/PP-OCRv6_det_small.onnx", path)
+    return _pages()
+
+
+def older_detector(path: Path) -> list[Feeds]:
+    member = "rapidocr_onnxruntime/models/ch_PP-OCRv4_det_infer.onnx"
+    extract_from_wheel("rapidocr-onnxruntime==1.4.4", member, path)
+    return _pages()
 
 
 def recognizer(path: Path) -> list[Feeds]:

@@ -34,7 +34,36 @@ namespace ortolan::mlas::MLAS_ISA {
 
 MLAS_INLINE constexpr size_t Smaller(size_t a, size_t b) { return a < b ? a : b; }
 
+// A vector of any type and width. The alias templates of GCC drop attributes.
+template <typename T, size_t kWidth>
+struct VectorOf {
+  using Type [[gnu::vector_size(kWidth * sizeof(T))]] = T;
+};
+
+template <typename T>
+struct VectorOf<T, 1> {
+  using Type = T;
+};
+
 MLAS_INLINE Floats Clamp(Floats x, Floats low, Floats high) { return Min(high, Max(low, x)); }
+
+MLAS_INLINE Ints LaneNumbers() {
+  Ints numbers = {};
+  MLAS_UNROLL for (size_t lane = 0; lane < kLanes; ++lane) numbers[lane] =
+      static_cast<int32_t>(lane);
+  return numbers;
+}
+
+// Lane i gets the lane `sources[i]` of x.
+MLAS_INLINE Floats Permute(Floats x, Ints sources) {
+#if defined(__clang__)
+  Floats result = {};
+  MLAS_UNROLL for (size_t lane = 0; lane < kLanes; ++lane) result[lane] = x[sources[lane]];
+  return result;
+#else
+  return __builtin_shuffle(x, sources);
+#endif
+}
 
 // sum += a * b, for tiles of sums that fill the register file. Left to choose the instruction's
 // form, GCC rotates such sums through the stack, and loads a shared operand anew for each use.

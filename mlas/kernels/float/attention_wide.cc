@@ -168,9 +168,11 @@ class Panel {
     has_outputs_ = true;
   }
 
-  void Finish(float shrink, FiniteWatch& watch) const {
+  void Finish(const AttentionTile& tile, FiniteWatch& watch) const {
     const size_t size = attention_->value_size;
+    const float shrink = tile.shrink;
     for (size_t v = 0; v < vectors_; ++v) {
+      watch.Take(maxima_[v] <= tile.least_maximum ? Broadcast(kInfinity) : Floats{});
       for (size_t i = 0; i < size; i += kLanes) {
         Floats square[kLanes];
         MLAS_UNROLL for (size_t j = 0; j < kLanes; ++j) {
@@ -324,11 +326,12 @@ bool AttendWide(const Attention& attention, const AttentionTile& tile) {
 
   // All panels pass over one block while it is in cache.
   for (size_t first = tile.first_key; first < tile.end_key; first += kKeyBlock) {
-    for (size_t p = 0; p < count; ++p) panels[p].Visit(tile, first, first + kKeyBlock, scores);
+    const size_t end = Smaller(first + kKeyBlock, tile.end_key);
+    for (size_t p = 0; p < count; ++p) panels[p].Visit(tile, first, end, scores);
   }
 
   FiniteWatch watch;
-  for (size_t p = 0; p < count; ++p) panels[p].Finish(tile.shrink, watch);
+  for (size_t p = 0; p < count; ++p) panels[p].Finish(tile, watch);
   return watch.all_finite();
 }
 

@@ -2,6 +2,8 @@
 // the filter's width and stride known, each input is loaded once for each filter row and feeds
 // every sum that needs it: 8 sums, up to 7 weights and 1 input fit sixteen registers.
 
+#include <type_traits>
+
 #include "mlas/conv/depthwise_kernels.h"
 #include "mlas/kernels/common/epilogue.h"
 #include "mlas/kernels/common/vector.h"
@@ -24,6 +26,27 @@ struct Place {
   ptrdiff_t source;  // The input under the first tap of the first pixel, perhaps in the padding.
 };
 
+// Each lane is a group of its own.
+struct OwnLane {
+  static constexpr size_t Count(const DepthwiseLine& /*line*/) { return 1; }
+
+  MLAS_INLINE OwnLane(size_t /*group_width*/, size_t /*member*/) {}
+  MLAS_INLINE Floats operator()(Floats inputs) const { return inputs; }
+};
+
+// Gives every lane one input of its group.
+struct GroupMember {
+  static size_t Count(const DepthwiseLine& line) { return line.group_width; }
+
+  MLAS_INLINE GroupMember(size_t group_width, size_t member)
+      : sources((LaneNumbers() & -static_cast<int32_t>(group_width)) +
+                static_cast<int32_t>(member)) {}
+
+  MLAS_INLINE Floats operator()(Floats inputs) const { return Permute(inputs, sources); }
+
+  Ints sources;
+};
+
 // One filter row of a known width and stride, without dilation, over a known number of pixels.
 template <size_t kWidth, size_t kStride, size_t kCount>
 class FixedRow {
@@ -41,8 +64,9 @@ class FixedRow {
     return kHasLaneMasks ? LoadFirst(input, lanes) : Load(input);
   }
 
+  template <typename Pick>
   MLAS_INLINE void Accumulate(const float* input, ptrdiff_t stride, const float* filter,
-                              size_t lanes, Floats (&sums)[kPixels]) const {
+                              size_t lanes, Pick pick, Floats (&sums)[kPixels]) const {
     Floats weights[kWidth];
     MLAS_UNROLL for (size_t tap = 0; tap < kWidth; ++tap) weights[tap] =
         Load(filter + tap * kLanes);
@@ -52,7 +76,7 @@ class FixedRow {
     MLAS_UNROLL for (ptrdiff_t i = 0; i < kInputs; ++i, input += stride) {
       if ((i < kEdge && i < begin_) || (i >= kInputs - kEdge && i >= end_)) continue;
 
-      const Floats value = Read(input, lanes);
+      const Floats value = pick(Read(input, lanes));
       MLAS_UNROLL for (size_t tap = 0; tap < kWidth; ++tap) {
         const size_t offset = i - tap;
         if (offset % kStride == 0 && offset / kStride < kPixels) {
@@ -103,12 +127,13 @@ class AnyRow {
 
   size_t count() const { return place_.count; }
 
+  template <typename Pick>
   MLAS_INLINE void Accumulate(const float* input, ptrdiff_t stride, const float* filter,
-                              size_t lanes, Floats (&sums)[kPixels]) const {
+                              size_t lanes, Pick pick, Floats (&sums)[kPixels]) const {
     size_t tap = 0;
     if (axis_.stride == 1 && axis_.dilation == 1) {
       for (; tap + kRun <= axis_.kernel; tap += kRun) {
-        AccumulateRun(input, stride, filter, tap, lanes, sums);
+        AccumulateRun(input, stride, filter, tap, lanes, pick, sums);
       }
     }
 
@@ -122,14 +147,14 @@ class AnyRow {
       if (lanes == kLanes && place_.count == kPixels && first < axis_.input &&
           first + (kPixels - 1) * axis_.stride < axis_.input) {
         MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i, next += step) {
-          AddProductTo(sums[i], Load(next), weight);
+          AddProductTo(sums[i], pick(Load(next)), weight);
         }
         continue;
       }
 
       MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i, next += step) {
         if (i < place_.count && first + i * axis_.stride < axis_.input) {
-          AddProductTo(sums[i], LoadUpTo(next, lanes), weight);
+          AddProductTo(sums[i], pick(LoadUpTo(next, lanes)), weight);
         }
       }
     }
@@ -139,8 +164,10 @@ class AnyRow {
   // Neighbouring taps of a wide filter, which share their loads.
   static constexpr size_t kRun = 4;
 
+  template <typename Pick>
   MLAS_INLINE void AccumulateRun(const float* input, ptrdiff_t stride, const float* filter,
-                                 size_t first_tap, size_t lanes, Floats (&sums)[kPixels]) const {
+                                 size_t first_tap, size_t lanes, Pick pick,
+                                 Floats (&sums)[kPixels]) const {
     Floats weights[kRun];
     MLAS_UNROLL for (size_t tap = 0; tap < kRun; ++tap) {
       weights[tap] = Load(filter + (first_tap + tap) * kLanes);
@@ -152,7 +179,7 @@ class AnyRow {
     MLAS_UNROLL for (size_t i = 0; i < kPixels + kRun - 1; ++i, input += stride) {
       if (__builtin_expect(first + i >= axis_.input, 0)) continue;
 
-      const Floats value = kHasLaneMasks ? LoadFirst(input, lanes) : LoadUpTo(input, lanes);
+      const Floats value = pick(kHasLaneMasks ? LoadFirst(input, lanes) : LoadUpTo(input, lanes));
       MLAS_UNROLL for (size_t tap = 0; tap < kRun; ++tap) {
         if (i - tap < kPixels) AddProductTo(sums[i - tap], value, weights[tap]);
       }
@@ -164,7 +191,7 @@ class AnyRow {
 };
 
 // Computes channels `channel` to `end` of one tile. Without kPartial, those are whole vectors.
-template <bool kPartial, typename Row>
+template <bool kPartial, typename Pick, typename Row>
 [[gnu::noinline]] void ConvolveTile(const DepthwiseLine& line, const Place& place, const Row row,
                                     size_t channel, size_t end) {
   // A vector store may alias anything, so whatever is not copied would be loaded again after each.
@@ -177,7 +204,8 @@ template <bool kPartial, typename Row>
   const size_t output_stride = line.output_stride;
   const size_t residual_offset = place.first * epilogue.residual_stride;
   float* output = line.output + place.first * output_stride;
-  const float* filter = line.filter + channel * filter_rows * line.x.kernel;
+  const size_t members = Pick::Count(line);
+  const float* filter = line.filter + channel * members * filter_rows * line.x.kernel;
 
   for (; channel < end; channel += kLanes) {
     const size_t lanes = kPartial ? Smaller(end - channel, kLanes) : kLanes;
@@ -185,9 +213,11 @@ template <bool kPartial, typename Row>
     Floats sums[Row::kPixels];
     MLAS_UNROLL for (Floats& sum : sums) sum = bias;
 
-    for (size_t r = 0; r < filter_rows; ++r, filter += row_floats) {
-      if (inputs[r] != nullptr) {
-        row.Accumulate(inputs[r] + input_offset + channel, input_stride, filter, lanes, sums);
+    for (size_t member = 0; member < members; ++member) {
+      const Pick pick(members, member);
+      for (size_t r = 0; r < filter_rows; ++r, filter += row_floats) {
+        if (inputs[r] == nullptr) continue;
+        row.Accumulate(inputs[r] + input_offset + channel, input_stride, filter, lanes, pick, sums);
       }
     }
     FinishPixels(sums, row.count(), lanes, epilogue, residual_offset + channel, output + channel,
@@ -196,37 +226,44 @@ template <bool kPartial, typename Row>
 }
 
 // Returns how many channels it could compute.
-template <size_t kWidth, size_t kStride, size_t kCount = kMostPixels>
+template <size_t kWidth, size_t kStride, typename Pick, size_t kCount = kMostPixels>
 size_t ConvolveFixedTile(const DepthwiseLine& line, const Place& place) {
   if (place.count == kCount) {
     const FixedRow<kWidth, kStride, kCount> row(line.x, place);
     if (!row.applies()) return 0;
 
     const size_t end = kHasLaneMasks ? line.channels : line.channels / kLanes * kLanes;
-    ConvolveTile<kHasLaneMasks>(line, place, row, 0, end);
+    ConvolveTile<kHasLaneMasks, Pick>(line, place, row, 0, end);
     return end;
   }
   if constexpr (kCount > kLeastPixels) {
-    return ConvolveFixedTile<kWidth, kStride, kCount - 1>(line, place);
+    return ConvolveFixedTile<kWidth, kStride, Pick, kCount - 1>(line, place);
   }
   return 0;
 }
 
 using FixedTile = size_t (*)(const DepthwiseLine& line, const Place& place);
 
+template <typename Pick>
 FixedTile FindFixedTile(const ConvAxis& x) {
   if (x.dilation != 1) return nullptr;
-  if (x.kernel == 1 && x.stride == 1) return ConvolveFixedTile<1, 1>;
-  if (x.kernel == 3 && x.stride == 1) return ConvolveFixedTile<3, 1>;
-  if (x.kernel == 3 && x.stride == 2) return ConvolveFixedTile<3, 2>;
-  if (x.kernel == 5 && x.stride == 1) return ConvolveFixedTile<5, 1>;
-  if (x.kernel == 5 && x.stride == 2) return ConvolveFixedTile<5, 2>;
-  if (x.kernel == 7 && x.stride == 1) return ConvolveFixedTile<7, 1>;
+  if (x.kernel == 3 && x.stride == 1) return ConvolveFixedTile<3, 1, Pick>;
+  if (x.kernel == 3 && x.stride == 2) return ConvolveFixedTile<3, 2, Pick>;
+  if constexpr (std::is_same_v<Pick, OwnLane>) {
+    if (x.kernel == 1 && x.stride == 1) return ConvolveFixedTile<1, 1, Pick>;
+    if (x.kernel == 5 && x.stride == 1) return ConvolveFixedTile<5, 1, Pick>;
+    if (x.kernel == 5 && x.stride == 2) return ConvolveFixedTile<5, 2, Pick>;
+    if (x.kernel == 7 && x.stride == 1) return ConvolveFixedTile<7, 1, Pick>;
+  }
   return nullptr;
 }
 
+template <typename Pick = OwnLane>
 void ConvolveTiles(const DepthwiseLine& line) {
-  const FixedTile fixed = FindFixedTile(line.x);
+  if constexpr (kLanes > 4 && std::is_same_v<Pick, OwnLane>) {
+    if (line.group_width > 1) return ConvolveTiles<GroupMember>(line);
+  }
+  const FixedTile fixed = FindFixedTile<Pick>(line.x);
 
   for (size_t first = 0; first < line.x.output;) {
     // The last two tiles share what is left evenly.
@@ -238,7 +275,7 @@ void ConvolveTiles(const DepthwiseLine& line) {
 
     const size_t done = fixed != nullptr ? fixed(line, place) : 0;
     if (done < line.channels) {
-      ConvolveTile<true>(line, place, AnyRow(line.x, place), done, line.channels);
+      ConvolveTile<true, Pick>(line, place, AnyRow(line.x, place), done, line.channels);
     }
     ActivateStored(line.epilogue.activation, line.output + first * line.output_stride, count,
                    line.channels, line.output_stride);

@@ -16,6 +16,8 @@ void InstallFloatKernels(KernelTable& table) {
   table.gemv = &kGemvKernels;
   table.normalization = &kNormalizationKernels;
   table.peak = &kPeakKernels;
+  table.plain_gemm = &kPlainGemmKernels;
+  table.planar = &kPlanarKernels;
   table.reduction = &kReductionKernels;
   table.softmax = &kSoftmaxKernels;
   table.taps = &kTapKernels;

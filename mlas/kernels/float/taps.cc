@@ -5,6 +5,7 @@
 #include "mlas/vector/taps.h"
 
 #include <type_traits>
+#include <utility>
 
 #include "mlas/kernels/common/vector.h"
 
@@ -12,16 +13,6 @@ namespace ortolan::mlas::MLAS_ISA {
 namespace {
 
 constexpr size_t kUnroll = 4;
-
-template <typename T, size_t kWidth>
-struct VectorOf {
-  using Type [[gnu::vector_size(kWidth * sizeof(T))]] = T;
-};
-
-template <typename T>
-struct VectorOf<T, 1> {
-  using Type = T;
-};
 
 template <typename T>
 struct Maximum {
@@ -126,6 +117,36 @@ void CombineInWidth(const Taps<T> taps, Rule rule) {
   }
 }
 
+// A window that slides over a plane by two pixels: each lane takes every other element of two
+// vectors. Returns how many pixels that served, which leaves out the last, lest it read too far.
+template <typename Rule, size_t... kLane>
+size_t CombineEveryOther(const Taps<float> taps, Rule rule,
+                         std::index_sequence<kLane...> /*lanes*/) {
+  if (taps.pixels <= kLanes) return 0;
+
+  for (size_t next = 0; next + 1 < taps.pixels; next += kLanes) {
+    const size_t pixel = Smaller(next, taps.pixels - 1 - kLanes);
+    Floats result = Broadcast(rule.start());
+    for (size_t entry = 0; entry < taps.count; ++entry) {
+      const float* tap = taps.input + 2 * pixel + taps.offsets[entry];
+      result = rule.Add(
+          result, __builtin_shufflevector(Load(tap), Load(tap + kLanes), (2 * kLane)...), entry);
+    }
+    Store(taps.output + pixel, rule.Finish(result));
+  }
+  return taps.pixels - 1;
+}
+
+// Single elements with two taps each, as a linear Resize has them on a plane.
+template <typename T>
+void BlendPairs(const Taps<T> taps) {
+  for (size_t pixel = 0; pixel < taps.pixels; ++pixel) {
+    const ptrdiff_t* offsets = taps.offsets + 2 * pixel;
+    const T* weights = taps.weights + 2 * pixel;
+    taps.output[pixel] = taps.input[offsets[0]] * weights[0] + taps.input[offsets[1]] * weights[1];
+  }
+}
+
 template <typename T, typename Rule>
 void Combine(Taps<T> taps, Rule rule) {
   // A window that slides by one pixel over a dense line treats the line as one wide pixel.
@@ -133,6 +154,14 @@ void Combine(Taps<T> taps, Rule rule) {
       taps.input_stride == static_cast<ptrdiff_t>(taps.channels)) {
     taps.channels *= taps.pixels;
     taps.pixels = 1;
+  }
+  if constexpr (std::is_same_v<T, float>) {
+    if (taps.table_stride == 0 && taps.channels + taps.output_gap == 1 && taps.input_stride == 2) {
+      const size_t done = CombineEveryOther(taps, rule, std::make_index_sequence<kLanes>());
+      taps.input += 2 * done;
+      taps.output += done;
+      taps.pixels -= done;
+    }
   }
   CombineInWidth<sizeof(Floats) / sizeof(T)>(taps, rule);
 }
@@ -144,6 +173,8 @@ constexpr TapFunctions<T> Functions() {
   if constexpr (std::is_floating_point_v<T>) {
     functions.scaled_sum = [](const Taps<T>& taps, T scale) { Combine(taps, ScaledSum<T>{scale}); };
     functions.weighted_sum = [](const Taps<T>& taps) {
+      const bool is_plane = taps.channels == 1 && taps.output_gap == 0 && taps.input_stride == 0;
+      if (is_plane && taps.count == 2 && taps.table_stride == 2) return BlendPairs(taps);
       Combine(taps, WeightedSum<T>{taps.weights});
     };
   }

@@ -28,12 +28,6 @@ struct Matrices {
   size_t columns;
 };
 
-// A vector of kCount elements of any width. The alias templates of GCC drop attributes.
-template <typename T, size_t kCount>
-struct Lanes {
-  using Vector [[gnu::vector_size(kCount * sizeof(T))]] = T;
-};
-
 template <typename T>
 void TransposeOneByOne(Matrices<T> m) {
   for (; m.columns > 0; m = m.From(0, 1)) {
@@ -74,7 +68,7 @@ struct Transposition {
 template <typename Pattern, size_t kCount, typename T, size_t... kWay>
 MLAS_INLINE void Rearrange(const T* input, ptrdiff_t input_step, T* output, ptrdiff_t output_step,
                            std::index_sequence<kWay...> /*ways*/) {
-  using Vector = typename Lanes<T, kCount>::Vector;
+  using Vector = typename VectorOf<T, kCount>::Type;
   Vector vectors[sizeof...(kWay)];
   (__builtin_memcpy(&vectors[kWay], input + ptrdiff_t{kWay} * input_step, sizeof(Vector)), ...);
 
@@ -162,7 +156,7 @@ template <typename T, size_t... kLane>
 MLAS_INLINE void TransposeSmallSquare(const Matrices<T>& m,
                                       std::index_sequence<kLane...> /*lanes*/) {
   constexpr size_t kSide = sizeof...(kLane);
-  using Vector = typename Lanes<T, kSide>::Vector;
+  using Vector = typename VectorOf<T, kSide>::Type;
 
   Vector square[kSide];
   (__builtin_memcpy(&square[kLane], m.input + ptrdiff_t{kLane} * m.input_stride, 16), ...);

@@ -1,113 +1,42 @@
-// Winograd transforms on vectors of channels. Each is a one-dimensional transform applied to the
-// columns of a tile and then to its rows. The 36 values between the two passes live in L1.
+// Winograd transforms on vectors of channels. Each applies the form Y to the columns of a tile, and
+// then the form X to its rows. The values between the two passes live in L1.
 
 #include "mlas/conv/winograd_kernels.h"
 #include "mlas/kernels/common/epilogue.h"
 #include "mlas/kernels/common/math.h"
-#include "mlas/kernels/common/vector.h"
+#include "mlas/kernels/common/winograd_forms.h"
 
 namespace ortolan::mlas::MLAS_ISA {
 namespace {
 
-// x + factor * y
-MLAS_INLINE Floats Plus(Floats x, float factor, Floats y) {
-  return MultiplyAdd(Broadcast(factor), y, x);
-}
+// How many values a transform takes, and how many it gives.
+template <typename Transform>
+struct SizesOf;
 
-// F(2, 3), interpolating at 0, 1, -1 and infinity.
-struct TwoOutputs {
-  static constexpr size_t kOutputs = 2;
-  static constexpr size_t kPoints = 4;
-
-  MLAS_INLINE static void Filter(const Floats (&g)[3], Floats (&u)[kPoints]) {
-    u[0] = g[0];
-    u[1] = (g[0] + g[2] + g[1]) * 0.5F;
-    u[2] = (g[0] + g[2] - g[1]) * 0.5F;
-    u[3] = g[2];
-  }
-
-  // The middle tap is this many times u[1] - u[2].
-  static constexpr float kMiddleTap = 1;
-
-  MLAS_INLINE static void Input(const Floats (&d)[kPoints], Floats (&v)[kPoints]) {
-    v[0] = d[0] - d[2];
-    v[1] = d[2] + d[1];
-    v[2] = d[2] - d[1];
-    v[3] = d[3] - d[1];
-  }
-
-  MLAS_INLINE static void Output(const Floats (&m)[kPoints], Floats (&y)[kOutputs]) {
-    y[0] = m[0] + m[1] + m[2];
-    y[1] = m[1] - m[2] + m[3];
-  }
+template <size_t kIn, size_t kOut>
+struct SizesOf<void (*)(const Floats (&)[kIn], Floats (&)[kOut])> {
+  static constexpr size_t kFrom = kIn;
+  static constexpr size_t kTo = kOut;
 };
 
-// F(4, 3), interpolating at 0, a, -a, b, -b and infinity. With a = sqrt(2) and b = 1 / a the
-// rounding error is a third of what the usual 1 and 2 give.
-struct FourOutputs {
-  static constexpr size_t kOutputs = 4;
-  static constexpr size_t kPoints = 6;
-  static constexpr float kA = 1.41421356237F;
-  static constexpr float kB = kA / 2;
-
-  // The filter's polynomial at each point, over the product of that point's distances to the
-  // others.
-  MLAS_INLINE static void Filter(const Floats (&g)[3], Floats (&u)[kPoints]) {
-    const Floats even_a = Plus(g[0], 2, g[2]) * (1.0F / 6);
-    const Floats even_b = Plus(g[0], 0.5F, g[2]) * (-2.0F / 3);
-    u[0] = g[0];
-    u[1] = Plus(even_a, kA / 6, g[1]);
-    u[2] = Plus(even_a, -kA / 6, g[1]);
-    u[3] = Plus(even_b, -kA / 3, g[1]);
-    u[4] = Plus(even_b, kA / 3, g[1]);
-    u[5] = g[2];
-  }
-
-  static constexpr float kMiddleTap = 3 / kA;
-
-  // The coefficients of x (x^2 - 2) (x^2 - 1/2), without the factor that vanishes at each point.
-  MLAS_INLINE static void Input(const Floats (&d)[kPoints], Floats (&v)[kPoints]) {
-    const Floats even_a = Plus(d[4], -0.5F, d[2]);
-    const Floats odd_a = Plus(d[3], -0.5F, d[1]);
-    const Floats even_b = Plus(d[4], -2, d[2]);
-    const Floats odd_b = Plus(d[3], -2, d[1]);
-    v[0] = Plus(d[0] + d[4], -2.5F, d[2]);
-    v[1] = Plus(even_a, kA, odd_a);
-    v[2] = Plus(even_a, -kA, odd_a);
-    v[3] = Plus(even_b, kB, odd_b);
-    v[4] = Plus(even_b, -kB, odd_b);
-    v[5] = Plus(d[1] + d[5], -2.5F, d[3]);
-  }
-
-  // Output i weighs each point by its i-th power.
-  MLAS_INLINE static void Output(const Floats (&m)[kPoints], Floats (&y)[kOutputs]) {
-    const Floats even_a = m[1] + m[2];
-    const Floats odd_a = m[1] - m[2];
-    const Floats even_b = m[3] + m[4];
-    const Floats odd_b = m[3] - m[4];
-    y[0] = m[0] + even_a + even_b;
-    y[1] = Plus(odd_a * kA, kB, odd_b);
-    y[2] = Plus(even_a + even_a, 0.5F, even_b);
-    y[3] = Plus(Plus(m[5], 2 * kA, odd_a), kB / 2, odd_b);
-  }
-};
-
-// Applies `kTransform` in two dimensions. `read(row, column)` gives the kFrom x kFrom values, and
-// `write(row, values)` takes each row of the result.
-template <size_t kFrom, size_t kTo, auto kTransform, typename Read, typename Write>
+// `read(row, column)` gives the values, and `write(row, values)` takes each row of the result.
+template <auto kDown, auto kAcross, typename Read, typename Write>
 MLAS_INLINE void TransformTile(Read read, Write write) {
-  Floats rows[kTo][kFrom];
-  MLAS_UNROLL for (size_t column = 0; column < kFrom; ++column) {
-    Floats from[kFrom];
-    Floats to[kTo];
-    MLAS_UNROLL for (size_t row = 0; row < kFrom; ++row) from[row] = read(row, column);
-    kTransform(from, to);
-    MLAS_UNROLL for (size_t row = 0; row < kTo; ++row) rows[row][column] = to[row];
+  using Down = SizesOf<decltype(kDown)>;
+  using Across = SizesOf<decltype(kAcross)>;
+
+  Floats rows[Down::kTo][Across::kFrom];
+  MLAS_UNROLL for (size_t column = 0; column < Across::kFrom; ++column) {
+    Floats from[Down::kFrom];
+    Floats to[Down::kTo];
+    MLAS_UNROLL for (size_t row = 0; row < Down::kFrom; ++row) from[row] = read(row, column);
+    kDown(from, to);
+    MLAS_UNROLL for (size_t row = 0; row < Down::kTo; ++row) rows[row][column] = to[row];
   }
 
-  MLAS_UNROLL for (size_t row = 0; row < kTo; ++row) {
-    Floats to[kTo];
-    kTransform(rows[row], to);
+  MLAS_UNROLL for (size_t row = 0; row < Down::kTo; ++row) {
+    Floats to[Across::kTo];
+    kAcross(rows[row], to);
     write(row, to);
   }
 }
@@ -123,13 +52,17 @@ struct PointWriter {
   }
 };
 
-template <typename F>
-float TransformFilter(const float* filter, size_t width, float* points, size_t point_stride) {
+template <typename Y, typename X>
+float TransformFilter(const WinogradTaps& given, float* points, size_t point_stride) {
+  const WinogradTaps taps = given;
   Floats squares = {};
-  for (size_t i = 0; i < width; i += kLanes) {
-    TransformTile<3, F::kPoints, F::Filter>(
-        [&](size_t row, size_t column) {
-          const Floats tap = Load(filter + (row * 3 + column) * width + i);
+  for (size_t i = 0; i < taps.width; i += kLanes) {
+    TransformTile<Y::Filter, X::Filter>(
+        [&](size_t row, size_t column) __attribute__((always_inline)) {
+          if (row >= taps.rows || column >= taps.columns) return Floats{};
+
+          const Floats tap =
+              Load(taps.first + row * taps.row_stride + column * taps.column_stride + i);
           squares = MultiplyAdd(tap, tap, squares);
           return tap;
         },
@@ -173,115 +106,165 @@ constexpr bool IsWatched(size_t index) {
   return index < 2 || index == F::kPoints - 1;
 }
 
-MLAS_INLINE bool IsInside(const WinogradInputTile& tile, size_t row, size_t column) {
-  return (tile.rows_inside >> row & tile.columns_inside >> column & 1) != 0;
-}
+// The inputs under one piece of the filter.
+struct Patch {
+  MLAS_INLINE Patch(const WinogradInputTile& tile, size_t index)
+      : piece(tile.pieces[index]),
+        corner(tile.corner + piece.offset),
+        row_stride(tile.row_stride),
+        column_stride(tile.column_stride),
+        channels(tile.channels),
+        importances(tile.importances + index * tile.channels) {}
 
-MLAS_INLINE const float* PixelOf(const WinogradInputTile& tile, ptrdiff_t row, ptrdiff_t column) {
-  return tile.corner + column * tile.column_stride + row * tile.row_stride;
-}
-
-// The squares of a pixel's channels, each by its importance, summed in each lane.
-MLAS_INLINE Floats EnergyOf(const WinogradInputTile& tile, size_t row, size_t column) {
-  if (!IsInside(tile, row, column)) return Floats{};
-
-  const float* pixel = PixelOf(tile, row, column);
-  Floats sum = {};
-  for (size_t channel = 0; channel < tile.channels; channel += kLanes) {
-    const Floats values = LoadUpTo(pixel + channel, tile.channels - channel);
-    sum = MultiplyAdd(values * values, Load(tile.importances + channel), sum);
+  MLAS_INLINE bool Has(size_t row, size_t column) const {
+    return (piece.rows_inside >> row & piece.columns_inside >> column & 1) != 0;
   }
-  return sum;
-}
+
+  MLAS_INLINE const float* Pixel(ptrdiff_t row, ptrdiff_t column) const {
+    return corner + column * column_stride + row * row_stride;
+  }
+
+  // The squares of a pixel's channels, each by its importance, summed in each lane.
+  MLAS_INLINE Floats Energy(size_t row, size_t column) const {
+    Floats sum = {};
+    for (size_t channel = 0; Has(row, column) && channel < channels; channel += kLanes) {
+      const Floats values = LoadUpTo(Pixel(row, column) + channel, channels - channel);
+      sum = MultiplyAdd(values * values, Load(importances + channel), sum);
+    }
+    return sum;
+  }
+
+  WinogradPiece piece;
+  const float* corner;
+  ptrdiff_t row_stride;
+  ptrdiff_t column_stride;
+  size_t channels;
+  const float* importances;
+};
 
 [[gnu::noinline]] bool EveryWindowHas(float energy, const WinogradInputTile& tile) {
-  float pixels[FourOutputs::kPoints][FourOutputs::kPoints];
-  for (size_t row = 0; row < tile.output_rows + 2; ++row) {
-    for (size_t column = 0; column < tile.output_columns + 2; ++column) {
-      pixels[row][column] = SumOfLanes(EnergyOf(tile, row, column))[0];
+  constexpr size_t kSide = FourOutputs::kOutputs;
+  Floats windows[kSide][kSide];
+  for (size_t row = 0; row < tile.output_rows; ++row) {
+    for (size_t column = 0; column < tile.output_columns; ++column) windows[row][column] = Floats{};
+  }
+
+  for (size_t index = 0; index < tile.piece_count; ++index) {
+    const Patch patch(tile, index);
+    for (size_t y = 0; y + 1 < tile.output_rows + patch.piece.row_taps; ++y) {
+      Floats pixels[FourOutputs::kPoints];
+      for (size_t x = 0; x < tile.output_columns + 2; ++x) pixels[x] = patch.Energy(y, x);
+
+      for (size_t column = 0; column < tile.output_columns; ++column) {
+        Floats line = {};
+        for (size_t tap = 0; tap < patch.piece.column_taps; ++tap) line += pixels[column + tap];
+        for (size_t tap = 0; tap < patch.piece.row_taps; ++tap) {
+          if (y - tap < tile.output_rows) windows[y - tap][column] += line;
+        }
+      }
     }
   }
 
   for (size_t row = 0; row < tile.output_rows; ++row) {
     for (size_t column = 0; column < tile.output_columns; ++column) {
-      float window = 0;
-      for (size_t tap = 0; tap < 9; ++tap) window += pixels[row + tap / 3][column + tap % 3];
-      if (window < energy) return false;
+      if (SumOfLanes(windows[row][column])[0] < energy) return false;
     }
   }
   return true;
 }
 
-// Every window covers one of the pixels in the middle of a tile, and these nearly always settle it.
+// Along one axis, every window of a whole piece covers one of these inputs.
 template <typename F>
-MLAS_INLINE bool IsSound(const WinogradInputTile& tile, float energy) {
-  if (!(energy < kInfinity)) return false;
+constexpr size_t kMiddles = F::kOutputs < 4 ? 1 : 2;
 
-  constexpr size_t kSide = F::kOutputs / 2;
-  const float* middles[kSide * kSide];
-  bool are_inside = true;
-  MLAS_UNROLL for (size_t i = 0; i < kSide * kSide; ++i) {
-    const size_t row = Smaller(2 + i / kSide, tile.output_rows);
-    const size_t column = Smaller(2 + i % kSide, tile.output_columns);
-    are_inside &= IsInside(tile, row, column);
-    middles[i] = PixelOf(tile, row, column);
+template <typename F>
+MLAS_INLINE size_t Middle(size_t index, size_t outputs) {
+  return Smaller(index == 0 ? kTapsOf<F> - 1 : F::kOutputs - 1, outputs);
+}
+
+// No window has less energy than this, which nearly always settles that the tile is sound.
+template <typename Y, typename X>
+MLAS_INLINE Floats LeastEnergy(const WinogradInputTile& tile, const Patch& patch) {
+  constexpr size_t kCount = kMiddles<Y> * kMiddles<X>;
+  bool counts = patch.piece.row_taps == kTapsOf<Y> && patch.piece.column_taps == kTapsOf<X>;
+  const float* middles[kCount];
+  MLAS_UNROLL for (size_t i = 0; i < kCount; ++i) {
+    const size_t row = Middle<Y>(i / kMiddles<X>, tile.output_rows);
+    const size_t column = Middle<X>(i % kMiddles<X>, tile.output_columns);
+    counts &= patch.Has(row, column);
+    middles[i] = patch.Pixel(row, column);
   }
 
-  Floats energies[kSide * kSide] = {};
-  for (size_t channel = 0; are_inside && channel + kLanes <= tile.channels; channel += kLanes) {
-    MLAS_UNROLL for (size_t i = 0; i < kSide * kSide; ++i) {
-      const Floats values = Load(middles[i] + channel);
-      energies[i] = MultiplyAdd(values * values, Load(tile.importances + channel), energies[i]);
+  Floats energies[kCount] = {};
+  for (size_t channel = 0; counts && channel < patch.channels; channel += kLanes) {
+    MLAS_UNROLL for (size_t i = 0; i < kCount; ++i) {
+      const Floats values = LoadUpTo(middles[i] + channel, patch.channels - channel);
+      energies[i] = MultiplyAdd(values * values, Load(patch.importances + channel), energies[i]);
     }
   }
 
-  // This is no more than any of the four has.
   Floats faintest = energies[0];
   MLAS_UNROLL for (const Floats pixel : energies) faintest = Min(faintest, pixel);
-  const float least = energy * (1 / kMostEnergyRatio);
-  return SumOfLanes(faintest)[0] >= least || EveryWindowHas(least, tile);
+  return faintest;
 }
 
-template <typename F>
-bool TransformInput(const WinogradInputTile& given, float* points, size_t point_stride) {
-  constexpr uint32_t kAll = (1U << F::kPoints) - 1;
-  const WinogradInputTile tile = given;
+// Returns the energy of the points.
+template <typename Y, typename X>
+MLAS_INLINE Floats TransformPatch(const Patch patch, float* points, size_t point_stride) {
   Floats energy = {};
-
   const auto transform = [&](size_t channel, auto load) __attribute__((always_inline)) {
     Floats squares = {};
     PointWriter write = {points + channel, point_stride};
-    TransformTile<F::kPoints, F::kPoints, F::Input>(
-        load, [&](size_t row, const Floats(&values)[F::kPoints]) __attribute__((always_inline)) {
+    TransformTile<Y::Input, X::Input>(
+        load, [&](size_t row, const Floats(&values)[X::kPoints]) __attribute__((always_inline)) {
           write(row, values);
-          MLAS_UNROLL for (size_t i = 0; i < F::kPoints; ++i) {
-            if (IsWatched<F>(row) && IsWatched<F>(i))
-              squares = MultiplyAdd(values[i], values[i], squares);
+          MLAS_UNROLL for (size_t i = 0; i < X::kPoints; ++i) {
+            if (!IsWatched<Y>(row) || !IsWatched<X>(i)) continue;
+            squares = MultiplyAdd(values[i], values[i], squares);
           }
         });
-    energy = MultiplyAdd(squares, Load(tile.importances + channel), energy);
+    energy = MultiplyAdd(squares, Load(patch.importances + channel), energy);
   };
 
   size_t channel = 0;
-  if ((tile.rows_inside & tile.columns_inside) == kAll) {
-    for (; channel + kLanes <= tile.channels; channel += kLanes) {
+  if (patch.piece.rows_inside + 1 == 1 << Y::kPoints &&
+      patch.piece.columns_inside + 1 == 1 << X::kPoints) {
+    for (; channel + kLanes <= patch.channels; channel += kLanes) {
       transform(channel, [&](size_t row, size_t column) {
-        return Load(PixelOf(tile, row, column) + channel);
+        return Load(patch.Pixel(row, column) + channel);
       });
     }
   }
 
-  for (; channel < tile.channels; channel += kLanes) {
+  for (; channel < patch.channels; channel += kLanes) {
     transform(channel, [&](size_t row, size_t column) __attribute__((always_inline)) {
-      return IsInside(tile, row, column)
-                 ? LoadUpTo(PixelOf(tile, row, column) + channel, tile.channels - channel)
+      return patch.Has(row, column)
+                 ? LoadUpTo(patch.Pixel(row, column) + channel, patch.channels - channel)
                  : Floats{};
     });
   }
-  return IsSound<F>(given, SumOfLanes(energy)[0]);
+  return energy;
 }
 
-template <typename F>
+template <typename Y, typename X>
+bool TransformInput(const WinogradInputTile& tile, float* points, size_t point_stride) {
+  constexpr float kShare = 1 / kMostEnergyRatio;
+  Floats needed = {};
+  Floats assured = {};
+  for (size_t index = 0; index < tile.piece_count; ++index) {
+    const Patch patch(tile, index);
+    needed += TransformPatch<Y, X>(patch, points + index * patch.channels, point_stride) * kShare;
+    assured += LeastEnergy<Y, X>(tile, patch);
+  }
+
+  // Minus infinity or NaN, if the points are not finite.
+  if (SumOfLanes(assured - needed)[0] >= 0) return true;
+
+  const float energy = SumOfLanes(needed)[0];
+  return energy < kInfinity && EveryWindowHas(energy, tile);
+}
+
+template <typename Y, typename X>
 void TransformOutput(const float* points, size_t point_stride, const WinogradOutputTile& tile) {
   const size_t output_stride = tile.column_pixels * tile.pixel_stride;
   const size_t output_row_stride = tile.row_pixels * tile.pixel_stride;
@@ -293,11 +276,11 @@ void TransformOutput(const float* points, size_t point_stride, const WinogradOut
     const size_t lanes = tile.channels - channel;
     const Floats bias = LoadBias(epilogue.bias, channel, lanes);
 
-    TransformTile<F::kPoints, F::kOutputs, F::Output>(
+    TransformTile<Y::Output, X::Output>(
         [&](size_t row, size_t column) {
-          return Load(points + (row * F::kPoints + column) * point_stride + channel);
+          return Load(points + (row * X::kPoints + column) * point_stride + channel);
         },
-        [&](size_t row, Floats(&sums)[F::kOutputs]) __attribute__((always_inline)) {
+        [&](size_t row, Floats(&sums)[X::kOutputs]) __attribute__((always_inline)) {
           if (row >= tile.rows) return;
 
           MLAS_UNROLL for (Floats& sum : sums) sum += bias;
@@ -312,13 +295,16 @@ void TransformOutput(const float* points, size_t point_stride, const WinogradOut
   }
 }
 
-template <typename F>
-constexpr WinogradTransforms kTransforms = {TransformFilter<F>, RestoreFilter<F>, TransformInput<F>,
-                                            TransformOutput<F>};
+template <typename Y, typename X, decltype(WinogradTransforms::restore_filter) kRestore = nullptr>
+constexpr WinogradTransforms kTransforms = {TransformFilter<Y, X>, kRestore, TransformInput<Y, X>,
+                                            TransformOutput<Y, X>};
 
 }  // namespace
 
-constinit const WinogradKernels kWinogradKernels = {.two = kTransforms<TwoOutputs>,
-                                                    .four = kTransforms<FourOutputs>};
+constinit const WinogradKernels kWinogradKernels = {
+    .line = kTransforms<OneOutput, FourOutputs>,
+    .two = kTransforms<TwoOutputs, TwoOutputs, RestoreFilter<TwoOutputs>>,
+    .four = kTransforms<FourOutputs, FourOutputs, RestoreFilter<FourOutputs>>,
+};
 
 }  // namespace ortolan::mlas::MLAS_ISA

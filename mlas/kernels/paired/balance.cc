@@ -26,12 +26,6 @@ constexpr float kLeastLaneShare = 0x1p-20F;
 
 Floats PowersOfTwo(Ints exponents) { return Floats((exponents + kExponentBias) << kFractionBits); }
 
-MLAS_INLINE Ints LaneNumbers() {
-  Ints numbers;
-  for (size_t lane = 0; lane < kLanes; ++lane) numbers[lane] = static_cast<int32_t>(lane);
-  return numbers;
-}
-
 // Each even lane gets its upper neighbour.
 MLAS_INLINE Floats Partners(Floats x) {
   using Longs = uint64_t __attribute__((vector_size(sizeof(Floats))));

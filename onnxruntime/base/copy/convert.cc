@@ -23,6 +23,13 @@ To ConvertNumber(From number) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
                 !std::is_same_v<To, bool>) {
     using Limits = std::numeric_limits<To>;
+    if constexpr (Limits::digits <= std::numeric_limits<int32_t>::digits &&
+                  std::is_same_v<From, double>) {
+      // Both bounds are exact, so this needs no branch.
+      number = std::isnan(number) ? 0 : number;
+      number = number < Limits::min() ? Limits::min() : number;
+      return static_cast<To>(static_cast<int32_t>(number > Limits::max() ? Limits::max() : number));
+    }
     if (std::abs(number) < static_cast<From>(Limits::max()) && (Limits::is_signed || number > 0)) {
       return static_cast<To>(number);
     }
@@ -68,8 +75,28 @@ To Wrap(int64_t number) {
 
 template <typename From, typename To, To (*kConvert)(From) = ConvertNumber<From, To>>
 void ConvertAll(const void* from, void* to, size_t count) {
-  mlas::ForEachElement(count, [=](size_t i) {
+  mlas::ForManyElements(count, [=](size_t i) {
     static_cast<To*>(to)[i] = kConvert(static_cast<const From*>(from)[i]);
+  });
+}
+
+template <typename From>
+uint8_t IsNotZero(From number) {
+  return number != 0;
+}
+
+// Vectors convert floats only to 32 bits, and most of what becomes an int64 fits those.
+template <typename From>
+void ConvertToInt64(const void* from, void* to, size_t count) {
+  const auto* numbers = static_cast<const From*>(from);
+  mlas::Vectorized([=] {
+    std::conditional_t<sizeof(From) == 4, int32_t, int64_t> large = 0;
+    mlas::ForEachElement<32>(
+        count, [&](size_t i) { large |= std::abs(numbers[i]) < From{0x1p31} ? 0 : 1; });
+    if (large != 0) return ConvertAll<From, int64_t>(from, to, count);
+
+    mlas::ForEachElement<32>(
+        count, [=](size_t i) { static_cast<int64_t*>(to)[i] = static_cast<int32_t>(numbers[i]); });
   });
 }
 
@@ -101,11 +128,29 @@ Step StepTo(ElementType from) {
   return DispatchNumber(from, []<typename From>() -> Step { return ConvertAll<From, To>; });
 }
 
-// The step from `From` to any type that has a C++ number.
+// Between integers and bools. The sign of the result means nothing, since it wraps around.
+Step IntegerStep(ElementType from, ElementType to) {
+  if (BitsOf(from) < 8 || from == kBool) from = IsSigned(from) ? kInt8 : kUint8;
+  return Dispatch<int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t>(
+      from, [&]<typename From>() -> Step {
+        using Bits = std::make_unsigned_t<From>;
+        if (to == kBool) return ConvertAll<Bits, uint8_t, IsNotZero<Bits>>;
+        if (SizeOf(to) == sizeof(From)) return CopyAll<Bits>;
+        if (SizeOf(to) == 1) return ConvertAll<Bits, uint8_t>;
+        if (SizeOf(to) == 2)
+          return ConvertAll<std::conditional_t<sizeof(From) < 2, From, Bits>, uint16_t>;
+        if (SizeOf(to) == 4)
+          return ConvertAll<std::conditional_t<sizeof(From) < 4, From, Bits>, uint32_t>;
+        return ConvertAll<From, uint64_t>;
+      });
+}
+
+// The step from a float `From` to any type that has a C++ number.
 template <typename From>
 Step StepFrom(ElementType to) {
   if (to == kTypeOf<From>) return nullptr;
-  if (to == kBool) return ConvertAll<From, bool>;
+  if (to == kBool) return ConvertAll<From, uint8_t, IsNotZero<From>>;
+  if (to == kInt64) return ConvertToInt64<From>;
   return DispatchNumber(to, []<typename To>() -> Step { return ConvertAll<From, To>; });
 }
 
@@ -194,7 +239,7 @@ Converter FindConverter(ElementType from, ElementType to, Narrowing narrowing) {
   }
   if (wide == kFloat32) return {from, to, {widen, StepFrom<float>(to)}};
   if (wide == kFloat64) return {from, to, {StepFrom<double>(to)}};
-  return {from, to, {StepTo<int64_t>(from), StepFrom<int64_t>(to)}};
+  return {from, to, {IntegerStep(from, to)}};
 }
 
 size_t PackedByteSize(ElementType type, size_t count) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 
 #include "base/copy/tile_mover.h"
 #include "base/copy/walk.h"
@@ -99,9 +100,35 @@ class Copy {
   int64_t to_size_;
 };
 
+// A short axis that is contiguous on both sides moves as one element, if there is a type that wide.
+std::optional<Copy> WithWiderElements(Extents shape, Layout from, Layout to) {
+  if (from.type != to.type || shape.empty()) return std::nullopt;
+
+  const size_t axis = MemoryOrder(shape, to.strides).back();
+  const int64_t count = shape[axis];
+  const uint64_t bytes = count * uint64_t{SizeOf(from.type)};
+  if (count < 2 || from.strides[axis] != 1 || to.strides[axis] != 1 ||
+      (bytes != 2 && bytes != 4 && bytes != 8)) {
+    return std::nullopt;
+  }
+
+  shape[axis] = 1;
+  for (Layout* side : {&from, &to}) {
+    side->type = bytes == 2   ? ElementType::kUint16
+                 : bytes == 4 ? ElementType::kUint32
+                              : ElementType::kUint64;
+    for (size_t other = 0; other < shape.size(); ++other) {
+      if (shape[other] != 1 && side->strides[other] % count != 0) return std::nullopt;
+      side->strides[other] /= count;
+    }
+  }
+  return Copy(shape, from, to, {});
+}
+
 }  // namespace
 
 Copier PlanCopy(const Extents& shape, const Layout& from, const Layout& to, Narrowing narrowing) {
+  if (std::optional<Copy> wider = WithWiderElements(shape, from, to)) return *wider;
   return Copy(shape, from, to, narrowing);
 }
 

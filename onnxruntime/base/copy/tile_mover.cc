@@ -1,5 +1,6 @@
 #include "base/copy/tile_mover.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -11,6 +12,9 @@ namespace {
 
 // Below this many bytes, a row is not worth a loop of its own.
 constexpr size_t kShortRow = 16;
+
+// From this many elements on, it is worth a call.
+constexpr int64_t kLongRow = 64;
 
 // Elements are only moved, so they may alias any type, and lie at any address in a model file.
 template <typename T>
@@ -25,7 +29,9 @@ void MoveRow(const T* from, int64_t from_stride, T* to, int64_t to_stride, int64
   } else if (to_stride == 1 && from_stride == 0) {
     T element;
     Move(from, &element);
-    mlas::ForEachElement(count, [=](size_t i) { Move(&element, to + i); });
+    const auto fill = [=](size_t i) { Move(&element, to + i); };
+    if (count >= kLongRow) return mlas::ForManyElements(count, fill);
+    mlas::ForEachElement(count, fill);
   } else {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) Move(from + i * from_stride, to + i * to_stride);
@@ -46,6 +52,16 @@ void MoveTile(const void* from, TileStrides from_strides, void* to, TileStrides 
                           from_strides.column != 0 && from_strides.column != 1;
   if (transposes && sizeof(T) <= 4 && rows > 1) {
     TransposeKernelFor<T>()(from, from_strides.column, to, to_strides.row, columns, rows);
+    return;
+  }
+
+  // A row that repeats is doubled, which takes a few long copies.
+  if (from_strides.row == 0 && to_strides.column == 1 && to_strides.row == columns && rows > 1) {
+    auto* target = static_cast<T*>(to);
+    MoveRow(static_cast<const T*>(from), from_strides.column, target, 1, columns);
+    for (int64_t done = columns; done < rows * columns; done *= 2) {
+      std::memcpy(target + done, target, std::min(done, rows * columns - done) * sizeof(T));
+    }
     return;
   }
 

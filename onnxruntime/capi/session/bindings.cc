@@ -64,7 +64,7 @@ void RunWithBinding(OrtSession& session, const OrtRunOptions* options,
   for (const Entry& input : binding.inputs) invocation.Feed(*input.port, input.value);
   for (Entry& output : binding.outputs) {
     if (!output.port) output.port = session.engine->FindOutput(output.name);
-    if (output.is_preallocated) invocation.Offer(*output.port, output.value);
+    invocation.Request(*output.port, output.is_preallocated ? &output.value : nullptr);
   }
 
   invocation.Execute(options);

@@ -73,7 +73,7 @@ void Run(OrtSession& session, const OrtRunOptions* options, const char* const* i
   for (size_t position = 0; position < output_count; ++position) {
     const char* name = Required(names[position], "the name of an output");
     outputs[position] = IsAt(engine.outputs(), position, name) ? position : engine.FindOutput(name);
-    if (values[position]) invocation.Offer(outputs[position], *values[position]);
+    invocation.Request(outputs[position], values[position]);
   }
 
   invocation.Execute(options);
@@ -112,16 +112,19 @@ void Invocation::Feed(size_t input, const OrtValue& value) {
   inputs_[input] = IsPlainTensor(value) ? Borrow(value.content.tensor()) : ToEngine(value);
 }
 
-void Invocation::Offer(size_t output, const OrtValue& destination) {
-  if (IsPlainTensor(destination) && destination.content.tensor().type() != ElementType::kString) {
-    outputs_[output] = Borrow(destination.content.tensor());
+void Invocation::Request(size_t output, const OrtValue* destination) {
+  wanted_.Include(OutputSet::Of(output));
+  if (destination && IsPlainTensor(*destination) &&
+      destination->content.tensor().type() != ElementType::kString) {
+    outputs_[output] = Borrow(destination->content.tensor());
   }
 }
 
 void Invocation::Execute(const OrtRunOptions* options) {
-  RunOptions engine_options;
+  RunOptions engine_options = {.wanted = wanted_};
   if (options) {
-    engine_options = {.cancelled = &options->terminate, .observer = options->observer.get()};
+    engine_options.cancelled = &options->terminate;
+    engine_options.observer = options->observer.get();
     for (const auto& adapter : options->adapters) {
       for (const auto& [name, value] : *adapter) Feed(session_.engine->FindInput(name), value);
     }

@@ -35,8 +35,9 @@ class Invocation {
 
   void Feed(size_t input, const OrtValue& value);
 
-  // Lets the engine compute an output straight into the caller's tensor, where it can.
-  void Offer(size_t output, const OrtValue& destination);
+  // Asks for an output. It is computed straight into the caller's tensor, if there is one that can
+  // take it.
+  void Request(size_t output, const OrtValue* destination);
 
   void Execute(const OrtRunOptions* options);
 
@@ -48,6 +49,7 @@ class Invocation {
   const OrtSession& session_;
   absl::InlinedVector<Value, 8> inputs_;
   absl::InlinedVector<Value, 8> outputs_;
+  OutputSet wanted_;
 };
 
 }  // namespace ortolan::capi

@@ -61,6 +61,8 @@ void ApplyConfig(const Entries& config, SessionOptions& engine) {
       engine.flushes_subnormals = value == "1";
     } else if (key == "ortolan.native_float16") {
       engine.native_float16 = value == "1";
+    } else if (key == "ortolan.skip_padding") {
+      engine.skips_padding = value == "1";
     } else if (key == "ortolan.disabled_rewrites") {
       for (const std::string_view name : absl::StrSplit(value, ',', absl::SkipEmpty())) {
         engine.disabled_rewrites.emplace_back(name);

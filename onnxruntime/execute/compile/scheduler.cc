@@ -1,6 +1,7 @@
 #include "execute/compile/scheduler.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace ortolan {
 namespace {
@@ -60,6 +61,8 @@ std::shared_ptr<Program> Scheduler::Schedule(const Graph& graph,
     facts->last_action = static_cast<int>(program.actions_.size());
   }
   scheduler.FinishActions();
+  scheduler.TraceOutputs(graph, order);
+  scheduler.CountRowGuards();
   return std::move(scheduler.program_);
 }
 
@@ -234,6 +237,68 @@ void Scheduler::FinishActions() {
 
   for (Program::Action& action : actions) {
     if (auto* segment = std::get_if<Segment>(&action.work)) IndexValues(*segment);
+  }
+}
+
+// A step serves the outputs that depend on its elements. Beyond that, a segment is bound as a
+// whole: if any of it runs, all its imports must exist, and those that decide shapes must be
+// computed.
+void Scheduler::TraceOutputs(const Graph& graph, std::span<const std::pair<int, size_t>> order) {
+  for (size_t index = 0; index < graph.outputs().size(); ++index) {
+    if (Facts* facts = Find(graph.outputs()[index])) facts->serves.Include(OutputSet::Of(index));
+  }
+
+  auto action = program_->actions_.rbegin();
+  for (size_t end = order.size(); end > 0; ++action) {
+    const auto* segment = std::get_if<Segment>(&action->work);
+    const auto members = order.first(end).last(segment ? segment->steps.size() : 1);
+    end -= members.size();
+
+    for (const auto& [time, position] : members | std::views::reverse) {
+      action->serves.Include(TraceStep(position));
+    }
+    for (const auto& [time, position] : members) {
+      const Step& step = *program_->steps_[position];
+      for (size_t index = 0; index < step.inputs.size(); ++index) {
+        Facts* input = Find(nodes_[position]->input(index));
+        if (!input) continue;
+        input->must_exist_for.Include(action->serves);
+        if (!segment || step.decides(index) || step.runs_at_bind)
+          input->serves.Include(action->serves);
+      }
+    }
+  }
+}
+
+// Returns the outputs for which the step's action must run.
+OutputSet Scheduler::TraceStep(size_t position) {
+  Step& step = *program_->steps_[position];
+
+  // Leaving it out would change what it gives in later runs.
+  if (step.traits.is_random) step.serves = OutputSet::All();
+
+  OutputSet must_exist_for;
+  for (const Edge* output : nodes_[position]->outputs()) {
+    if (!output) continue;
+    step.serves.Include(Find(output)->serves);
+    must_exist_for.Include(Find(output)->must_exist_for);
+  }
+  for (size_t index = 0; index < step.inputs.size(); ++index) {
+    Facts* input = Find(nodes_[position]->input(index));
+    if (input && !step.measures(index)) input->serves.Include(step.serves);
+  }
+
+  must_exist_for.Include(step.serves);
+  return must_exist_for;
+}
+
+void Scheduler::CountRowGuards() {
+  const auto guards = [](const auto& step) { return step->traits.guards_rows; };
+  const auto all = std::ranges::count_if(program_->steps_, guards);
+  for (Program::Action& action : program_->actions_) {
+    auto* segment = std::get_if<Segment>(&action.work);
+    if (segment)
+      segment->holds_all_row_guards = std::ranges::count_if(segment->steps, guards) == all;
   }
 }
 

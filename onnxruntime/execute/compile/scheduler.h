@@ -37,6 +37,10 @@ class Scheduler {
     const Operand* operand = nullptr;
     Step* producer = nullptr;
 
+    // The outputs that need its elements, and those that need only a tensor of its shape.
+    OutputSet serves;
+    OutputSet must_exist_for;
+
     bool helps_decide = false;
     bool is_from_shapes = false;
     bool must_be_row_major = false;
@@ -52,6 +56,9 @@ class Scheduler {
   void OfferParts(size_t position);
   int CellOf(Facts& facts);
   void FinishActions();
+  void TraceOutputs(const Graph& graph, std::span<const std::pair<int, size_t>> order);
+  OutputSet TraceStep(size_t position);
+  void CountRowGuards();
 
   std::vector<Node*> nodes_;
   std::shared_ptr<Program> program_ = std::make_shared<Program>();

@@ -55,6 +55,7 @@ struct Plan {
   std::vector<Address> addresses;
   size_t planned_bytes = 0;  // The memory plan's part of the arena. Amending may add to it.
   size_t arena_bytes = 0;
+  bool may_skip_rows = false;
 
   // One for each step, shared with other plans wherever the step's inputs were the same.
   std::vector<std::shared_ptr<const BoundStep>> steps;
@@ -88,6 +89,7 @@ bool AmendPlan(const Segment& segment, std::span<const Cell> cells, Plan& plan,
 Placement PlacementOf(const Cell& cell);
 
 // Finds or makes the plan, and runs it.
-void RunSegment(const Segment& segment, std::span<Cell> cells, Workspace& workspace);
+void RunSegment(const Segment& segment, std::span<Cell> cells, Workspace& workspace,
+                OutputSet wanted);
 
 }  // namespace ortolan

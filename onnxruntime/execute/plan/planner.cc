@@ -52,6 +52,7 @@ class Planner {
         values_(segment.value_count) {}
 
   std::unique_ptr<Plan> Make(std::span<const Cell> cells) {
+    plan_->may_skip_rows = segment_.holds_all_row_guards;
     plan_->steps.reserve(segment_.steps.size());
     plan_->call_of_step.resize(segment_.steps.size());
     if (previous_) {
@@ -133,6 +134,8 @@ class Planner {
     }
 
     const Requests& requests = bound.requests;
+    if (requests.forbids_skipping_rows) plan_->may_skip_rows = false;
+
     References operands(requests.inputs.size() + requests.outputs.size());
     for (size_t index = 0; index < requests.inputs.size(); ++index) {
       if (requests.inputs[index].is_read) operands[index] = Input(index, requests.inputs[index]);

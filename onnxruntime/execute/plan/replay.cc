@@ -96,7 +96,8 @@ bool Plan::Key::Admits(const Cell& cell) const {
          (!contents || Identical(contents, tensor));
 }
 
-void RunSegment(const Segment& segment, std::span<Cell> cells, Workspace& workspace) {
+void RunSegment(const Segment& segment, std::span<Cell> cells, Workspace& workspace,
+                OutputSet wanted) {
   const Plan& plan = FindPlan(segment, cells, workspace);
   const Bases bases = ProvideMemory(plan, segment, cells, workspace);
   auto* const arena = reinterpret_cast<std::byte*>(bases[Plan::kArena]);
@@ -104,6 +105,9 @@ void RunSegment(const Segment& segment, std::span<Cell> cells, Workspace& worksp
   absl::InlinedVector<void*, 16> operands(16);
   for (const Plan::Invocation& invocation : plan.calls) {
     workspace.FailIfCancelled();
+
+    // A copy may serve later steps than the one that first asked for it.
+    if (!invocation.step->serves.Meets(wanted) && !invocation.copied) continue;
 
     const size_t input_count = invocation.bound->requests.inputs.size();
     const size_t output_count = invocation.bound->requests.outputs.size();
@@ -115,7 +119,8 @@ void RunSegment(const Segment& segment, std::span<Cell> cells, Workspace& worksp
     }
 
     const Frame frame({data, input_count}, {data + input_count, output_count},
-                      arena + invocation.scratch_offset, workspace.workers, workspace.texts);
+                      arena + invocation.scratch_offset, workspace.workers, workspace.texts,
+                      plan.may_skip_rows);
     try {
       if (workspace.observer) {
         ObserveCall(plan, invocation, frame, workspace);

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "cpu/attention/cache.h"
+#include "cpu/attention/live_rows.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -205,7 +206,7 @@ class FusedAttention final : public Kernel {
 
     Shape scores = Broadcast(stack_of(query), stack_of(key));
     scores.insert(scores.end(), {query.end()[-2], key.back()});
-    for (int input = kFirstMask; input < rule.input_count(); ++input) {
+    for (int input = kFirstMask; input < kQueryChoice; ++input) {
       if (!rule.has_input(input)) continue;
       rule.RequireRank(input, 0, 4);
       scores = Broadcast(scores, rule.shape(input));
@@ -247,8 +248,11 @@ class FusedAttention final : public Kernel {
     bound.sums_every_value = true;
     if (bound.keys == 0) bound.zero_rows = mlas::ZeroRows::kMasked;
 
-    return [bound, runner = AttentionRunner(binding, bound)](const Frame& frame) {
+    const bool skips_queries = ReadRowChoice(binding, kQueryChoice, output[0], output[2]);
+
+    return [=, runner = AttentionRunner(binding, bound)](const Frame& frame) {
       mlas::Attention attention = bound;
+      if (skips_queries) attention.wanted_queries = frame.input<bool>(kQueryChoice);
       attention.query.data = frame.input<float>(kQuery);
       attention.key.data = frame.input<float>(kKey);
       attention.value.data = frame.input<float>(kValue);
@@ -261,7 +265,7 @@ class FusedAttention final : public Kernel {
   }
 
  private:
-  enum Input { kQuery, kKey, kValue, kFirstMask };
+  enum Input { kQuery, kKey, kValue, kFirstMask, kQueryChoice = kFirstMask + mlas::kMostMasks };
 
   static Shape Matrices(const ShapeRule& rule, int input, int64_t group) {
     rule.RequireRank(input, group > 1 ? 4 : 2, 4);

@@ -51,6 +51,28 @@ Lines ReadLines(Binding& binding, ElementType type, const Extents& axes) {
     along.push_back(axis);
     if (binding.shape(0)[axis] != 1) innermost.clear();
   }
+
+  // A few columns would fill a sliver of a vector, and so would a short row of any type but
+  // float32, whose kernels turn it themselves. Then a copy pays that makes either kind long.
+  constexpr int64_t kFew = 6;
+  constexpr int64_t kMany = 32;
+  const auto count = [&](const Extents& some) {
+    int64_t product = 1;
+    for (const int64_t axis : some) product *= binding.shape(0)[axis];
+    return product;
+  };
+  const int64_t size = count(along);
+  const int64_t inner = count(innermost);
+  const bool is_sliver =
+      inner == 1 ? size > 1 && size <= kFew && type != ElementType::kFloat32 : inner <= kFew;
+  if (is_sliver && size >= kMany) {
+    innermost.clear();
+  } else if (is_sliver && binding.size(0) >= kMany * size * inner) {
+    const Extents few = innermost;
+    std::ranges::copy_if(order, std::back_inserter(innermost), [&](int64_t axis) {
+      return !Contains(axes, axis) && !Contains(few, axis);
+    });
+  }
   return ReadGrouped(binding, type, order, along, innermost);
 }
 

@@ -16,10 +16,16 @@
 namespace ortolan::cpu {
 namespace {
 
-const char* NameOf(mlas::ConvAlgorithm algorithm) {
-  constexpr const char* kNames[] = {"direct",       "depthwise",      "Winograd 2x2",
-                                    "Winograd 4x4", "native float16", "paired"};
-  return kNames[static_cast<size_t>(algorithm)];
+std::string MethodOf(const mlas::Conv& conv) {
+  if (const std::optional<mlas::WinogradForm> form = conv.form) {
+    return Message("Winograd ", form->z > 1 ? Message(form->z, "x") : "", form->y, "x", form->x);
+  }
+
+  using enum mlas::ConvAlgorithm;
+  if (conv.algorithm == kDepthwise) return "depthwise";
+  if (conv.algorithm == kPlanar) return "planar";
+  if (conv.algorithm == kPaired) return "paired";
+  return conv.algorithm == kNativeHalves ? "native float16" : "direct";
 }
 
 // The shape rule, and the plain path for what the math library does not take.
@@ -104,7 +110,7 @@ class Convolution : public Kernel {
                  .filter = packed.data(),
                  .epilogue = {.activation = activation_}};
 
-    // Transforming a filter on every run would cost more than Winograd's method gains.
+    // Shortcuts are for weights that the guard has seen.
     if (packed_.empty()) {
       plan.conv.algorithm = mlas::ChooseConvAlgorithm(shape);
       plan.filter = binding.ReserveScratch(mlas::PackedFilterFloats(shape, plan.conv.algorithm) *
@@ -112,7 +118,7 @@ class Convolution : public Kernel {
     }
     plan.work = binding.ReserveScratch(mlas::ConvScratchBytes(plan.conv, binding.worker_count()));
 
-    binding.Report(NameOf(plan.conv.algorithm), Operations(binding));
+    binding.Report(MethodOf(mlas::Resolved(plan.conv)), Operations(binding));
     return plan;
   }
 

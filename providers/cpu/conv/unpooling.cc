@@ -6,6 +6,7 @@
 #include "base/threads/parallel.h"
 #include "cpu/common/window.h"
 #include "execute/operator.h"
+#include "mlas/runtime/loop.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -162,6 +163,13 @@ class Col2Im final : public Kernel {
   }
 
  private:
+  template <typename T>
+  static void AddLine(const T* values, int64_t count, T* image, int64_t stride) {
+    if (stride == 1)
+      return mlas::ForEachElement<4>(count, [=](size_t i) { image[i] += values[i]; });
+    for (int64_t i = 0; i < count; ++i) image[i * stride] += values[i];
+  }
+
   // Adds all taps and windows along `axes`. The three sizes are the elements that these axes span:
   // by their taps and by their windows in `columns`, and in the image.
   template <typename T>
@@ -173,15 +181,21 @@ class Col2Im final : public Kernel {
     const int64_t image_stride = image_span / axis.input;
 
     for (int64_t tap = 0; tap < axis.kernel; ++tap, columns += tap_stride) {
-      int64_t target = tap * axis.dilation - axis.pad_before;
-      for (int64_t window = 0; window < axis.output; ++window, target += axis.stride) {
-        if (target < 0 || target >= axis.input) continue;
-        if (axes.size() == 1) {
-          image[target] += columns[window];
-        } else {
-          Add(axes.subspan(1), columns + window * window_stride, tap_stride, window_stride,
-              image + target * image_stride, image_stride);
-        }
+      int64_t first = 0;
+      int64_t end = axis.output;
+      const auto target = [&](int64_t window) {
+        return window * axis.stride + tap * axis.dilation - axis.pad_before;
+      };
+      while (first < end && target(first) < 0) ++first;
+      while (first < end && target(end - 1) >= axis.input) --end;
+
+      if (axes.size() == 1) {
+        if (first < end) AddLine(columns + first, end - first, image + target(first), axis.stride);
+        continue;
+      }
+      for (int64_t window = first; window < end; ++window) {
+        Add(axes.subspan(1), columns + window * window_stride, tap_stride, window_stride,
+            image + target(window) * image_stride, image_stride);
       }
     }
   }

@@ -102,11 +102,22 @@ class Mod final : public Elementwise {
   explicit Mod(const Node& node) : truncates_(node.Flag("fmod")) {}
 
  private:
+  // As exact as std::fmod, which finds the quotient bit by bit.
+  static double FloatRemainder(double a, double b) {
+    const double quotient = std::abs(a / b);
+    if (!(quotient < 0x1p51) || std::isinf(b)) return std::fmod(a, b);
+
+    // The quotient may have been rounded up to a whole number.
+    const auto whole = static_cast<double>(static_cast<int64_t>(quotient));
+    const double rest = std::fma(-whole, std::abs(b), std::abs(a));
+    return std::copysign(rest < 0 ? rest + std::abs(b) : rest, a);
+  }
+
   // With the sign of the dividend.
   template <typename T>
   static T Remainder(T a, T b) {
     if constexpr (std::is_floating_point_v<T>) {
-      return std::fmod(a, b);
+      return static_cast<T>(FloatRemainder(a, b));
     } else {
       if (b == 0) FailOnDivisionByZero();
 

@@ -29,13 +29,7 @@ class Equal final : public Predicate {
   Formula Compose(const Operands& operands) const override {
     const ElementType type = ReadType(operands);
     const auto loop = []<typename T>() {
-      return LoopOf<2>([](T a, T b) -> Flag {
-        // Plain x86-64 has no vector comparison of 64 bits.
-        if constexpr (std::is_same_v<T, uint64_t>) {
-          return static_cast<uint32_t>((a ^ b) | (a ^ b) >> 32) == 0;
-        }
-        return a == b;
-      });
+      return LoopOf<2>([](T a, T b) -> Flag { return a == b; });
     };
     const bool is_bits = IsInteger(type) || type == ElementType::kBool;
     return {is_bits ? DispatchBits(type, loop) : Dispatch<float, double, Text>(type, loop), {0, 1}};

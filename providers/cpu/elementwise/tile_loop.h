@@ -2,6 +2,7 @@
 // single elements for the rest.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <limits>
 #include <new>
@@ -47,10 +48,10 @@ template <typename Function, typename Result, typename... Arguments, size_t... k
 TileLoop LoopOver(Function function, Result (Function::*)(Arguments...) const,
                   std::index_sequence<kInput...>) {
   const auto body = [function](const mlas::TileInput* inputs, void* output, size_t, size_t count) {
-    const void* const sources[] = {inputs[kInput].data...};
-    const Function local = function;
-    mlas::ForEachElement(count, [&](size_t i) {
-      static_cast<Result*>(output)[i] = local(static_cast<const Arguments*>(sources[kInput])[i]...);
+    const std::array sources = {inputs[kInput].data...};
+    mlas::ForManyElements(count, [=](size_t i) {
+      static_cast<Result*>(output)[i] =
+          function(static_cast<const Arguments*>(sources[kInput])[i]...);
     });
   };
   return {body, false};
@@ -110,12 +111,12 @@ T Saturated(Real number) {
 // NOLINTBEGIN(misc-redundant-expression)
 template <typename T>
 T MinOrNan(T a, T b) {
-  return a < b || a != a ? a : b;
+  return (a < b) | (a != a) ? a : b;
 }
 
 template <typename T>
 T MaxOrNan(T a, T b) {
-  return a > b || a != a ? a : b;
+  return (a > b) | (a != a) ? a : b;
 }
 // NOLINTEND(misc-redundant-expression)
 

@@ -10,6 +10,7 @@
 #include "cpu/linear/plain_product.h"
 #include "mlas/gemm/blocking.h"
 #include "mlas/gemm/gemm.h"
+#include "mlas/runtime/loop.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -137,7 +138,8 @@ class MatrixProducts {
                    shares_stack_ ? one_thread : frame.workers());
         } else {
           std::fill_n(output, size_.rows * size_.columns, 0);
-          AddProduct(size_, {a, left_.row_stride}, {b, right_.row_stride}, {output, size_.columns});
+          AddProduct<T>(size_, {a, left_.row_stride}, {b, right_.row_stride},
+                        {output, size_.columns});
         }
       });
     });
@@ -168,41 +170,60 @@ class MatrixProducts {
   Scratch packing_;
 };
 
-// Adds products along one line of the walk. Integers wrap, so T is unsigned for them.
-template <typename T>
-void AddLine(const T* left, const T* right, T* result, const Walk::Offsets& steps, int64_t count) {
-  if (steps[2] != 0) {
-    for (int64_t i = 0; i < count; ++i) {
-      result[i * steps[2]] += left[i * steps[0]] * right[i * steps[1]];
-    }
+// Adds products along one line of the walk, on which the operands have these steps. Integers wrap,
+// so T is unsigned for them.
+template <typename T, typename LeftStep, typename RightStep>
+void AddLine(const T* left, LeftStep left_step, const T* right, RightStep right_step, T* result,
+             int64_t result_step, int64_t count) {
+  const auto product = [=](int64_t i) { return left[i * left_step] * right[i * right_step]; };
+  if (result_step == 1)
+    return mlas::ForEachElement(count, [=](size_t i) { result[i] += product(i); });
+  if (result_step != 0) {
+    for (int64_t i = 0; i < count; ++i) result[i * result_step] += product(i);
     return;
   }
 
   // Several sums hide the latency of addition, and lose fewer digits.
-  constexpr int64_t kSums = 8;
+  constexpr int64_t kSums = 16;
   T sums[kSums] = {};
-  int64_t i = 0;
-  for (; i + kSums <= count; i += kSums) {
-#pragma GCC unroll 8
-    for (int64_t j = 0; j < kSums; ++j) {
-      sums[j] += left[(i + j) * steps[0]] * right[(i + j) * steps[1]];
-    }
+  int64_t first = 0;
+  for (; first + kSums <= count; first += kSums) {
+    mlas::ForEachElement(kSums, [&](size_t i) { sums[i] += product(first + i); });
   }
-  for (; i < count; ++i) sums[0] += left[i * steps[0]] * right[i * steps[1]];
-  for (const T sum : sums) *result += sum;
+
+  T total = 0;
+  for (; first < count; ++first) total += product(first);
+  T quarters[4];
+  mlas::ForEachElement<4>(
+      4, [&](size_t i) { quarters[i] = (sums[i] + sums[i + 8]) + (sums[i + 4] + sums[i + 12]); });
+  *result += total + ((quarters[0] + quarters[2]) + (quarters[1] + quarters[3]));
 }
 
 template <typename T>
 void AddAll(const Walk& walk, const void* left, const void* right, void* result) {
-  walk.Visit([&](const Walk::Tile& tile) {
-    for (int64_t row = 0; row < tile.rows; ++row) {
-      const auto start = [&](int operand) {
-        return tile.offsets[operand] + row * walk.rows().strides[operand];
-      };
-      AddLine(static_cast<const T*>(left) + start(0), static_cast<const T*>(right) + start(1),
-              static_cast<T*>(result) + start(2), walk.columns().strides, tile.columns);
-    }
-  });
+  const Walk::Offsets& steps = walk.columns().strides;
+  const auto add = [&](auto left_step, auto right_step) {
+    walk.Visit([&](const Walk::Tile& tile) {
+      mlas::Vectorized([=, &tile, &rows = walk.rows().strides, result_step = steps[2]] {
+        for (int64_t row = 0; row < tile.rows; ++row) {
+          const auto start = [&](int operand) {
+            return tile.offsets[operand] + row * rows[operand];
+          };
+          AddLine(static_cast<const T*>(left) + start(0), left_step,
+                  static_cast<const T*>(right) + start(1), right_step,
+                  static_cast<T*>(result) + start(2), result_step, tile.columns);
+        }
+      });
+    });
+  };
+
+  // Steps that the compiler knows make vector code.
+  constexpr std::integral_constant<int64_t, 0> kStays;
+  constexpr std::integral_constant<int64_t, 1> kRuns;
+  if (steps[0] == 1 && steps[1] == 1) return add(kRuns, kRuns);
+  if (steps[0] == 1 && steps[1] == 0) return add(kRuns, kStays);
+  if (steps[0] == 0 && steps[1] == 1) return add(kStays, kRuns);
+  add(steps[0], steps[1]);
 }
 
 // For sums, dot products and outer products, which use each element too seldom to pack it.

@@ -1,8 +1,8 @@
 // The spellings of a matrix product. The engine's own is
 //
-//   ortolan.Linear(A[..., K], W[K, N], Bias[N]?, Residual?)    activation(A W + Bias + Residual)
+//   ortolan.Linear(A[..., K], W[K, N], Bias[N]?, Residual?, RowChoice?)
 //
-// whose W is [N, K] if transB is set.
+// which gives activation(A W + Bias + Residual), and whose W is [N, K] if transB is set.
 
 #include "cpu/elementwise/activation.h"
 #include "cpu/linear/matrix_product.h"

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/threads/parallel.h"
+#include "cpu/attention/live_rows.h"
 #include "cpu/common/checks.h"
 #include "cpu/common/native_float16.h"
 #include "cpu/common/weights.h"
@@ -167,6 +168,10 @@ class LateEpilogue {
   }
 
   void Apply(const Frame& frame) const {
+    if (settings_.alpha == 1 && !has_addend_ && !frame.input(MatrixProduct::kResidual) &&
+        settings_.activation.kind == mlas::ActivationKind::kNone) {
+      return;
+    }
     ParallelRanges(frame.workers(), rows_, columns_, [&](int64_t begin, int64_t end, int) {
       for (int64_t row = begin; row < end; ++row) Finish(frame, row * columns_);
     });
@@ -216,7 +221,7 @@ bool IsBias(const Binding& binding, int input) {
 void MatrixProduct::InferShapes(ShapeRule& rule) const {
   rule.RequireRank(kLeft, 1, kMaxRank);
   rule.RequireRank(kRight, 1, kMaxRank);
-  RequireOneType(rule);
+  for (const int input : {kRight, kAddend, kResidual}) RequireSameType(rule, input, kLeft);
 
   const Shape left = AsMatrices(rule.shape(kLeft), settings_.left, kLeft);
   const Shape right = AsMatrices(rule.shape(kRight), settings_.right, kRight);
@@ -307,7 +312,10 @@ Call MatrixProduct::Bind(Binding& binding) const {
   if (settings_.activation.kind != mlas::ActivationKind::kNone) {
     Fail("an activation needs floating-point operands, not ", type);
   }
-  return BindPlain<int64_t>(binding);
+
+  // A factor is applied to the whole sum, before that wraps around.
+  const bool is_narrow = SizeOf(type) <= 4 && settings_.alpha == 1 && settings_.beta == 1;
+  return is_narrow ? BindPlain<int32_t>(binding) : BindPlain<int64_t>(binding);
 }
 
 // One right operand for all the rows of the left one.
@@ -347,8 +355,13 @@ Call MatrixProduct::BindSingle(Binding& binding, bool fuses) const {
     binding.AllowInPlace(0, kResidual);
   }
 
+  const Extents& output = binding.output_shape();
+  const bool skips_rows =
+      output.size() == 3 && ReadRowChoice(binding, kRowChoice, output[0], output[1]);
+
   return [=, this](const Frame& frame) {
     mlas::Gemm call = gemm;
+    if (skips_rows) call.wanted_rows = frame.input<bool>(kRowChoice);
     call.left = frame.input<float>(kLeft);
     call.output = frame.output<float>();
     call.scratch = frame.scratch<float>(scratch);
@@ -432,9 +445,9 @@ Call MatrixProduct::BindPlain(Binding& binding) const {
     T* output = frame.output<T>();
     std::fill_n(output, count, 0);
     for (int64_t index = 0; index < stacks.count; ++index) {
-      AddProduct(size, {frame.input<T>(kLeft) + stacks.left_offset(index), size.depth},
-                 {frame.input<T>(kRight) + stacks.right_offset(index), size.columns},
-                 {output + stacks.output_offset(index), size.columns});
+      AddProduct<T>(size, {frame.input<T>(kLeft) + stacks.left_offset(index), size.depth},
+                    {frame.input<T>(kRight) + stacks.right_offset(index), size.columns},
+                    {output + stacks.output_offset(index), size.columns});
     }
     epilogue.Apply(frame);
   };

@@ -34,6 +34,7 @@ class MatrixProduct : public Kernel {
   static constexpr int kRight = 1;
   static constexpr int kAddend = 2;
   static constexpr int kResidual = 3;
+  static constexpr int kRowChoice = 4;  // See cpu/attention/live_rows.h.
 
   explicit MatrixProduct(const ProductSettings& settings) : settings_(settings) {}
 

@@ -1,6 +1,5 @@
 #include "cpu/linear/plain_product.h"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <optional>
 
@@ -62,41 +61,15 @@ void AddTap(const PlainConv& conv, int64_t line, int64_t tap, const double* inpu
   for (int64_t group = 0; group < conv.groups; ++group) {
     const int64_t first_input = group * conv.group_inputs;
     const int64_t first_output = group * conv.group_outputs;
-    AddProduct({end - first, conv.group_inputs, conv.group_outputs},
-               {input + first_input, inputs * (transposed ? 1 : axis.stride)},
-               {filter + (transposed ? first_input * conv.group_outputs : first_output),
-                transposed ? conv.group_outputs : outputs},
-               {output + first_output, outputs * (transposed ? axis.stride : 1)});
+    AddProduct<double>({end - first, conv.group_inputs, conv.group_outputs},
+                       {input + first_input, inputs * (transposed ? 1 : axis.stride)},
+                       {filter + (transposed ? first_input * conv.group_outputs : first_output),
+                        transposed ? conv.group_outputs : outputs},
+                       {output + first_output, outputs * (transposed ? axis.stride : 1)});
   }
 }
 
 }  // namespace
-
-void AddProduct(const ProductSize& size, PlainMatrix<const double> left,
-                PlainMatrix<const double> right, PlainMatrix<double> output) {
-  using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  using Stride = Eigen::OuterStride<>;
-  using Operand = Eigen::Map<const Matrix, Eigen::Unaligned, Stride>;
-
-  Eigen::Map<Matrix, Eigen::Unaligned, Stride>(output.data, size.rows, size.columns,
-                                               Stride(output.stride))
-      .noalias() += Operand(left.data, size.rows, size.depth, Stride(left.stride)) *
-                    Operand(right.data, size.depth, size.columns, Stride(right.stride));
-}
-
-void AddProduct(const ProductSize& size, PlainMatrix<const int64_t> left,
-                PlainMatrix<const int64_t> right, PlainMatrix<int64_t> output) {
-  for (int64_t row = 0; row < size.rows; ++row) {
-    int64_t* sums = output.data + row * output.stride;
-    for (int64_t k = 0; k < size.depth; ++k) {
-      const auto factor = static_cast<uint64_t>(left.data[row * left.stride + k]);
-      const int64_t* others = right.data + k * right.stride;
-      for (int64_t column = 0; column < size.columns; ++column) {
-        sums[column] = static_cast<int64_t>(sums[column] + factor * others[column]);
-      }
-    }
-  }
-}
 
 void PlainConv::AddTo(const double* input, const double* filter, double* output) const {
   int64_t lines = batch;

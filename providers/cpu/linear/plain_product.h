@@ -1,11 +1,13 @@
-// Matrix products and convolutions for what the math library does not cover: float64, integers, and
-// more than three spatial axes.
+// Matrix products and convolutions off the main road: float64, integers, and more than three
+// spatial axes.
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "cpu/common/window.h"
+#include "mlas/gemm/plain_gemm.h"
 #include "mlas/vector/activation.h"
 
 namespace ortolan::cpu {
@@ -23,10 +25,17 @@ struct ProductSize {
 };
 
 // output += left x right. Integers wrap.
-void AddProduct(const ProductSize& size, PlainMatrix<const double> left,
-                PlainMatrix<const double> right, PlainMatrix<double> output);
-void AddProduct(const ProductSize& size, PlainMatrix<const int64_t> left,
-                PlainMatrix<const int64_t> right, PlainMatrix<int64_t> output);
+template <typename T>
+void AddProduct(const ProductSize& size, PlainMatrix<const T> left, PlainMatrix<const T> right,
+                PlainMatrix<T> output) {
+  using Bits = std::conditional_t<std::is_floating_point_v<T>, T,
+                                  std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
+  const mlas::PlainProductFunction<Bits>& kernel = *mlas::ActiveKernels().plain_gemm;
+  kernel.add({static_cast<size_t>(size.rows), static_cast<size_t>(size.depth),
+              static_cast<size_t>(size.columns), reinterpret_cast<const Bits*>(left.data),
+              left.stride, reinterpret_cast<const Bits*>(right.data), right.stride,
+              reinterpret_cast<Bits*>(output.data), output.stride});
+}
 
 // Images are dense and channels-last. A filter is [tap][input channel][output channel], where the
 // axis that came second in the ONNX filter counts only the channels of one group.

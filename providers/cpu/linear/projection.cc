@@ -149,9 +149,9 @@ class DoubleProjection final : public BoundProjection {
 
     const double* right = frame.input<double>(input_) +
                           call.matrix * stack_.depth * stack_.all_columns + stack_.first_column;
-    AddProduct({call.rows, stack_.depth, stack_.columns},
-               {static_cast<const double*>(call.left), call.left_stride},
-               {right, stack_.all_columns}, {output, call.output_stride});
+    AddProduct<double>({call.rows, stack_.depth, stack_.columns},
+                       {static_cast<const double*>(call.left), call.left_stride},
+                       {right, stack_.all_columns}, {output, call.output_stride});
   }
 
  private:

@@ -14,7 +14,8 @@ namespace {
 // Finds the positions of keys in a list. All NaNs are one key, and of equal keys the last counts.
 class KeyIndex {
  public:
-  explicit KeyIndex(const Tensor& keys) : keys_(keys.ConvertedTo(Widened(keys.type()))) {
+  explicit KeyIndex(const Tensor& keys)
+      : keys_(keys.ConvertedTo(Widened(keys.type()))), size_(keys.size()) {
     for (int64_t position = 0; position < keys_.size(); ++position) {
       if (type() == ElementType::kString) {
         texts_[keys_.data<Text>()[position].view()] = position;
@@ -22,11 +23,17 @@ class KeyIndex {
         numbers_[NumberAt(keys_.data(), position)] = position;
       }
     }
+
+    // Categories are most often numbered from zero.
+    small_.assign(type() == ElementType::kInt64 ? 2 * size() : 0, size());
+    for (const auto& [key, position] : numbers_) {
+      if (static_cast<uint64_t>(key) < small_.size()) small_[key] = position;
+    }
   }
 
   // The type in which keys are looked up: strings, float64 or int64.
   ElementType type() const { return keys_.type(); }
-  int64_t size() const { return keys_.size(); }
+  int64_t size() const { return size_; }
 
   void RequireComparable(ElementType other) const {
     if ((other == ElementType::kString) != (type() == ElementType::kString)) {
@@ -40,7 +47,10 @@ class KeyIndex {
       const auto found = texts_.find(static_cast<const Text*>(keys)[index].view());
       return found == texts_.end() ? size() : found->second;
     }
-    const auto found = numbers_.find(NumberAt(keys, index));
+    const int64_t key = NumberAt(keys, index);
+    if (static_cast<uint64_t>(key) < small_.size()) return small_[key];
+
+    const auto found = numbers_.find(key);
     return found == numbers_.end() ? size() : found->second;
   }
 
@@ -57,8 +67,10 @@ class KeyIndex {
   }
 
   Tensor keys_;
+  int64_t size_;
   HashMap<std::string_view, int64_t> texts_;
   HashMap<int64_t, int64_t> numbers_;
+  std::vector<int64_t> small_;
 };
 
 constexpr int64_t kCostOfLookUp = 32;

@@ -6,6 +6,7 @@
 #include "base/threads/parallel.h"
 #include "cpu/quantized/scales.h"
 #include "mlas/quantized/quantize.h"
+#include "mlas/runtime/loop.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -34,10 +35,30 @@ class Runs {
   Runs(int64_t total, int64_t size, int64_t inner, int64_t block, bool blocked)
       : total_(total), size_(size), inner_(inner), block_(block), blocked_(blocked) {}
 
+  // Short runs would cost more than their elements. So the scales are spelled out, for each element
+  // of a stretch after which they repeat.
+  void Lengthen(Binding& binding) {
+    constexpr int64_t kShortRun = 16;
+    const int64_t period = size_ * inner_;
+    if (blocked_ || (inner_ > 1 ? inner_ : size_) >= kShortRun) return;
+
+    stretch_ = (kPiece + period - 1) / period * period;
+    spelled_ = binding.ReserveScratch(2 * stretch_ * sizeof(float));
+  }
+
   void ForEach(const Frame& frame, int64_t cost, mlas::FunctionRef<void(Run)> body) const {
+    const auto* scales = frame.input<float>(kScale);
+    const auto* zero_points = frame.input<float>(kZeroPoint);
+    if (stretch_ != 0) {
+      scales = SpellOut(scales, frame.scratch<float>(spelled_));
+      if (zero_points)
+        zero_points = SpellOut(zero_points, frame.scratch<float>(spelled_) + stretch_);
+    }
+
+    const Runs runs = stretch_ != 0 ? Runs(total_, stretch_, 1, 1, false) : *this;
     ParallelRanges(frame.workers(), total_, cost, [&](int64_t begin, int64_t end, int) {
       while (begin < end) {
-        Run run = From(begin, frame.input<float>(kScale), frame.input<float>(kZeroPoint));
+        Run run = runs.From(begin, scales, zero_points);
         run.count = std::min(run.count, end - begin);
         body(run);
         begin += run.count;
@@ -46,6 +67,15 @@ class Runs {
   }
 
  private:
+  const float* SpellOut(const float* values, float* stretch) const {
+    for (int64_t first = 0; first < stretch_; first += size_ * inner_) {
+      for (int64_t within = 0; within < inner_; ++within) {
+        for (int64_t i = 0; i < size_; ++i) stretch[first + i * inner_ + within] = values[i];
+      }
+    }
+    return stretch;
+  }
+
   Run From(int64_t first, const float* scales, const float* zero_points) const {
     const int64_t within = first % inner_;
     const int64_t position = first / inner_ % size_;
@@ -73,10 +103,25 @@ class Runs {
   int64_t inner_;
   int64_t block_;
   bool blocked_;
+  int64_t stretch_ = 0;
+  Scratch spelled_;
 };
 
-float ZeroPointOf(const mlas::ByteScale& scale, int64_t index) {
-  return scale.zero_point ? scale.zero_point[index * scale.step] : 0.0F;
+// Calls step(i, scale, zero point) for `count` elements of a run, from `first` on. An absent zero
+// point is the zero that changes nothing when it is added.
+template <typename Step>
+void ForEachScale(const mlas::ByteScale& scale, int64_t first, int64_t count, Step step) {
+  const float* scales = scale.scale + first * scale.step;
+  if (scale.step == 0) {
+    const float zero_point = scale.zero_point ? *scale.zero_point : -0.0F;
+    mlas::ForManyElements(count, [=, factor = *scales](size_t i) { step(i, factor, zero_point); });
+  } else if (scale.zero_point == nullptr) {
+    mlas::ForManyElements(count, [=](size_t i) { step(i, scales[i], -0.0F); });
+  } else {
+    mlas::ForManyElements(count, [=, zero_points = scale.zero_point + first](size_t i) {
+      step(i, scales[i], zero_points[i]);
+    });
+  }
 }
 
 // What both directions share: a scale for the tensor, for each position on an axis, or for each
@@ -120,8 +165,10 @@ class Scaling : public Kernel {
       if (block_size_ > 0 && binding.has_input(input)) binding.ReadInOrder(input, order);
     }
     const int axis = AxisOf(binding);
-    return {total, binding.shape(0)[axis], strides[axis], std::max<int64_t>(block_size_, 1),
-            block_size_ > 0};
+    Runs runs(total, binding.shape(0)[axis], strides[axis], std::max<int64_t>(block_size_, 1),
+              block_size_ > 0);
+    runs.Lengthen(binding);
+    return runs;
   }
 
   ElementType requested_type_;
@@ -193,13 +240,13 @@ class QuantizeLinear final : public Scaling {
           float values[kPiece];
           float scales[kPiece];
           std::copy_n(frame.input<float>(0) + run.first + done, count, values);
-          for (int64_t i = 0; i < count; ++i) {
-            scales[i] = run.scale.scale[(done + i) * run.scale.step];
-          }
+          ForEachScale(run.scale, done, count,
+                       [scales = +scales](size_t i, float scale, float) { scales[i] = scale; });
 
           round_to_precision(values, count);
           round_to_precision(scales, count);
-          for (int64_t i = 0; i < count; ++i) values[i] /= scales[i];
+          mlas::ForManyElements(
+              count, [values = +values, scales = +scales](size_t i) { values[i] /= scales[i]; });
           round_to_precision(values, count);
 
           AddZeroPoints(type, run.scale, done, values, count);
@@ -212,19 +259,18 @@ class QuantizeLinear final : public Scaling {
   static void AddZeroPoints(ElementType type, const mlas::ByteScale& scale, int64_t first,
                             float* values, int64_t count) {
     if (!IsInteger(type)) {
-      for (int64_t i = 0; scale.zero_point && i < count; ++i) {
-        values[i] += ZeroPointOf(scale, first + i);
-      }
-      return;
+      return ForEachScale(scale, first, count,
+                          [=](size_t i, float, float zero_point) { values[i] += zero_point; });
     }
 
     // As in the vector kernel, a NaN gives the least value.
     const auto low = static_cast<float>(RangeOf(type).low);
     const auto high = static_cast<float>(RangeOf(type).high);
-    for (int64_t i = 0; i < count; ++i) {
-      values[i] =
-          std::min(high, std::max(low, std::rint(values[i]) + ZeroPointOf(scale, first + i)));
-    }
+    ForEachScale(scale, first, count, [=](size_t i, float, float zero_point) {
+      const float code = std::nearbyint(values[i]) + zero_point;
+      const float raised = code > low ? code : low;
+      values[i] = raised < high ? raised : high;
+    });
   }
 
   ElementType precision_;
@@ -266,9 +312,9 @@ class DequantizeLinear final : public Scaling {
       runs.ForEach(frame, 4, [&](const Runs::Run& run) {
         float* values = frame.output<float>() + run.first;
         load(frame.input<std::byte>(0) + run.first * size, values, run.count);
-        for (int64_t i = 0; i < run.count; ++i) {
-          values[i] = (values[i] - ZeroPointOf(run.scale, i)) * run.scale.scale[i * run.scale.step];
-        }
+        ForEachScale(run.scale, 0, run.count, [=](size_t i, float scale, float zero_point) {
+          values[i] = (values[i] - (zero_point + 0.0F)) * scale;
+        });
       });
     };
   }

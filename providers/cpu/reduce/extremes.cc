@@ -78,7 +78,7 @@ class ExtremeFinder {
     for (int64_t step = 0; step < lines.size; ++step) {
       const int64_t position = takes_last_ ? step : lines.size - 1 - step;
       const T* row = input + position * lines.inner;
-      mlas::ForEachElement(block.line_count, [=](size_t line) {
+      mlas::ForManyElements(block.line_count, [=](size_t line) {
         const int64_t mask = -static_cast<int64_t>(Matches(row[line], extremes[line]));
         positions[line] = (position & mask) | (positions[line] & ~mask);
       });

@@ -27,30 +27,76 @@ T Identity(ReductionKind kind) {
   return kind == ReductionKind::kProduct ? 1 : 0;
 }
 
-// Calls `fold` with the function that takes one more element into a result.
+// Calls `fold` with the function that takes one more element into a result, and with the one that
+// joins two results.
 template <typename T, typename Fold>
 void WithStep(ReductionKind kind, const Fold& fold) {
-  if (kind == ReductionKind::kMin)
-    return fold([](T result, T x, T) { return MinOrNan(result, x); });
-  if (kind == ReductionKind::kMax)
-    return fold([](T result, T x, T) { return MaxOrNan(result, x); });
+  const auto least = [](T result, T x, T) { return MinOrNan(result, x); };
+  const auto most = [](T result, T x, T) { return MaxOrNan(result, x); };
+  if (kind == ReductionKind::kMin) return fold(least, least);
+  if (kind == ReductionKind::kMax) return fold(most, most);
 
   // No other reduction takes the narrow integers.
   if constexpr (sizeof(T) >= 4) {
     using W = Wrapping<T>;
-    if (kind == ReductionKind::kSum) return fold([](W result, W x, W) { return result + x; });
-    if (kind == ReductionKind::kProduct) return fold([](W result, W x, W) { return result * x; });
+    const auto add = [](W result, W x, W) { return result + x; };
+    const auto multiply = [](W result, W x, W) { return result * x; };
+    if (kind == ReductionKind::kSum) return fold(add, add);
+    if (kind == ReductionKind::kProduct) return fold(multiply, multiply);
     if (kind == ReductionKind::kSumOfMagnitudes) {
-      return fold([](W result, T x, W) { return x > 0 ? result + x : result - x; });
+      return fold([](W result, T x, W) { return x > 0 ? result + x : result - x; }, add);
     }
     if (kind == ReductionKind::kSumOfSquares) {
-      return fold([](W result, W x, W center) { return result + (x - center) * (x - center); });
+      return fold([](W result, W x, W center) { return result + (x - center) * (x - center); },
+                  add);
+    }
+    if constexpr (std::is_floating_point_v<T>) {
+      return fold([](T result, T x, T center) { return result + std::exp(x - center); }, add);
     }
   }
-  if constexpr (std::is_floating_point_v<T>) {
-    return fold([](T result, T x, T center) { return result + std::exp(x - center); });
-  }
   FailOnElementType(kTypeOf<T>);
+}
+
+// Several partial results run side by side, and `join` takes one of them into another.
+template <typename T, typename Step, typename Join>
+T FoldRow(const T* row, size_t size, T identity, T center, Step step, Join join) {
+  constexpr size_t kWays = 128 / sizeof(T);
+  T result = identity;
+  size_t first = 0;
+  if (size >= kWays) {
+    T ways[kWays];
+    std::fill_n(ways, kWays, identity);
+    for (; first + kWays <= size; first += kWays) {
+      mlas::ForEachElement<kWays>(
+          kWays, [&](size_t i) { ways[i] = step(ways[i], row[first + i], center); });
+    }
+
+    const auto halve = [&]<size_t kHalf>() {
+      mlas::ForEachElement<kHalf>(kHalf,
+                                  [&](size_t i) { ways[i] = join(ways[i], ways[i + kHalf], T{}); });
+    };
+    halve.template operator()<kWays / 2>();
+    halve.template operator()<kWays / 4>();
+    for (size_t i = 0; i < kWays / 4; ++i) result = join(result, ways[i], T{});
+  }
+  for (; first < size; ++first) result = step(result, row[first], center);
+  return result;
+}
+
+template <typename T, typename Step>
+void FoldColumns(const T* input, size_t stride, size_t rows, size_t columns, T identity,
+                 const T* centers, T* results, Step step) {
+  static constexpr T kZeros[kMostColumns] = {};
+  for (size_t first = 0; first < columns; first += kMostColumns, results += kMostColumns) {
+    const size_t count = std::min<size_t>(columns - first, kMostColumns);
+    const T* own_centers = centers != nullptr ? centers + first : kZeros;
+    std::fill_n(results, count, identity);
+    for (size_t row = 0; row < rows; ++row) {
+      const T* values = input + row * stride + first;
+      mlas::ForEachElement(
+          count, [=](size_t i) { results[i] = step(results[i], values[i], own_centers[i]); });
+    }
+  }
 }
 
 // The kernels of mlas/vector/reduce.h, for any type.
@@ -66,18 +112,18 @@ void ReduceMatrix(ReductionKind kind, const void* matrix, size_t stride, size_t 
     (kEachRow ? kernels.each_row : kernels.each_column)(kind, input, stride, rows, columns, centers,
                                                         results);
   } else {
-    const auto center = [&](size_t line) { return centers != nullptr ? centers[line] : T{}; };
-    std::fill_n(results, kEachRow ? rows : columns, Identity<T>(kind));
-    WithStep<T>(kind, [&](auto step) {
-      for (size_t row = 0; row < rows; ++row, input += stride) {
+    const T identity = Identity<T>(kind);
+    WithStep<T>(kind, [&](auto step, auto join) {
+      mlas::Vectorized([=] {
         if constexpr (kEachRow) {
-          T result = results[row];
-          for (size_t i = 0; i < columns; ++i) result = step(result, input[i], center(row));
-          results[row] = result;
+          for (size_t row = 0; row < rows; ++row) {
+            results[row] = FoldRow(input + row * stride, columns, identity,
+                                   centers != nullptr ? centers[row] : T{}, step, join);
+          }
         } else {
-          for (size_t i = 0; i < columns; ++i) results[i] = step(results[i], input[i], center(i));
+          FoldColumns(input, stride, rows, columns, identity, centers, results, step);
         }
-      }
+      });
     });
   }
 }

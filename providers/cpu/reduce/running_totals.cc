@@ -92,11 +92,16 @@ class RunningTotal final : public Kernel {
       return;
     }
 
-    T totals[kMostColumns];
-    std::fill_n(totals, count, identity);
-    for (int64_t i = 0; i < lines.size; ++i) {
-      mlas::ForEachElement(count,
-                           [&](size_t line) { advance(totals[line], first + i * step + line); });
+    // The totals before a step and after it take turns.
+    T totals[2][kMostColumns];
+    std::fill_n(totals[1], count, identity);
+    for (int64_t i = 0, at = first; i < lines.size; ++i, at += step) {
+      T* now = totals[i % 2];
+      const T* before = totals[1 - i % 2];
+      const T* written = is_exclusive_ ? before : now;
+      mlas::ForManyElements(
+          count, [=](size_t line) { now[line] = combine(before[line], input[at + line]); });
+      std::copy_n(written, count, output + at);
     }
   }
 

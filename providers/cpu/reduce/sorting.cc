@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -154,8 +155,10 @@ class TopK final : public Kernel {
     const int64_t count = binding.constant(1)->Integer();
     const Scratch buffer =
         binding.ReserveWorkerScratch(LeastEntries::BufferSize(count) * sizeof(Entry));
-    const auto select =
-        DispatchOrdered(binding.type(0), []<typename T>() { return &TopK::Select<T>; });
+    const bool takes_best = count == 1 && (input.inner > 1 || input.size < 2 * kBlockSize);
+    const auto select = DispatchOrdered(binding.type(0), [&]<typename T>() {
+      return takes_best ? &TopK::SelectBest<T> : &TopK::Select<T>;
+    });
 
     return [=, this](const Frame& frame) {
       const auto select_lines = [&](int64_t begin, int64_t end, int worker) {
@@ -171,6 +174,23 @@ class TopK final : public Kernel {
  private:
   static constexpr int64_t kCostPerElement = 8;
   static constexpr int64_t kCostPerResult = 256;
+
+  // Where no block can be ruled out, a pass without a branch is quicker.
+  template <typename T>
+  void SelectBest(const Frame& frame, AroundAxis input, int64_t line, int64_t /*count*/,
+                  Entry* /*buffer*/) const {
+    const int64_t outer = input.inner == 1 ? line : line / input.inner;
+    const T* elements = frame.input<T>(0) + outer * (input.size - 1) * input.inner + line;
+
+    Entry best = {kLargestKey, 0};
+    for (int64_t index = 0; index < input.size; ++index) {
+      const uint64_t key = KeyOf(elements[index * input.inner]) ^ flip_;
+      best.index += (index - best.index) & -static_cast<int64_t>(key < best.key);
+      best.key = std::min(best.key, key);
+    }
+    if (T* values = frame.output<T>(0)) values[line] = elements[best.index * input.inner];
+    if (auto* indices = frame.output<int64_t>(1)) indices[line] = best.index;
+  }
 
   template <typename T>
   void Select(const Frame& frame, AroundAxis input, int64_t line, int64_t count,
@@ -205,6 +225,27 @@ class TopK final : public Kernel {
   int64_t axis_;
   uint64_t flip_;
 };
+
+// Keeps the order of equal keys. It takes one pass for each byte in which the keys differ, which
+// for small integers is far less than comparing them.
+void SortByKeys(std::span<Entry> entries) {
+  constexpr size_t kLeastForPasses = 256;
+  if (entries.size() < kLeastForPasses) return std::sort(entries.begin(), entries.end());
+
+  uint64_t differing = 0;
+  for (const Entry& entry : entries) differing |= entry.key ^ entries[0].key;
+
+  std::vector<Entry> source(entries.size());
+  for (int shift = 0; shift < 64; shift += 8) {
+    if ((differing >> shift & 0xFF) == 0) continue;
+
+    size_t places[257] = {};
+    std::ranges::copy(entries, source.begin());
+    for (const Entry& entry : source) ++places[(entry.key >> shift & 0xFF) + 1];
+    std::partial_sum(places, std::end(places), places);
+    for (const Entry& entry : source) entries[places[entry.key >> shift & 0xFF]++] = entry;
+  }
+}
 
 // A string's key is its rank among the distinct ones.
 std::vector<uint64_t> KeysOfStrings(std::span<const Text> strings) {
@@ -315,7 +356,7 @@ class Unique final : public DynamicKernel {
       for (; end < slices.size() && slices[end].key == begin; ++end) {
         slices[end].key = keys[slices[end].index * stride];
       }
-      std::sort(slices.data() + begin, slices.data() + end);
+      SortByKeys(slices.subspan(begin, end - begin));
 
       size_t group = begin;
       uint64_t group_key = slices[begin].key;

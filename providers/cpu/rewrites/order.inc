@@ -33,6 +33,9 @@ ORTOLAN_REWRITE("activation", FuseActivation)
 // Chains of convolutions, once each has its activation and residual.
 ORTOLAN_REWRITE("separable-conv", FuseSeparableConv)
 
+// Layers have their final form, and elementwise nodes are still apart.
+ORTOLAN_REWRITE("unread-rows", SkipUnreadRows)
+
 // Whatever elementwise work is left.
 ORTOLAN_REWRITE("add-into-normalization", AddIntoNormalization)
 ORTOLAN_REWRITE("activation-into-normalization", ActivationIntoNormalization)

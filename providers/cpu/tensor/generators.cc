@@ -5,6 +5,7 @@
 
 #include "cpu/common/checks.h"
 #include "cpu/tensor/element_copies.h"
+#include "mlas/runtime/loop.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -77,6 +78,9 @@ class Range final : public Kernel {
     const Tensor& start = *binding.constant(0);
     const Tensor& step = *binding.constant(2);
 
+    if (binding.type(0) == ElementType::kInt32) {
+      return Writer<int32_t, uint32_t>(start.Integer(), step.Integer(), binding.output_size());
+    }
     if (IsInteger(binding.type(0))) {
       binding.WriteAs(0, ElementType::kInt64);
       return Writer<int64_t, uint64_t>(start.Integer(), step.Integer(), binding.output_size());
@@ -95,9 +99,9 @@ class Range final : public Kernel {
   static Call Writer(Arithmetic start, Arithmetic step, int64_t count) {
     return [=](const Frame& frame) {
       T* output = frame.output<T>();
-      for (int64_t index = 0; index < count; ++index) {
+      mlas::ForManyElements(count, [=](int64_t index) {
         output[index] = static_cast<T>(start + static_cast<Arithmetic>(index) * step);
-      }
+      });
     };
   }
 

@@ -125,33 +125,32 @@ class Trilu final : public Kernel {
     const int64_t columns = binding.shape(0).back();
     const int64_t all_rows = binding.size(0) / columns;
     const size_t width = SizeOf(binding.type(0));
+    binding.AllowInPlace(0, 0);
 
     return [=, this](const Frame& frame) {
       const int64_t* k = frame.input<int64_t>(1);
       const int64_t first_cut = (k ? std::clamp(*k, -rows, columns) : 0) + (upper_ ? 0 : 1);
 
       ParallelRanges(frame.workers(), all_rows, columns, [&](int64_t begin, int64_t end, int) {
-        for (int64_t row = begin; row < end; ++row) {
-          const int64_t cut = std::clamp<int64_t>(first_cut + row % rows, 0, columns);
-          const size_t start = row * columns * width;
-          MaskRow(frame.input<std::byte>(0) + start, frame.output<std::byte>() + start, cut * width,
-                  columns * width);
+        // Rows may be short, so they are copied together, and then cleared where they must be.
+        const size_t row_bytes = columns * width;
+        std::byte* output = frame.output<std::byte>() + begin * row_bytes;
+        if (frame.output() != frame.input(0)) {
+          std::memcpy(output, frame.input<std::byte>(0) + begin * row_bytes,
+                      (end - begin) * row_bytes);
+        }
+
+        for (int64_t row = begin % rows; begin < end; ++begin, output += row_bytes) {
+          const size_t cut = std::clamp<int64_t>(first_cut + row, 0, columns) * width;
+          const size_t cleared = upper_ ? cut : row_bytes - cut;
+          if (cleared != 0) std::memset(upper_ ? output : output + cut, 0, cleared);
+          if (++row == rows) row = 0;
         }
       });
     };
   }
 
  private:
-  void MaskRow(const std::byte* from, std::byte* to, size_t cut, size_t bytes) const {
-    if (upper_) {
-      std::memset(to, 0, cut);
-      std::memcpy(to + cut, from + cut, bytes - cut);
-    } else {
-      std::memcpy(to, from, cut);
-      std::memset(to + cut, 0, bytes - cut);
-    }
-  }
-
   bool upper_;
 };
 

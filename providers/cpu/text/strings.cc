@@ -34,7 +34,9 @@ class StringConcat final : public Kernel {
       spread_tails(frame.input(1), tails, frame.workers());
 
       for (int64_t index = 0; index < count; ++index) {
-        output[index] = frame.NewText(ToString(output[index]).append(tails[index].view()));
+        std::string joined = ToString(output[index]);
+        joined += tails[index].view();
+        output[index] = frame.NewText(std::move(joined));
       }
     };
   }

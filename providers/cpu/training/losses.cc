@@ -1,9 +1,10 @@
-// The classification losses, computed in float64.
+// The classification losses. Those of the samples are added up in float64.
 #include <cmath>
 #include <limits>
 
 #include "base/threads/parallel.h"
 #include "cpu/tensor/element_copies.h"
+#include "mlas/vector/reduce.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -32,8 +33,14 @@ class Loss final : public Kernel {
 
   Call Bind(Binding& binding) const override {
     binding.ReadAs(kLabels, ElementType::kInt64);
-    for (const int input : {kScores, kWeights}) binding.ReadAs(input, ElementType::kFloat64);
-    for (const int output : {0, 1}) binding.WriteAs(output, ElementType::kFloat64);
+    binding.ReadAs(kWeights, ElementType::kFloat64);
+    binding.WriteAs(0, ElementType::kFloat64);
+
+    const ElementType type = ArithmeticType(binding.type(kScores));
+    binding.ReadAs(kScores, type);
+    binding.WriteAs(1, type);
+    const auto loss_of =
+        Dispatch<float, double>(type, []<typename T>() { return &Loss::LossOf<T>; });
 
     const AroundAxis scores(binding.shape(kScores), 1);
     const int64_t count = binding.size(kLabels);
@@ -46,7 +53,7 @@ class Loss final : public Kernel {
       const int64_t cost = normalizes_ ? scores.size * kCostOfExponential : 1;
       ParallelRanges(frame.workers(), count, cost, [&](int64_t begin, int64_t end, int) {
         for (int64_t sample = begin; sample < end; ++sample) {
-          losses[sample] = LossOf(frame, scores, sample);
+          losses[sample] = (this->*loss_of)(frame, scores, sample);
         }
       });
       if (reduction_ != Reduction::kNone) *frame.output<double>() = Reduce(frame, losses, count);
@@ -58,7 +65,19 @@ class Loss final : public Kernel {
   enum class Reduction : uint8_t { kMean, kSum, kNone };
   static constexpr int64_t kCostOfExponential = 32;
 
-  static double LogSumExp(const double* line, const AroundAxis& scores) {
+  template <typename T>
+  static double LogSumExp(const T* line, const AroundAxis& scores) {
+    if constexpr (std::is_same_v<T, float>) {
+      if (scores.inner == 1) {
+        const auto reduce = mlas::ActiveKernels().reduction->each_row;
+        float largest = 0;
+        float sum = 0;
+        reduce(mlas::ReductionKind::kMax, line, 0, 1, scores.size, nullptr, &largest);
+        reduce(mlas::ReductionKind::kSumOfExps, line, 0, 1, scores.size, &largest, &sum);
+        return largest + std::log(double{sum});
+      }
+    }
+
     double largest = -std::numeric_limits<double>::infinity();
     for (int64_t index = 0; index < scores.size; ++index) {
       largest = std::fmax(largest, line[index * scores.inner]);
@@ -76,15 +95,17 @@ class Loss final : public Kernel {
   }
 
   // Also writes the sample's log-probabilities, if they are asked for.
+  template <typename T>
   double LossOf(const Frame& frame, const AroundAxis& scores, int64_t sample) const {
     const int64_t first =
         sample / scores.inner * scores.size * scores.inner + sample % scores.inner;
-    const double* line = frame.input<double>(kScores) + first;
+    const T* line = frame.input<T>(kScores) + first;
     const double shift = normalizes_ ? LogSumExp(line, scores) : 0;
 
-    if (auto* logarithms = frame.output<double>(1)) {
+    if (auto* logarithms = frame.output<T>(1)) {
       for (int64_t index = 0; index < scores.size; ++index) {
-        logarithms[first + index * scores.inner] = line[index * scores.inner] - shift;
+        logarithms[first + index * scores.inner] =
+            static_cast<T>(line[index * scores.inner] - shift);
       }
     }
 

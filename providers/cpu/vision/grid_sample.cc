@@ -54,7 +54,8 @@ class GridSample final : public Kernel {
     const Image image = {.shape = shape,
                          .strides = PackedStrides(shape, order),
                          .element_bytes = SizeOf(copies ? part : type),
-                         .points = points};
+                         .points = points,
+                         .holds_floats = !copies || part == type};
     binding.ReadInOrder(0, order);
     binding.WriteChannelsLast();
 
@@ -75,7 +76,8 @@ class GridSample final : public Kernel {
     Extents shape;
     Extents strides;
     size_t element_bytes;
-    int64_t points;  // In the grid of each image.
+    int64_t points;     // In the grid of each image.
+    bool holds_floats;  // Of the type that the grid is read as.
   };
 
   static Interpolation ReadInterpolation(const Node& node) {
@@ -96,9 +98,65 @@ class GridSample final : public Kernel {
   }
 
   template <typename T>
+  T PositionOf(T normalized, T size) const {
+    return align_corners_ ? (normalized + 1) / 2 * (size - 1) : ((normalized + 1) * size - 1) / 2;
+  }
+
+  // On a plane of a few channels, listing a point's taps would take longer than summing them. This
+  // takes the points from `begin` on for as long as they have no tap in the
+  // padding but zeros, and returns where it stopped.
+  template <typename T>
+  int64_t SampleNarrow(const Frame& frame, const Image& image, int64_t begin, int64_t end) const {
+    const int64_t channels = image.shape[1];
+    const int64_t height = image.shape[2];
+    const int64_t width = image.shape[3];
+    const T* pixels = frame.input<T>(0) + begin / image.points * image.strides[0];
+    int64_t next_image = (begin / image.points + 1) * image.points;
+    const T* grid = frame.input<T>(1);
+    T* output = frame.output<T>() + begin * channels;
+
+    for (; begin < end; ++begin, output += channels) {
+      if (begin == next_image) {
+        next_image += image.points;
+        pixels += image.strides[0];
+      }
+
+      const T x = PositionOf(grid[2 * begin], static_cast<T>(width));
+      const T y = PositionOf(grid[2 * begin + 1], static_cast<T>(height));
+      const bool is_inside = (x >= 0) & (y >= 0) & (x < width - 1) & (y < height - 1);
+      if (!is_inside) {
+        if (padding_ != Padding::kZeros || (x >= -1 && y >= -1 && x < width && y < height)) break;
+        for (int64_t channel = 0; channel < channels; ++channel) output[channel] = 0;
+        continue;
+      }
+
+      const auto left = static_cast<int64_t>(x);
+      const auto top = static_cast<int64_t>(y);
+      const T across = x - static_cast<T>(left);
+      const T down = y - static_cast<T>(top);
+      const T* upper = pixels + (top * width + left) * channels;
+      const T* lower = upper + width * channels;
+      if (interpolation_ == Interpolation::kNearest) {
+        // Halves go to the even neighbour.
+        const auto rounds_up = [](T rest, int64_t below) {
+          return (rest > T{0.5}) | ((rest == T{0.5}) & (below & 1));
+        };
+        upper += (rounds_up(down, top) * width + rounds_up(across, left)) * channels;
+        for (int64_t channel = 0; channel < channels; ++channel) output[channel] = upper[channel];
+        continue;
+      }
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        output[channel] =
+            (1 - down) * ((1 - across) * upper[channel] + across * upper[channels + channel]) +
+            down * ((1 - across) * lower[channel] + across * lower[channels + channel]);
+      }
+    }
+    return begin;
+  }
+
+  template <typename T>
   void SpreadAlong(T normalized, int64_t size, int64_t stride, SampleTaps<T>& taps) const {
-    const T position = LimitPosition<T>(align_corners_ ? (normalized + 1) / 2 * (size - 1)
-                                                       : ((normalized + 1) * size - 1) / 2);
+    const T position = LimitPosition(PositionOf(normalized, static_cast<T>(size)));
     const int64_t below = FloorToInteger(position);
     const T fraction = position - below;
 
@@ -130,7 +188,14 @@ class GridSample final : public Kernel {
     const size_t pixel_bytes = channels * image.element_bytes;
     SampleTaps<T> taps;
 
+    constexpr int64_t kFewChannels = 4;
+    const bool is_narrow = rank == 4 && channels <= kFewChannels && image.holds_floats &&
+                           interpolation_ != Interpolation::kCubic;
+
     for (int64_t point = begin; point < end; ++point) {
+      if (is_narrow) point = SampleNarrow<T>(frame, image, point, end);
+      if (point == end) break;
+
       // The grid lists a point's coordinates from the last axis to the first.
       const T* coordinates = frame.input<T>(1) + point * (rank - 2);
       taps.Start(1);

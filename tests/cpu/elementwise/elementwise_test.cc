@@ -263,5 +263,46 @@ TEST(Clip, TakesTheLargestFiniteNumberForAnAbsentBound) {
   EXPECT_TRUE(Same(Apply("Clip", {x, {}, Floats({}, {1})}), Floats({2}, {-most, 1})));
 }
 
+TEST(Tanh, HasEveryDigitOfAFloat64) {
+  std::vector<double> points = {0, 1e-300, -1e-9, 19, 700, -1e300, kInfinity};
+  for (int step = -2000; step < 2000; ++step) points.push_back(step * 0.00737);
+
+  const Tensor results = Apply("Tanh", {List(kFloat64, points)});
+  for (size_t i = 0; i < points.size(); ++i) {
+    EXPECT_NEAR(results.data<double>()[i], std::tanh(points[i]),
+                std::abs(std::tanh(points[i])) * 1e-15);
+  }
+  EXPECT_TRUE(Same(Apply("Tanh", {List(kFloat64, {kNan})}), List(kFloat64, {kNan})));
+}
+
+TEST(Mod, OfFloatsIsExact) {
+  std::vector<double> dividends = {-0.0, 1e300, 5, kInfinity, 1, 0.3};
+  std::vector<double> divisors = {2, 3, kInfinity, 2, 0, 0.1};
+  for (int step = 1; step < 500; ++step) {
+    divisors.push_back(step % 2 == 0 ? 0.1 : -1e-7 * step);
+    dividends.push_back(divisors.back() * std::pow(-1.07, step));
+    divisors.push_back(0.1);
+    dividends.push_back(0.1 * step);
+  }
+
+  std::vector<double> expected;
+  std::ranges::transform(dividends, divisors, std::back_inserter(expected),
+                         [](double a, double b) { return std::fmod(a, b); });
+  EXPECT_TRUE(Same(Apply("Mod<fmod=1>", {List(kFloat64, dividends), List(kFloat64, divisors)}),
+                   List(kFloat64, expected)));
+}
+
+TEST(Div, OfManyIntegersIsExactUpToTheirLimits) {
+  const Tensor a = Random({999}, 1, INT32_MIN, INT32_MAX, kInt32);
+  const Tensor b = Random({999}, 2, 1, 70000, kInt32);
+  a.mutable_data<int32_t>()[7] = INT32_MIN;
+  b.mutable_data<int32_t>()[7] = -1;
+
+  const Tensor wide = Apply("Div", {a.ConvertedTo(kInt64), b.ConvertedTo(kInt64)});
+  EXPECT_TRUE(Same(Apply("Div", {a, b}), wide.ConvertedTo(kInt32)));
+  b.mutable_data<int32_t>()[500] = 0;
+  EXPECT_TRUE(FailsWith("divided by zero", [&] { Apply("Div", {a, b}); }));
+}
+
 }  // namespace
 }  // namespace ortolan::test

@@ -154,5 +154,27 @@ TEST(DeformConv, InterpolatesDisplacedTapsAndMasksThem) {
   EXPECT_TRUE(Near(y, Floats({1, 1, 3}, {6, 4, 0})));
 }
 
+TEST(AffineGrid, TakesABatchOfOne) {
+  const Tensor turn = Floats({1, 2, 3}, {0, 1, 10, 2, 0, 20});
+  EXPECT_TRUE(Near(Apply("AffineGrid", {turn, Int64s({1, 7, 1, 2})}),
+                   Floats({1, 1, 2, 2}, {10, 19, 10, 21})));
+  EXPECT_TRUE(FailsWith("4 or 5 sizes", [&] { Apply("AffineGrid", {turn, Int64s({1, 2, 2})}); }));
+}
+
+TEST(GridSample, GivesAFewChannelsWhatItGivesMany) {
+  const Tensor many = Random({2, 9, 5, 6}, 1);
+  const Tensor grid = Random({2, 11, 13, 2}, 2, -1.6, 1.6);
+  const auto first_two = [](const Tensor& image) {
+    return Apply("Slice", {image, Int64s({0}), Int64s({2}), Int64s({1})});
+  };
+
+  for (const char* settings :
+       {"", R"(<mode="nearest">)", R"(<padding_mode="reflection", align_corners=1>)"}) {
+    const std::string node = Message("GridSample", settings);
+    EXPECT_TRUE(Near(Apply(node, {first_two(many), grid}), first_two(Apply(node, {many, grid}))))
+        << settings;
+  }
+}
+
 }  // namespace
 }  // namespace ortolan::test

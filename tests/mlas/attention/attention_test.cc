@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "mlas/attention/attention_kernels.h"
+#include "mlas/attention/hidden_keys.h"
 #include "mlas/harness.h"
 
 namespace ortolan::mlas {
@@ -66,6 +67,11 @@ class Problem {
             false,
             kind,
             fill};
+  }
+
+  float& key(size_t position) { return key_[position * attention.key_heads * attention.key_size]; }
+  float& value(size_t position) {
+    return value_[position * attention.key_heads * attention.value_size];
   }
 
   void Check() const {
@@ -267,6 +273,59 @@ TEST_P(AttentionTest, RotatesPairsAndKeepsTheRest) {
       EXPECT_TRUE(AllClose(output.span(), expected, 1e-6F));
     }
   }
+}
+
+// Hides the keys outside 20 to 150 from every query.
+void Pad(Problem& problem, MaskKind kind, float level) {
+  for (size_t index = 0; index < problem.mask.size(); ++index) {
+    const size_t key = index % problem.attention.keys;
+    const bool is_hidden = key < 20 || key >= 150;
+    float& value = problem.mask[index];
+    value = kind == MaskKind::kAdd ? (is_hidden ? level : value)
+                                   : is_hidden == (kind == MaskKind::kDrop);
+  }
+  problem.attention.masks[0] = problem.FullMask(kind, level);
+}
+
+constexpr Sizes kPadded = {2, 2, 67, 197, 8, 16};
+
+TEST_P(AttentionTest, LeavesOutTheKeysThatMasksHideAtEitherEnd) {
+  for (const MaskKind kind :
+       {MaskKind::kAdd, MaskKind::kKeep, MaskKind::kDrop, MaskKind::kPenalize}) {
+    for (const float level : {-9.0F, -1e4F, -3.4e38F, -kInfinity}) {
+      Problem problem(kPadded);
+      Pad(problem, kind, level);
+      problem.Check();
+
+      const Attention& attention = problem.attention;
+      const QueryRow row = {.masks = {problem.mask.data()}};
+      AttentionTile tile = {&row,
+                            1,
+                            attention.key.data,
+                            attention.value.data,
+                            attention.key.position_stride,
+                            attention.value.position_stride,
+                            0,
+                            197};
+      EXPECT_EQ(LeaveOutHiddenKeys(attention, {0, {0, 1}, {0, 64}}, tile), level < -9);
+      EXPECT_EQ(tile.end_key - tile.first_key, level < -9 ? 130 : 197);
+    }
+  }
+}
+
+TEST_P(AttentionTest, KeepsHiddenKeysThatStillCount) {
+  const auto check = [](auto spoil) {
+    Problem problem(kPadded);
+    Pad(problem, MaskKind::kAdd, -1e4);
+    spoil(problem);
+    problem.Check();
+  };
+  check([](Problem& problem) { problem.key(170) = 1e9; });
+  check([](Problem& problem) { problem.key(3) = NAN; });
+  check([](Problem& problem) { problem.value(196) = NAN; });
+
+  // One query in the middle of a tile sees no key, and so attends to those that are least hidden.
+  check([](Problem& problem) { std::fill_n(problem.mask.data() + 30 * 197, 196, -1e9F); });
 }
 
 }  // namespace

@@ -53,13 +53,15 @@ class Problem {
 
   float& input(size_t index) { return input_.data()[index]; }
 
-  std::vector<float> Run(ConvAlgorithm algorithm, Workers&& workers) const {
+  std::vector<float> Run(ConvAlgorithm algorithm, Workers&& workers,
+                         std::optional<WinogradForm> form = {}) const {
     const Guarded<float> output(std::vector<float>(residual_.size(), 99));
     RunConv({.shape = shape_,
              .algorithm = algorithm,
              .output = output.data(),
              .output_stride = output_stride_,
-             .epilogue = {bias_.data(), residual_.data(), output_stride_, kClamp}},
+             .epilogue = {bias_.data(), residual_.data(), output_stride_, kClamp},
+             .form = form},
             weights_.data(), workers);
     return {output.data(), output.data() + output.size()};
   }
@@ -165,14 +167,15 @@ class Problem {
 };
 
 // Also checks that three workers give the very same bits as one.
-void ExpectMatchesReference(ConvAlgorithm algorithm, const ConvShape& shape) {
+void ExpectMatchesReference(ConvAlgorithm algorithm, const ConvShape& shape,
+                            std::optional<WinogradForm> form = {}) {
   for (const Layout layout : {Layout::kDense, Layout::kSliced, Layout::kPlanar}) {
     const Problem problem(shape, layout);
-    const std::vector<float> output = problem.Run(algorithm, Workers());
+    const std::vector<float> output = problem.Run(algorithm, Workers(), form);
     EXPECT_TRUE(AllClose(output, problem.Expected(), 5e-5F))
         << "layout " << static_cast<int>(layout) << ", " << shape.input_channels() << " to "
         << shape.output_channels() << " channels, " << shape.taps() << " taps";
-    EXPECT_TRUE(problem.Run(algorithm, ShuffledWorkers(3)) == output);
+    EXPECT_TRUE(problem.Run(algorithm, ShuffledWorkers(3), form) == output);
   }
 }
 
@@ -206,6 +209,22 @@ TEST_P(ConvTest, FewChannels) {
   ExpectMatchesReference(kDirect, {2, 1, 1, 4, {}, Axis(5, 3, 1, 1), Axis(8, 3, 2, -1)});
 }
 
+TEST_P(ConvTest, FewOutputsRunAlongTheLine) {
+  const ConvShape last_layer = {1, 1, 4, 1, {}, Axis(40, 3, 1, 1), Axis(70, 3, 1, 1)};
+  EXPECT_EQ(Resolved({last_layer, ChooseConvAlgorithm(last_layer, {.winograd = true})}).algorithm,
+            kPlanar);
+  ExpectMatchesReference(kDirect, last_layer);
+
+  const size_t most = ActiveKernels().gemm->panel_width;
+  for (const size_t outputs : {size_t{1}, size_t{2}, size_t{3}, size_t{7}, most - 1}) {
+    ExpectMatchesReference(kPlanar, {2, 1, 1, outputs, {}, {}, Axis(901, 31, 2, 15)});
+    ExpectMatchesReference(kPlanar,
+                           {1, 1, 3, outputs, {}, Axis(9, 3, 2, 1), Axis(101, 2, 5, -1, 3)});
+    ExpectMatchesReference(
+        kPlanar, {2, 1, 5, outputs, Axis(3, 2, 1, 1), Axis(4, 2, 1, 2, 2), Axis(17, 3, 1, 20)});
+  }
+}
+
 TEST_P(ConvTest, DeepFilters) {
   ExpectMatchesReference(kDirect, {1, 1, 90, 3, {}, Axis(3, 3, 1, 1), Axis(3, 3, 1, 1)});
   ExpectMatchesReference(kDirect, {1, 1, 700, 3, {}, {}, Axis(4, 2, 1, 1)});
@@ -233,6 +252,68 @@ TEST_P(ConvTest, DepthwiseWithMultiplierDilationAndDepth) {
   ExpectMatchesReference(kDepthwise, {1, 5, 1, 1, {}, Axis(5, 3, 1, 2, 2), Axis(11, 3, 1, 2, 2)});
   ExpectMatchesReference(kDepthwise, {1, 18, 1, 1, {}, Axis(2, 1), Axis(26, 5, 1, 4, 3)});
   ExpectMatchesReference(kDepthwise, {1, 3, 1, 1, Axis(3, 2), Axis(3, 3, 1, 1), Axis(2, 3, 1, 12)});
+}
+
+TEST_P(ConvTest, NarrowGroupsShareAVector) {
+  for (const size_t width : {2, 4, 8}) {
+    for (const ConvAxis& x :
+         {Axis(21, 3, 1, 1), Axis(27, 3, 2, 1), Axis(9, 5, 1, 2), Axis(11, 3, 1, 2, 2)}) {
+      const ConvShape shape = {2, 5, width, width, {}, Axis(3, 3, 1, 1), x};
+      const size_t lanes = ActiveKernels().gemm->lanes;
+      EXPECT_EQ(ChooseConvAlgorithm(shape), lanes > 4 && width < lanes ? kDepthwise : kDirect);
+      ExpectMatchesReference(ChooseConvAlgorithm(shape), shape);
+
+      Problem problem(shape, Layout::kDense);
+      problem.input(shape.input_channels() * 4 + width) = NAN;
+      EXPECT_TRUE(
+          AllClose(problem.Run(ChooseConvAlgorithm(shape), Workers()), problem.Expected(), 5e-5F));
+    }
+  }
+}
+
+struct FormAndShape {
+  WinogradForm form;
+  ConvShape shape;
+};
+
+// Filters of whole and partial pieces, with strides along the axes that are not transformed.
+const FormAndShape kAdaptiveCases[] = {
+    {{1, 1, 4}, {2, 1, 19, 21, {}, {}, Axis(50, 3, 1, 1)}},
+    {{1, 1, 4}, {1, 1, 5, 70, {}, {}, Axis(45, 11, 1, 15, 3)}},
+    {{1, 1, 4}, {1, 1, 16, 3, {}, Axis(7, 3, 2, 1), Axis(18, 7, 1, 3)}},
+    {{1, 4, 1}, {2, 1, 9, 8, {}, Axis(13, 7, 1, 3), Axis(7, 2, 3, 1, 2)}},
+    {{4, 1, 1}, {2, 1, 7, 17, Axis(9, 5, 1, 2), Axis(3, 1), Axis(5, 1, 2)}},
+    {{1, 2, 2}, {1, 1, 6, 5, {}, Axis(9, 5, 1, 2), Axis(11, 4, 1, 1)}},
+    {{1, 4, 4}, {2, 1, 6, 9, Axis(5, 3, 2, 1), Axis(9, 3, 1, 1), Axis(14, 3, 1, 1)}},
+    {{1, 4, 4}, {1, 1, 3, 5, {}, Axis(19, 7, 1, 3), Axis(30, 5, 1, 4, 2)}},
+    {{1, 4, 4}, {2, 1, 17, 5, {}, Axis(22, 3, 1, 1), Axis(21, 3, 1, 1)}},
+};
+
+TEST_P(ConvTest, WinogradAlongAnyAxesOfAnyFilter) {
+  for (const auto& [form, shape] : kAdaptiveCases) ExpectMatchesReference(kAdaptive, shape, form);
+  ExpectMatchesReference(kAdaptive, {1, 1, 230, 3, {}, {}, Axis(9, 7, 1, 3)}, {{1, 1, 4}});
+}
+
+TEST_P(ConvTest, EveryFormKeepsAnOutlierToTheOutputsThatReadIt) {
+  for (const auto& [form, shape] : kAdaptiveCases) {
+    const size_t count = StridesOf(shape, Layout::kDense).batch;
+    for (const float outlier : {-1e9F, INFINITY, NAN}) {
+      Problem problem(shape, Layout::kDense);
+      problem.input(count * 3 / 7) = outlier;
+      EXPECT_TRUE(AllClose(problem.Run(kAdaptive, Workers(), form), problem.Expected(), 5e-5F))
+          << outlier << " under " << shape.taps() << " taps";
+    }
+  }
+}
+
+TEST_P(ConvTest, TheFormFollowsTheSizeOfOneImage) {
+  const auto form = [](size_t batch, size_t length) {
+    const ConvShape shape = {batch, 1, 128, 128, {}, {}, Axis(length, 7, 1, 3)};
+    return Resolved({shape, ChooseConvAlgorithm(shape, {.winograd = true})}).form;
+  };
+  EXPECT_EQ(form(1, 2000).value_or(WinogradForm()).x, 4);
+  EXPECT_FALSE(form(1, 20));
+  EXPECT_FALSE(form(100, 20));
 }
 
 TEST_P(ConvTest, Winograd) {

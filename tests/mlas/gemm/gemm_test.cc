@@ -44,7 +44,7 @@ class Product {
     return {first, first + case_.columns};
   }
 
-  std::vector<float> Run(Workers&& workers) const {
+  std::vector<float> Run(Workers&& workers, const bool* wanted_rows = nullptr) const {
     const Guarded<float> packed(
         (case_.paired ? PairedFloats : PackedFloats)(case_.depth, case_.columns));
     const Guarded<float> output(Untouched());
@@ -57,6 +57,7 @@ class Product {
                  .output_stride = output_stride_};
     const Guarded<float> scratch(workers.count() * GemmScratchFloats(gemm.rows, gemm.right));
     gemm.scratch = scratch.data();
+    gemm.wanted_rows = wanted_rows;
     if (case_.with_epilogue) {
       const float* residual = case_.in_place ? output.data() : residual_.data();
       gemm.epilogue = {bias_.data(), residual, output_stride_, kClamp};
@@ -223,6 +224,24 @@ TEST_P(GemmTest, ResultDoesNotDependOnTheWorkerCount) {
   ExpectMatchesReference({601, 3, 70, Layout::kRowMajor, true});
 }
 
+void ExpectWantedRowsAlone(const Case& c) {
+  const Product product(c);
+  const std::vector<float> all = product.Run(Workers());
+  const Guarded<bool> wanted(c.rows);
+  for (size_t row = 0; row < c.rows; ++row) wanted[row] = row % 97 < row / 9 || row % 50 == 3;
+
+  const std::vector<float> some = product.Run(ShuffledWorkers(3), wanted.data());
+  for (size_t row = 0; row < c.rows; ++row) {
+    ASSERT_EQ(product.RowOf(some, row),
+              wanted[row] ? product.RowOf(all, row) : std::vector<float>(c.columns))
+        << row;
+  }
+}
+
+TEST_P(GemmTest, GivesWantedRowsTheSameBitsAndTheOthersZeros) {
+  ExpectWantedRowsAlone({700, 700, 21, Layout::kRowMajor, true});
+}
+
 using PairedTest = IsaTest;
 INSTANTIATE_TEST_SUITE_P(, PairedTest, testing::ValuesIn(SupportedPairingIsas()), IsaTestName);
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(PairedTest);
@@ -287,6 +306,10 @@ TEST_P(PairedTest, AnUnfitRowTakesThePlainSumsAndLeavesTheOthersAlone) {
       EXPECT_EQ(product.RowOf(output, row), product.RowOf(clean, row)) << outlier;
     }
   }
+}
+
+TEST_P(PairedTest, GivesWantedRowsTheSameBitsAndTheOthersZeros) {
+  ExpectWantedRowsAlone(Paired({700, 700, 21, Layout::kRowMajor, true}));
 }
 
 TEST_P(PairedTest, ARowOrColumnOfZerosGivesExactZeros) {

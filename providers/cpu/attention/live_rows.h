@@ -1,0 +1,12 @@
+// How an operator takes a choice of the rows that it must compute, which live_rows.cc makes.
+#pragma once
+
+#include "execute/binding.h"
+
+namespace ortolan::cpu {
+
+// Returns whether the input is a choice among this many rows. If not, the call must compute them
+// all: they belong to other sequences, or are yet to be broadcast.
+bool ReadRowChoice(Binding& binding, int input, int64_t batch, int64_t length);
+
+}  // namespace ortolan::cpu

@@ -1,0 +1,1 @@
+"""A sweep over single operators, which looks for the shapes and types that are slow here."""
