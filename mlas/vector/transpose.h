@@ -17,6 +17,7 @@ struct TransposeKernels {
   TransposeKernel of_8_bits;
   TransposeKernel of_16_bits;
   TransposeKernel of_32_bits;
+  TransposeKernel of_64_bits;
 };
 
 }  // namespace ortolan::mlas

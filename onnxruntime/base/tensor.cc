@@ -37,8 +37,8 @@ double Tensor::Number(int64_t index) const { return ReadElement<double>(*this, i
 
 int64_t Tensor::Integer(int64_t index) const { return ReadElement<int64_t>(*this, index); }
 
-void Tensor::SetText(int64_t index, std::string characters) const {
-  mutable_data<Text>()[index] = storage_->texts.Add(std::move(characters));
+void Tensor::SetText(int64_t index, std::string_view characters) const {
+  mutable_data<Text>()[index] = storage_->texts.Add(characters);
 }
 
 Tensor Tensor::Reshaped(Extents shape) const {
@@ -50,7 +50,7 @@ Tensor Tensor::Clone() const {
   Tensor copy(type_, shape_);
   if (type_ == ElementType::kString) {
     int64_t index = 0;
-    for (const Text text : elements<Text>()) copy.SetText(index++, ToString(text));
+    for (const Text text : elements<Text>()) copy.SetText(index++, text.view());
   } else if (size() > 0) {
     std::memcpy(copy.data_, data_, bytes());
   }

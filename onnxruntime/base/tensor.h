@@ -76,7 +76,7 @@ class Tensor {
   int64_t Integer(int64_t index = 0) const;
 
   // Stores a string that this tensor then owns. Operators take new strings from the run's pool.
-  void SetText(int64_t index, std::string characters) const;
+  void SetText(int64_t index, std::string_view characters) const;
 
   // The same memory under another shape of the same size.
   Tensor Reshaped(Extents shape) const;

@@ -31,9 +31,12 @@ class Text {
 // Keeps the characters of new strings. It is not thread-safe.
 class TextPool {
  public:
-  Text Add(std::string&& characters) {
+  // The string is made in its place, of one or two parts.
+  Text Add(std::string_view head, std::string_view tail = {}) {
     if (blocks_.empty() || blocks_.front().size() == blocks_.front().capacity()) AddBlock();
-    return Text(&blocks_.front().emplace_back(std::move(characters)));
+    std::string& characters = blocks_.front().emplace_back(head);
+    if (!tail.empty()) characters += tail;
+    return Text(&characters);
   }
 
   void Clear() { blocks_.clear(); }

@@ -50,7 +50,9 @@ class Frame {
   bool may_skip_rows() const { return may_skip_rows_; }
 
   // Makes an element for a string output. Only the calling thread may do so.
-  Text NewText(std::string characters) const { return texts_.Add(std::move(characters)); }
+  Text NewText(std::string_view head, std::string_view tail = {}) const {
+    return texts_.Add(head, tail);
+  }
 
  private:
   std::span<void* const> inputs_;

@@ -49,8 +49,8 @@ Tensor Evaluation::Allocate(int output, Extents shape) const {
 
 mlas::Workers& Evaluation::workers() const { return workspace_.workers; }
 
-Text Evaluation::NewText(std::string characters) const {
-  return workspace_.texts.Add(std::move(characters));
+Text Evaluation::NewText(std::string_view characters) const {
+  return workspace_.texts.Add(characters);
 }
 
 std::vector<Value> Evaluation::Run(const Program& body, std::vector<Value> inputs) const {

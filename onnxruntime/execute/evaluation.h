@@ -42,7 +42,7 @@ class Evaluation {
   mlas::Workers& workers() const;
 
   // Makes an element for a string output. Only the calling thread may do so.
-  Text NewText(std::string characters) const;
+  Text NewText(std::string_view characters) const;
 
   // Runs a body on these values for its own inputs; the captured ones are added. Fails if the run
   // was cancelled.

@@ -119,7 +119,7 @@ void Deliver(Value result, Value& output) {
   const Tensor& to = output.tensor();
   if (from.type() == ElementType::kString) {
     for (int64_t index = 0; index < from.size(); ++index) {
-      to.SetText(index, ToString(from.data<Text>()[index]));
+      to.SetText(index, from.data<Text>()[index].view());
     }
   } else if (from.data() != to.data() && from.size() > 0) {
     std::memmove(to.mutable_data(), from.data(), from.bytes());

@@ -34,6 +34,7 @@ EDITS = [
     (r"\[NAME\.\.\.\]", "mlp"),
     (r"(python -m tools\.(?:bench|models check))(?= |$)(.*)", on_one_model),
     (r"tools\.bench\.scaling", r"\g<0> --form weights"),
+    (r"tools\.bench\.cliffs.*", "tools.bench.cliffs ^Det"),
     (r"\bmodel(_fp16)?\.onnx", "demo/digits.onnx"),
     (r"/path/to/\S+", "build/host/lib/libonnxruntime.so"),
     (r"\bFOLDER\b", '"$(python -m tools.models fetch smollm2-int4)"'),

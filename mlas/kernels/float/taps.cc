@@ -129,8 +129,8 @@ size_t CombineEveryOther(const Taps<float> taps, Rule rule,
     Floats result = Broadcast(rule.start());
     for (size_t entry = 0; entry < taps.count; ++entry) {
       const float* tap = taps.input + 2 * pixel + taps.offsets[entry];
-      result = rule.Add(
-          result, __builtin_shufflevector(Load(tap), Load(tap + kLanes), (2 * kLane)...), entry);
+      const Floats even = __builtin_shufflevector(Load(tap), Load(tap + kLanes), (2 * kLane)...);
+      result = rule.Add(result, even, entry);
     }
     Store(taps.output + pixel, rule.Finish(result));
   }

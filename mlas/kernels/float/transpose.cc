@@ -150,7 +150,7 @@ void Transpose32(const void* input, ptrdiff_t input_stride, void* output, ptrdif
   }
 }
 
-// Narrow elements go in squares whose rows are 16 bytes. Interleaving the upper rows with the
+// Other elements go in squares whose rows are 16 bytes. Interleaving the upper rows with the
 // lower ones, once for each bit of the side, transposes a square.
 template <typename T, size_t... kLane>
 MLAS_INLINE void TransposeSmallSquare(const Matrices<T>& m,
@@ -203,6 +203,7 @@ constinit const TransposeKernels kTransposeKernels = {
     .of_8_bits = TransposeSmall<uint8_t>,
     .of_16_bits = TransposeSmall<uint16_t>,
     .of_32_bits = Transpose32,
+    .of_64_bits = TransposeSmall<uint64_t>,
 };
 
 }  // namespace ortolan::mlas::MLAS_ISA

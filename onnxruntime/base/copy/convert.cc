@@ -23,13 +23,6 @@ To ConvertNumber(From number) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
                 !std::is_same_v<To, bool>) {
     using Limits = std::numeric_limits<To>;
-    if constexpr (Limits::digits <= std::numeric_limits<int32_t>::digits &&
-                  std::is_same_v<From, double>) {
-      // Both bounds are exact, so this needs no branch.
-      number = std::isnan(number) ? 0 : number;
-      number = number < Limits::min() ? Limits::min() : number;
-      return static_cast<To>(static_cast<int32_t>(number > Limits::max() ? Limits::max() : number));
-    }
     if (std::abs(number) < static_cast<From>(Limits::max()) && (Limits::is_signed || number > 0)) {
       return static_cast<To>(number);
     }
@@ -85,19 +78,26 @@ uint8_t IsNotZero(From number) {
   return number != 0;
 }
 
-// Vectors convert floats only to 32 bits, and most of what becomes an int64 fits those.
-template <typename From>
-void ConvertToInt64(const void* from, void* to, size_t count) {
+// Vectors convert floats only to int32, and do not saturate. Most numbers need no more.
+template <typename From, typename To>
+void TruncateAll(const void* from, void* to, size_t count) {
+  constexpr From kLow = std::max<double>(std::numeric_limits<To>::min(), INT32_MIN) - 1;
+  constexpr From kHigh = std::min<double>(std::numeric_limits<To>::max(), INT32_MAX) + 1;
   const auto* numbers = static_cast<const From*>(from);
-  mlas::Vectorized([=] {
-    std::conditional_t<sizeof(From) == 4, int32_t, int64_t> large = 0;
-    mlas::ForEachElement<32>(
-        count, [&](size_t i) { large |= std::abs(numbers[i]) < From{0x1p31} ? 0 : 1; });
-    if (large != 0) return ConvertAll<From, int64_t>(from, to, count);
 
+  bool all_fit = false;
+  mlas::Vectorized([=, &all_fit] {
+    std::conditional_t<sizeof(From) == 4, uint32_t, uint64_t> fitting = 0;
     mlas::ForEachElement<32>(
-        count, [=](size_t i) { static_cast<int64_t*>(to)[i] = static_cast<int32_t>(numbers[i]); });
+        count, [&](size_t i) { fitting += (numbers[i] > kLow) & (numbers[i] < kHigh); });
+    all_fit = fitting == count;
   });
+  if (all_fit)
+    return mlas::ForManyElements(count, [=](size_t i) {
+      static_cast<To*>(to)[i] = static_cast<To>(static_cast<int32_t>(numbers[i]));
+    });
+
+  for (size_t i = 0; i < count; ++i) static_cast<To*>(to)[i] = ConvertNumber<From, To>(numbers[i]);
 }
 
 template <typename From, typename To,
@@ -145,13 +145,12 @@ Step IntegerStep(ElementType from, ElementType to) {
       });
 }
 
-// The step from a float `From` to any type that has a C++ number.
+// The step from a float `From` to an integer or a bool.
 template <typename From>
 Step StepFrom(ElementType to) {
-  if (to == kTypeOf<From>) return nullptr;
   if (to == kBool) return ConvertAll<From, uint8_t, IsNotZero<From>>;
-  if (to == kInt64) return ConvertToInt64<From>;
-  return DispatchNumber(to, []<typename To>() -> Step { return ConvertAll<From, To>; });
+  return Dispatch<int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t>(
+      to, []<typename To>() -> Step { return TruncateAll<From, To>; });
 }
 
 Step Widen(ElementType from) {

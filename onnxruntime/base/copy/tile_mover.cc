@@ -42,7 +42,8 @@ template <typename T>
 mlas::TransposeKernel TransposeKernelFor() {
   const mlas::TransposeKernels& kernels = *mlas::ActiveKernels().transpose;
   if (sizeof(T) == 1) return kernels.of_8_bits;
-  return sizeof(T) == 2 ? kernels.of_16_bits : kernels.of_32_bits;
+  if (sizeof(T) == 2) return kernels.of_16_bits;
+  return sizeof(T) == 4 ? kernels.of_32_bits : kernels.of_64_bits;
 }
 
 template <typename T>
@@ -50,7 +51,7 @@ void MoveTile(const void* from, TileStrides from_strides, void* to, TileStrides 
               int64_t rows, int64_t columns) {
   const bool transposes = to_strides.column == 1 && from_strides.row == 1 &&
                           from_strides.column != 0 && from_strides.column != 1;
-  if (transposes && sizeof(T) <= 4 && rows > 1) {
+  if (transposes && sizeof(T) <= 8 && rows > 1) {
     TransposeKernelFor<T>()(from, from_strides.column, to, to_strides.row, columns, rows);
     return;
   }

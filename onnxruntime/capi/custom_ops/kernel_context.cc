@@ -94,7 +94,7 @@ void Logger_GetLoggingSeverityLevel(const OrtLogger& logger, OrtLoggingLevel& ou
 Tensor WithTextsOfRun(const Tensor& strings, const Evaluation& evaluation) {
   Tensor result(strings.type(), strings.shape());
   std::ranges::transform(strings.elements<Text>(), result.mutable_data<Text>(),
-                         [&](Text text) { return evaluation.NewText(ToString(text)); });
+                         [&](Text text) { return evaluation.NewText(text.view()); });
   return result;
 }
 

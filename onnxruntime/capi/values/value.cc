@@ -126,7 +126,7 @@ void CopyElements(const Tensor& from, const Tensor& to) {
     if (storage) {
       storage->strings[index++] = text.view();
     } else {
-      to.SetText(index++, ToString(text));
+      to.SetText(index++, text.view());
     }
   }
 }

@@ -39,7 +39,7 @@ Lines ReadGrouped(Binding& binding, ElementType type, const AxisOrder& order, co
 
 }  // namespace
 
-Lines ReadLines(Binding& binding, ElementType type, const Extents& axes) {
+Lines ReadLines(Binding& binding, ElementType type, const Extents& axes, bool wants_vectors) {
   const AxisOrder order = binding.order(0);
   Extents along;
   Extents innermost;
@@ -65,9 +65,11 @@ Lines ReadLines(Binding& binding, ElementType type, const Extents& axes) {
   const int64_t inner = count(innermost);
   const bool is_sliver =
       inner == 1 ? size > 1 && size <= kFew && type != ElementType::kFloat32 : inner <= kFew;
-  if (is_sliver && size >= kMany) {
+  if (!wants_vectors || !is_sliver) return ReadGrouped(binding, type, order, along, innermost);
+
+  if (size >= kMany) {
     innermost.clear();
-  } else if (is_sliver && binding.size(0) >= kMany * size * inner) {
+  } else if (binding.size(0) >= kMany * size * inner) {
     const Extents few = innermost;
     std::ranges::copy_if(order, std::back_inserter(innermost), [&](int64_t axis) {
       return !Contains(axes, axis) && !Contains(few, axis);

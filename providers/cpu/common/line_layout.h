@@ -25,9 +25,9 @@ struct Lines {
   Placement per_line;  // One number for each line: the axes of the lines have size 1.
 };
 
-// Reads input 0 as `type`, in the order that it has unless that keeps `axes` apart, or leaves
-// too little side by side for a vector.
-Lines ReadLines(Binding& binding, ElementType type, const Extents& axes);
+// Reads input 0 as `type`, in the order that it has unless that keeps `axes` apart, or leaves too
+// little side by side for a kernel that `wants_vectors`.
+Lines ReadLines(Binding& binding, ElementType type, const Extents& axes, bool wants_vectors = true);
 
 // Reads input 0 with `axes` innermost and in the order given, so that lines are rows.
 Lines ReadRows(Binding& binding, ElementType type, const Extents& axes);

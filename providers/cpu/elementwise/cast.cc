@@ -19,16 +19,15 @@ ElementType TextualType(ElementType type) {
 
 // A float gets the fewest digits that read back as the same number.
 template <typename T>
-std::string Print(T number) {
+std::string_view Print(T number, char (&characters)[32]) {
   if constexpr (std::is_integral_v<T>) {
-    return std::to_string(number);
+    return {characters, std::to_chars(characters, std::end(characters), number).ptr};
   } else {
     if (std::isnan(number)) return "NaN";
     if (std::isinf(number)) return number > 0 ? "INF" : "-INF";
 
     const bool is_plain = number == 0 || (std::abs(number) >= T{1e-4} && std::abs(number) < 1e16);
     const auto format = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
-    char characters[32];
     return {characters, std::to_chars(characters, std::end(characters), number, format).ptr};
   }
 }
@@ -121,7 +120,8 @@ class Cast final : public Kernel {
     return Dispatch<float, double, int64_t, uint64_t>(type, [&]<typename T>() -> Call {
       return [count = binding.size(0)](const Frame& frame) {
         for (int64_t index = 0; index < count; ++index) {
-          frame.output<Text>()[index] = frame.NewText(Print(frame.input<T>(0)[index]));
+          char characters[32];
+          frame.output<Text>()[index] = frame.NewText(Print(frame.input<T>(0)[index], characters));
         }
       };
     });

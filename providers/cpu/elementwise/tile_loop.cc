@@ -76,7 +76,7 @@ TileLoop Float64Loop(const mlas::Activation& function) {
 
   // clang-format off
   switch (function.kind) {
-    case kClamp:      return LoopOf<1>([=](double x) { return MinOrNan(MaxOrNan(x, low), high); });
+    case kClamp:      return LoopOf<1>([=](double x) { return std::min(std::max(x, low), high); });
     case kAbs:        return LoopOf<1>([](double x) { return std::abs(x); });
     case kNegate:     return LoopOf<1>([](double x) { return -x; });
     case kReciprocal: return LoopOf<1>([](double x) { return 1 / x; });

@@ -111,12 +111,14 @@ T Saturated(Real number) {
 // NOLINTBEGIN(misc-redundant-expression)
 template <typename T>
 T MinOrNan(T a, T b) {
-  return (a < b) | (a != a) ? a : b;
+  const T least = a < b ? a : b;
+  return a != a ? a : least;
 }
 
 template <typename T>
 T MaxOrNan(T a, T b) {
-  return (a > b) | (a != a) ? a : b;
+  const T most = a > b ? a : b;
+  return a != a ? a : most;
 }
 // NOLINTEND(misc-redundant-expression)
 

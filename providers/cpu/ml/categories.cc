@@ -15,20 +15,11 @@ namespace {
 class KeyIndex {
  public:
   explicit KeyIndex(const Tensor& keys)
-      : keys_(keys.ConvertedTo(Widened(keys.type()))), size_(keys.size()) {
-    for (int64_t position = 0; position < keys_.size(); ++position) {
-      if (type() == ElementType::kString) {
-        texts_[keys_.data<Text>()[position].view()] = position;
-      } else {
-        numbers_[NumberAt(keys_.data(), position)] = position;
-      }
-    }
-
-    // Categories are most often numbered from zero.
-    small_.assign(type() == ElementType::kInt64 ? 2 * size() : 0, size());
-    for (const auto& [key, position] : numbers_) {
-      if (static_cast<uint64_t>(key) < small_.size()) small_[key] = position;
-    }
+      : keys_(keys.ConvertedTo(Widened(keys.type()))),
+        size_(keys.size()),
+        slots_(std::bit_ceil<size_t>(4 * size_ + 1), size_) {
+    for (int64_t position = 0; position < size_; ++position)
+      slots_[SlotOf(keys_.data(), position)] = position;
   }
 
   // The type in which keys are looked up: strings, float64 or int64.
@@ -42,19 +33,25 @@ class KeyIndex {
   }
 
   // The position of keys[index], or size() if it is not in the list.
-  int64_t Find(const void* keys, int64_t index) const {
-    if (type() == ElementType::kString) {
-      const auto found = texts_.find(static_cast<const Text*>(keys)[index].view());
-      return found == texts_.end() ? size() : found->second;
-    }
-    const int64_t key = NumberAt(keys, index);
-    if (static_cast<uint64_t>(key) < small_.size()) return small_[key];
-
-    const auto found = numbers_.find(key);
-    return found == numbers_.end() ? size() : found->second;
-  }
+  int64_t Find(const void* keys, int64_t index) const { return slots_[SlotOf(keys, index)]; }
 
  private:
+  size_t SlotOf(const void* keys, int64_t index) const {
+    const auto probe = [&](auto key_at) {
+      const auto key = key_at(keys, index);
+      const size_t mask = slots_.size() - 1;
+      size_t slot = Hash()(key) & mask;
+      while (slots_[slot] != size_ && key_at(keys_.data(), slots_[slot]) != key)
+        slot = (slot + 1) & mask;
+      return slot;
+    };
+    if (type() == ElementType::kString) {
+      return probe(
+          [](const void* list, int64_t i) { return static_cast<const Text*>(list)[i].view(); });
+    }
+    return probe([this](const void* list, int64_t i) { return NumberAt(list, i); });
+  }
+
   static ElementType Widened(ElementType type) {
     if (type == ElementType::kString) return type;
     return IsFloat(type) ? ElementType::kFloat64 : ElementType::kInt64;
@@ -68,9 +65,7 @@ class KeyIndex {
 
   Tensor keys_;
   int64_t size_;
-  HashMap<std::string_view, int64_t> texts_;
-  HashMap<int64_t, int64_t> numbers_;
-  std::vector<int64_t> small_;
+  std::vector<int64_t> slots_;  // An open hash table of positions, at most a quarter full.
 };
 
 constexpr int64_t kCostOfLookUp = 32;

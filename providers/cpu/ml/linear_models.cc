@@ -88,20 +88,22 @@ void RowModel::InferShapes(ShapeRule& rule) const {
 }
 
 Call RowModel::Bind(Binding& binding) const {
-  constexpr int64_t kBlockRows = 24;
-
   binding.ReadAs(0, ElementType::kFloat32);
   const Sizes size = sizes();
   const int64_t rows = RowCount(binding);
+
+  // A block is whole tiles of a product, and enough of them to be worth a call.
+  const int64_t block_rows = size.cost < 256 ? 240 : 24;
   const Scratch scratch =
-      binding.ReserveWorkerScratch(std::min(rows, kBlockRows) * size.scratch * sizeof(float));
+      binding.ReserveWorkerScratch(std::min(rows, block_rows) * size.scratch * sizeof(float));
 
   return [=, this](const Frame& frame) {
-    const int64_t blocks = (rows + kBlockRows - 1) / kBlockRows;
+    const int64_t blocks = (rows + block_rows - 1) / block_rows;
     ParallelRanges(
-        frame.workers(), blocks, size.cost * 4, [&](int64_t begin, int64_t end, int worker) {
-          for (int64_t first = begin * kBlockRows; first < end * kBlockRows; first += kBlockRows) {
-            const Block block = {first, std::min(kBlockRows, rows - first),
+        frame.workers(), blocks, size.cost * block_rows / 6,
+        [&](int64_t begin, int64_t end, int worker) {
+          for (int64_t first = begin * block_rows; first < end * block_rows; first += block_rows) {
+            const Block block = {first, std::min(block_rows, rows - first),
                                  frame.input<float>(0) + first * size.features,
                                  frame.output<float>(labels_ ? 1 : 0) + first * size.scores,
                                  frame.scratch<float>(scratch, worker)};

@@ -206,7 +206,8 @@ class QuantizeLinear final : public Scaling {
 
     const ElementType type = binding.output_type();
     const ElementType precision = precision_ != kUndefined ? precision_ : binding.type(kScale);
-    if (!IsSmallInteger(type) || IsHalf(precision)) return BindAnyType(runs, type, precision);
+    if (!IsInteger(type) || IsHalf(precision)) return BindAnyType(runs, type, precision);
+    if (!IsSmallInteger(type)) return BindWords(runs, type);
 
     return [runs, range = RangeOf(type)](const Frame& frame) {
       runs.ForEach(frame, 1, [&](Runs::Run run) {
@@ -221,6 +222,35 @@ class QuantizeLinear final : public Scaling {
 
  private:
   static bool IsHalf(ElementType type) { return type == kFloat16 || type == kBfloat16; }
+
+  // As in the vector kernel, a NaN gives the least value.
+  struct Rounder {
+    explicit Rounder(ElementType type)
+        : low(static_cast<float>(RangeOf(type).low)),
+          high(static_cast<float>(RangeOf(type).high)) {}
+
+    float operator()(float steps, float zero_point) const {
+      const float code = std::nearbyint(steps) + zero_point;
+      const float raised = code > low ? code : low;
+      return raised < high ? raised : high;
+    }
+
+    float low;
+    float high;
+  };
+
+  static Call BindWords(const Runs& runs, ElementType type) {
+    return [runs, round = Rounder(type)](const Frame& frame) {
+      runs.ForEach(frame, 2, [&](const Runs::Run& run) {
+        const float* input = frame.input<float>(0) + run.first;
+        uint16_t* output = frame.output<uint16_t>() + run.first;
+        ForEachScale(run.scale, 0, run.count, [=](size_t i, float scale, float zero_point) {
+          output[i] =
+              static_cast<uint16_t>(static_cast<int32_t>(round(input[i] / scale, zero_point)));
+        });
+      });
+    };
+  }
 
   Call BindAnyType(const Runs& runs, ElementType type, ElementType precision) const {
     const Converter store = FindConverter(kFloat32, type, {.saturate = saturate_});
@@ -263,14 +293,10 @@ class QuantizeLinear final : public Scaling {
                           [=](size_t i, float, float zero_point) { values[i] += zero_point; });
     }
 
-    // As in the vector kernel, a NaN gives the least value.
-    const auto low = static_cast<float>(RangeOf(type).low);
-    const auto high = static_cast<float>(RangeOf(type).high);
-    ForEachScale(scale, first, count, [=](size_t i, float, float zero_point) {
-      const float code = std::nearbyint(values[i]) + zero_point;
-      const float raised = code > low ? code : low;
-      values[i] = raised < high ? raised : high;
-    });
+    ForEachScale(scale, first, count,
+                 [=, round = Rounder(type)](size_t i, float, float zero_point) {
+                   values[i] = round(values[i], zero_point);
+                 });
   }
 
   ElementType precision_;

@@ -36,7 +36,8 @@ class RunningTotal final : public Kernel {
 
   Call Bind(Binding& binding) const override {
     const ElementType type = ArithmeticType(binding.type(0));
-    const Lines lines = ReadLines(binding, type, {AxisOf(binding)});
+    const Lines lines =
+        ReadLines(binding, type, {AxisOf(binding)}, /*wants_vectors=*/SizeOf(type) == 4);
     binding.Ignore(1);
     WriteLikeInput(binding, lines);
 
@@ -92,17 +93,22 @@ class RunningTotal final : public Kernel {
       return;
     }
 
-    // The totals before a step and after it take turns.
-    T totals[2][kMostColumns];
-    std::fill_n(totals[1], count, identity);
-    for (int64_t i = 0, at = first; i < lines.size; ++i, at += step) {
-      T* now = totals[i % 2];
-      const T* before = totals[1 - i % 2];
-      const T* written = is_exclusive_ ? before : now;
-      mlas::ForManyElements(
-          count, [=](size_t line) { now[line] = combine(before[line], input[at + line]); });
-      std::copy_n(written, count, output + at);
-    }
+    T totals[kMostColumns];
+    std::fill_n(totals, count, identity);
+    const auto scan = [=, totals = +totals, size = lines.size](auto is_exclusive) {
+      mlas::Vectorized([=] {
+        for (int64_t i = 0, at = first; i < size; ++i, at += step) {
+          mlas::ForEachElement(count, [=](size_t line) {
+            const T before = totals[line];
+            const T total = combine(before, input[at + line]);
+            totals[line] = total;
+            output[at + line] = is_exclusive ? before : total;
+          });
+        }
+      });
+    };
+    if (is_exclusive_) return scan(std::true_type());
+    scan(std::false_type());
   }
 
   Total total_;

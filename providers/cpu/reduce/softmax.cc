@@ -20,7 +20,9 @@ class Softmax final : public Kernel {
 
   Call Bind(Binding& binding) const override {
     constexpr int64_t kCost = 4;
-    const Lines lines = ReadLines(binding, binding.ComputeInFloat(), {binding.Axis(axis_)});
+    const ElementType type = binding.ComputeInFloat();
+    const Lines lines = ReadLines(binding, type, {binding.Axis(axis_)},
+                                  /*wants_vectors=*/type == ElementType::kFloat32);
     WriteLikeInput(binding, lines);
 
     return Dispatch<float, double>(lines.whole.type, [&]<typename T>() -> Call {

@@ -313,9 +313,9 @@ class CosineWindow final : public Table {
     return [this, size = binding.output_size()](const Frame& frame) {
       const int64_t period = std::max<int64_t>(is_periodic_ ? size : size - 1, 1);
       for (int64_t i = 0; i < size; ++i) {
-        const double x = 2 * std::numbers::pi * i / period;
+        const double cosine = std::cos(2 * std::numbers::pi * i / period);
         frame.output<double>()[i] =
-            terms_.constant - terms_.first * std::cos(x) + terms_.second * std::cos(2 * x);
+            terms_.constant - terms_.first * cosine + terms_.second * (2 * cosine * cosine - 1);
       }
     };
   }

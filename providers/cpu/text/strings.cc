@@ -34,9 +34,7 @@ class StringConcat final : public Kernel {
       spread_tails(frame.input(1), tails, frame.workers());
 
       for (int64_t index = 0; index < count; ++index) {
-        std::string joined = ToString(output[index]);
-        joined += tails[index].view();
-        output[index] = frame.NewText(std::move(joined));
+        output[index] = frame.NewText(output[index].view(), tails[index].view());
       }
     };
   }
@@ -85,7 +83,7 @@ class StringSplit final : public DynamicKernel {
     Text* row = output.mutable_data<Text>();
     auto part = parts.begin();
     for (const int64_t count : counts) {
-      std::generate_n(row, count, [&] { return evaluation.NewText(std::string(*part++)); });
+      std::generate_n(row, count, [&] { return evaluation.NewText(*part++); });
       row += width;
     }
 

@@ -80,7 +80,7 @@ class Tokenizer final : public DynamicKernel {
     const Tensor output = evaluation.Allocate(0, std::move(shape));
     Text* next = output.mutable_data<Text>();
     for (const Tokens& row : rows) {
-      for (const std::string_view token : row) *next++ = evaluation.NewText(std::string(token));
+      for (const std::string_view token : row) *next++ = evaluation.NewText(token);
       next = std::fill_n(next, width - row.size(), Text(&padding_));
     }
   }

@@ -221,10 +221,11 @@ class Interpolator {
     const ResizeTable& table = level.table;
     for (int64_t tap = 0; tap < table.taps; ++tap) {
       const int64_t source = level.first(position[axis]) + tap;
+      const int64_t place = table.taps <= 2 ? source & (table.taps - 1) : source % table.taps;
       const double factor =
           table.weights.empty() ? 1 : table.weights[position[axis] * table.taps + tap];
-      Collect(position, axis + 1, line * level.input + source,
-              slot * table.taps + source % table.taps, weight * factor, blend);
+      Collect(position, axis + 1, line * level.input + source, slot * table.taps + place,
+              weight * factor, blend);
     }
   }
 

@@ -75,10 +75,10 @@ def binary() -> Iterator[Case]:
         for op in ("And", "Or", "Xor"):
             yield Case(op, Drawn(MATRIX, bool_), Drawn(other, bool_))
 
-    for real, power in product((float32, float64), (2, 3, 0.5, -1)):
-        yield Case("Pow", Drawn(MATRIX, real, 0.1), np.array(power, real))
-    for number, (a, b) in product((float32, int64), BROADCASTS):
-        yield Case("Where", Drawn(a, bool_), Drawn(a, number), Drawn(b, number))
+    for base, power in product((float32, float64), (2, 3, 0.5, -1)):
+        yield Case("Pow", Drawn(MATRIX, base, 0.1), np.array(power, base))
+    for chosen, (a, b) in product((float32, int64), BROADCASTS):
+        yield Case("Where", Drawn(a, bool_), Drawn(a, chosen), Drawn(b, chosen))
     yield from (Case("PRelu", Drawn(a), Drawn(b)) for a, b in BROADCASTS if a != (256, 1))
     yield from (Case(op, *[Drawn(MATRIX)] * n) for op, n in product(("Sum", "Mean"), (3, 10)))
 

@@ -94,18 +94,32 @@ def sampling() -> Iterator[Case]:
         yield from (Case(op, x) for op in ("GlobalAveragePool", "GlobalMaxPool"))
 
         for mode, scale in product(("nearest", "linear", "cubic"), (2, 0.3)):
-            yield Case("Resize", x, None, float32([1, 1, scale, scale]), mode=mode)
-        yield Case("Resize", x, None, float32([1, 1, 0.3, 0.3]), mode="linear", antialias=1)
+            yield Case("Resize", x, None, np.array([1, 1, scale, scale], float32), mode=mode)
+        yield Case(
+            "Resize", x, None, np.array([1, 1, 0.3, 0.3], float32), mode="linear", antialias=1
+        )
         for mode in ("nearest", "linear", "cubic"):
             yield Case("GridSample", x, Drawn((1, *image[2:], 2), low=-1, high=1), mode=mode)
-        boxes = np.tile(float32([2, 3, 25, 28]), (32, 1))
+        boxes = np.tile(np.array([2, 3, 25, 28], float32), (32, 1))
         yield Case("RoiAlign", x, boxes, [0] * 32, output_height=7, output_width=7)
 
     yield Case("MaxPool", Drawn((1, 32, 2048)), kernel_shape=[4], strides=[4])
     yield Case("AveragePool", Drawn((1, 8, 16, 24, 24)), kernel_shape=[2] * 3, strides=[2] * 3)
-    yield Case("Resize", Drawn((1, 128, 128, 3), uint8), None, float32([1, 2, 2, 1]), mode="linear")
+    yield Case(
+        "Resize",
+        Drawn((1, 128, 128, 3), uint8),
+        None,
+        np.array([1, 2, 2, 1], float32),
+        mode="linear",
+    )
     yield Case("AffineGrid", Drawn((1, 2, 3)), [1, 1, 128, 128])
-    yield Case("NonMaxSuppression", Drawn((1, 2000, 4)), Drawn((1, 4, 2000)), [100], float32([0.5]))
+    yield Case(
+        "NonMaxSuppression",
+        Drawn((1, 2000, 4)),
+        Drawn((1, 4, 2000)),
+        [100],
+        np.array([0.5], float32),
+    )
 
 
 def normalizations() -> Iterator[Case]:

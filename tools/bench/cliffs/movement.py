@@ -97,7 +97,7 @@ def generators() -> Iterator[Case]:
     yield Case("ConstantOfShape", Drawn((2,), int64, 256, 257))
     yield Case("EyeLike", Drawn((256, 256)))
     for count, depth in ((16384, 4), (64, 1000)):
-        yield Case("OneHot", indices((count,), depth), np.array(depth), float32([0, 1]))
+        yield Case("OneHot", indices((count,), depth), np.array(depth), np.array([0, 1], float32))
     for op in ("RandomNormalLike", "RandomUniformLike"):
         yield Case(op, Drawn((256, 256)))
     yield Case("Multinomial", Drawn((16, 1000)), sample_size=4)
