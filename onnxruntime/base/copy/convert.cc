@@ -81,8 +81,9 @@ uint8_t IsNotZero(From number) {
 // Vectors convert floats only to int32, and do not saturate. Most numbers need no more.
 template <typename From, typename To>
 void TruncateAll(const void* from, void* to, size_t count) {
-  constexpr From kLow = std::max<double>(std::numeric_limits<To>::min(), INT32_MIN) - 1;
-  constexpr From kHigh = std::min<double>(std::numeric_limits<To>::max(), INT32_MAX) + 1;
+  using Limits = std::numeric_limits<To>;
+  constexpr auto kLow = static_cast<From>(std::max<int64_t>(Limits::min(), INT32_MIN) - 1);
+  constexpr auto kHigh = static_cast<From>(std::min<uint64_t>(Limits::max(), INT32_MAX) + 1);
   const auto* numbers = static_cast<const From*>(from);
 
   bool all_fit = false;
@@ -92,10 +93,11 @@ void TruncateAll(const void* from, void* to, size_t count) {
         count, [&](size_t i) { fitting += (numbers[i] > kLow) & (numbers[i] < kHigh); });
     all_fit = fitting == count;
   });
-  if (all_fit)
+  if (all_fit) {
     return mlas::ForManyElements(count, [=](size_t i) {
       static_cast<To*>(to)[i] = static_cast<To>(static_cast<int32_t>(numbers[i]));
     });
+  }
 
   for (size_t i = 0; i < count; ++i) static_cast<To*>(to)[i] = ConvertNumber<From, To>(numbers[i]);
 }
