@@ -18,6 +18,25 @@ inline uint64_t LowBytes(Ints x) {
       _mm_unpacklo_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
 }
 
+#define MLAS_SHUFFLES_BYTES
+
+inline Ints WidenInto(Ints x, int place, const uint8_t* source) {
+  constexpr Ints kLaneNumbers = {0, 1, 2, 3, 4, 5, 6, 7};
+  const Ints sources = ~((kLaneNumbers ^ 0xFF) << (8 * place));
+  return x | Ints(_mm256_shuffle_epi8(_mm256_broadcastq_epi64(_mm_loadu_si64(source)),
+                                      __m256i(sources)));
+}
+
+inline Ints ToNearest(Floats x) { return Ints(_mm256_cvtps_epi32(x)); }
+
+inline Ints NarrowAbove(int least, Ints a, Ints b, Ints c, Ints d) {
+  constexpr Ints kOrder = {0, 4, 1, 5, 2, 6, 3, 7};
+  const __m256i origin = _mm256_set1_epi16(static_cast<int16_t>(least));
+  const __m256i first = _mm256_subs_epi16(_mm256_packs_epi32(__m256i(a), __m256i(b)), origin);
+  const __m256i second = _mm256_subs_epi16(_mm256_packs_epi32(__m256i(c), __m256i(d)), origin);
+  return Ints(_mm256_permutevar8x32_epi32(_mm256_packus_epi16(first, second), __m256i(kOrder)));
+}
+
 inline Floats MaxOrSecond(Floats a, Floats b) { return Max(a, b); }
 
 // A shuffle looks up 16 entries, and gives 0 for an index whose top bit is set.

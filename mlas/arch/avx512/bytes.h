@@ -19,6 +19,30 @@ inline void StoreFewBytes(uint8_t* target, __m128i bytes, size_t count) {
   _mm_mask_storeu_epi8(target, FirstLanes(count), bytes);
 }
 
+inline void StoreFewBytes(uint8_t* target, Ints bytes, size_t count) {
+  _mm512_mask_storeu_epi8(target, (uint64_t{1} << count) - 1, __m512i(bytes));
+}
+
+#define MLAS_SHUFFLES_BYTES
+
+inline Ints WidenInto(Ints x, int place, const uint8_t* source) {
+  constexpr Ints kLaneNumbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source));
+  return Ints(_mm512_mask_shuffle_epi8(__m512i(x), uint64_t{0x1111111111111111} << place,
+                                       _mm512_broadcast_i32x4(bytes),
+                                       __m512i(kLaneNumbers * 0x01010101)));
+}
+
+inline Ints ToNearest(Floats x) { return Ints(_mm512_cvtps_epi32(x)); }
+
+inline Ints NarrowAbove(int least, Ints a, Ints b, Ints c, Ints d) {
+  constexpr Ints kOrder = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  const __m512i origin = _mm512_set1_epi16(static_cast<int16_t>(least));
+  const __m512i first = _mm512_subs_epi16(_mm512_packs_epi32(__m512i(a), __m512i(b)), origin);
+  const __m512i second = _mm512_subs_epi16(_mm512_packs_epi32(__m512i(c), __m512i(d)), origin);
+  return Ints(_mm512_permutexvar_epi32(__m512i(kOrder), _mm512_packus_epi16(first, second)));
+}
+
 inline Floats MaxOrSecond(Floats a, Floats b) { return Max(a, b); }
 
 // A permutation looks up 64 entries of 16 bits, so two of them serve 32 bytes.

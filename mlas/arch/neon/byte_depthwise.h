@@ -62,7 +62,9 @@ struct PixelTile {
 class TileFinisher {
  public:
   TileFinisher(const IntegerResult& result, size_t channel)
-      : round_(OutputRounder(result.epilogue)), kind_(result.epilogue.kind) {
+      : round_(ToFloats(Repeat(result.epilogue.zero_point)), result.epilogue.low,
+               result.epilogue.high),
+        kind_(result.epilogue.kind) {
     const IntegerEpilogue& epilogue = result.epilogue;
     const size_t element_bytes = kind_ == IntegerOutput::kByte ? 1 : sizeof(float);
     first_ = static_cast<uint8_t*>(result.data) + channel * element_bytes;

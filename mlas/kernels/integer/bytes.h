@@ -16,6 +16,12 @@
 //
 //   WidenToWords           2 * kLanes bytes in memory to 16 bits each
 //   MultiplyWords          in each lane, the 32-bit sum of two products of 16 bits
+//
+// A set that defines MLAS_SHUFFLES_BYTES has:
+//
+//   WidenInto(x, place, p) puts kLanes bytes into one of the four bytes of each lane, which are 0
+//   ToNearest              rounds to int32; gives the least one for NaN, and beyond the range
+//   NarrowAbove            the lanes of four vectors, less a number, clamped to unsigned bytes
 
 #pragma once
 
@@ -65,7 +71,7 @@ MLAS_INLINE void CopyFew(uint8_t* target, const uint8_t* source, size_t count) {
 // A set with masked stores has an overload of its own.
 template <typename Bytes>
 MLAS_INLINE void StoreFewBytes(uint8_t* target, Bytes bytes, size_t count) {
-  CopyFew<kLanes / 2>(target, reinterpret_cast<const uint8_t*>(&bytes), count);
+  CopyFew<sizeof(Bytes) / 2>(target, reinterpret_cast<const uint8_t*>(&bytes), count);
 }
 
 MLAS_INLINE Ints Repeat(int32_t value) { return value + Ints{}; }
@@ -102,6 +108,12 @@ MLAS_INLINE void StoreLowBytes(uint8_t* target, Ints x, size_t available) {
   }
 }
 
+#if !defined(MLAS_SHUFFLES_BYTES)
+MLAS_INLINE Ints WidenInto(Ints x, int place, const uint8_t* source) {
+  return x | Widen(source) << (8 * place);
+}
+#endif
+
 MLAS_INLINE Ints LoadInts(const int32_t* source, size_t available) {
   return As<Ints>(LoadUpTo(reinterpret_cast<const float*>(source), available));
 }
@@ -126,6 +138,71 @@ struct ByteRounder {
   Floats least;
   Floats most;
   Ints offset;
+};
+
+// The same for runs of up to four vectors that share a zero point.
+class RunRounder {
+ public:
+  static constexpr size_t kMostVectors = kVectorBytes / kLanes;
+
+  RunRounder(int zero_point, int low, int high)
+      : each_(ToFloats(Repeat(zero_point)), low, high), least_(low - zero_point), low_(low) {}
+
+#if defined(MLAS_SHUFFLES_BYTES)
+
+  // Narrowing clamps from below as it goes, and serves all the vectors at once.
+  template <size_t kCount>
+  MLAS_INLINE Ints Bytes(const Floats (&x)[kCount]) const {
+    const auto whole = [&](size_t v) MLAS_INLINE_LAMBDA {
+      return ToNearest(Min(each_.most, x[v < kCount ? v : v % 2 % kCount]));
+    };
+    using Narrow = VectorOf<uint8_t, kVectorBytes>::Type;
+    const Ints above = NarrowAbove(least_, whole(0), whole(1), whole(2), whole(3));
+    return As<Ints>(As<Narrow>(above) + static_cast<uint8_t>(low_));
+  }
+
+  // The last vector has `last_lanes` values.
+  template <size_t kCount>
+  MLAS_INLINE void Store(uint8_t* target, const Floats (&x)[kCount], size_t last_lanes) const {
+    const Ints bytes = Bytes(x);
+    if (last_lanes >= kLanes && kCount != 3) {
+      __builtin_memcpy(target, &bytes, kCount * kLanes);
+    } else {
+      StoreFewBytes(target, bytes, (kCount - 1) * kLanes + Smaller(last_lanes, kLanes));
+    }
+  }
+
+  // Stores whole vectors, `stride` bytes apart.
+  template <size_t kCount>
+  MLAS_INLINE void Scatter(uint8_t* target, size_t stride, const Floats (&x)[kCount]) const {
+    const Ints bytes = Bytes(x);
+    MLAS_UNROLL for (size_t v = 0; v < kCount; ++v) {
+      Write(target + v * stride,
+            Read<decltype(LowBytes(bytes))>(reinterpret_cast<const uint8_t*>(&bytes) + v * kLanes));
+    }
+  }
+
+#else
+
+  template <size_t kCount>
+  MLAS_INLINE void Store(uint8_t* target, const Floats (&x)[kCount], size_t last_lanes) const {
+    MLAS_UNROLL for (size_t v = 0; v < kCount; ++v) {
+      StoreLowBytes(target + v * kLanes, each_(x[v]), v + 1 < kCount ? kLanes : last_lanes);
+    }
+  }
+
+  template <size_t kCount>
+  MLAS_INLINE void Scatter(uint8_t* target, size_t stride, const Floats (&x)[kCount]) const {
+    MLAS_UNROLL for (size_t v = 0; v < kCount; ++v)
+        Write(target + v * stride, LowBytes(each_(x[v])));
+  }
+
+#endif
+
+ private:
+  ByteRounder each_;
+  [[maybe_unused]] int least_;
+  [[maybe_unused]] int low_;
 };
 
 }  // namespace ortolan::mlas::MLAS_ISA

@@ -4,10 +4,13 @@
 // takes no more instructions than pairing up bytes for an integer one would.
 //
 // A square filter of size 3 or 5 slides along a line with its weights in registers. Each column of
-// the input is loaded once, and added to all the outputs under way that it falls under. On aarch64
-// such a filter goes to mlas/arch/neon/byte_depthwise.h instead, if it has eight channels.
+// the input is loaded once, and added to all the outputs under way that it falls under. With VNNI,
+// four rows of a column share a lane, and take one dot product. On aarch64 such a filter goes to
+// mlas/arch/neon/byte_depthwise.h instead, if it has eight channels.
 
+#include "mlas/kernels/common/math.h"
 #include "mlas/kernels/integer/epilogue.h"
+#include "mlas/kernels/integer/panel.h"
 
 #if defined(MLAS_TUNED_FOR_AARCH64)
 #include "mlas/arch/neon/byte_depthwise.h"
@@ -19,16 +22,14 @@ namespace {
 // With this many, 255 * 255 * taps + 255 is still below 2^24.
 constexpr size_t kMostTaps = 256;
 
-// The epilogue for one vector of channels. A bias may have more digits than a float. So its low
-// byte starts the sum, the rest is added last, and the total is rounded only once.
+// The epilogue for one vector of channels, whose sums are Floats or Ints.
 class Finisher {
  public:
   Finisher(const IntegerResult& result, size_t channel)
       : round_(OutputRounder(result.epilogue)), kind_(result.epilogue.kind) {
     const IntegerEpilogue& epilogue = result.epilogue;
-    const Ints bias = epilogue.bias != nullptr ? Read(epilogue.bias + channel) : Ints{};
-    low_bias_ = ToFloats(bias & 0xFF);
-    high_bias_ = ToFloats(bias & ~0xFF);
+    bias_ = epilogue.bias != nullptr ? Read(epilogue.bias + channel) : Ints{};
+    high_bias_ = ToFloats(bias_ & ~0xFF);
     if (kind_ != IntegerOutput::kInt32) scale_ = ColumnScales(epilogue, channel, kLanes);
     float_bias_ = FloatBias(epilogue, channel, kLanes);
 
@@ -37,24 +38,40 @@ class Finisher {
     pixel_bytes_ = result.stride * element_bytes;
   }
 
-  Floats start() const { return low_bias_; }
+  // A bias may have more digits than a float. So its low byte starts a sum of floats, the rest is
+  // added last, and the total is rounded only once.
+  Floats Start(Floats sum) const { return sum + ToFloats(bias_ & 0xFF); }
+  Ints Start(Ints sum) const { return sum + bias_; }
+
   uint8_t* Pixel(size_t index) const { return first_ + index * pixel_bytes_; }
 
-  // Stores one pixel, and moves on to the next.
-  MLAS_INLINE void Finish(Floats sum, uint8_t*& output) const {
+  // Stores some pixels, and moves on to the next.
+  template <typename Sum, size_t kPixels>
+  MLAS_INLINE void Finish(const Sum (&sums)[kPixels], uint8_t*& output) const {
     if (kind_ == IntegerOutput::kByte) [[likely]] {
-      Write(output, LowBytes(round_(MultiplyAdd(sum + high_bias_, scale_, float_bias_))));
-    } else if (kind_ == IntegerOutput::kFloat) {
-      Write(output, (sum + high_bias_) * scale_ + float_bias_);
+      Floats reals[kPixels];
+      MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i) {
+        reals[i] = MultiplyAdd(Real(sums[i]), scale_, float_bias_);
+      }
+      round_.Scatter(output, pixel_bytes_, reals);
     } else {
-      Write(output, ToInts(sum) + ToInts(high_bias_));
+      MLAS_UNROLL for (size_t i = 0; i < kPixels; ++i) {
+        const Floats real = Real(sums[i]) * scale_ + float_bias_;
+        Write(output + i * pixel_bytes_,
+              kind_ == IntegerOutput::kFloat ? As<Ints>(real) : Whole(sums[i]));
+      }
     }
-    output += pixel_bytes_;
+    output += kPixels * pixel_bytes_;
   }
 
  private:
-  ByteRounder round_;
-  Floats low_bias_;
+  Floats Real(Floats sum) const { return sum + high_bias_; }
+  static Floats Real(Ints sum) { return ToFloats(sum); }
+  Ints Whole(Floats sum) const { return ToInts(sum) + ToInts(high_bias_); }
+  static Ints Whole(Ints sum) { return sum; }
+
+  RunRounder round_;
+  Ints bias_;
   Floats high_bias_;
   Floats scale_ = {};
   Floats float_bias_;
@@ -75,7 +92,7 @@ void ConvolveAnyFilter(const IntegerDepthwise& lines, size_t channel) {
 
   for (ptrdiff_t line = lines.first_line; line < lines.end_line; ++line) {
     for (ptrdiff_t position = 0; position < x.output; ++position) {
-      Floats sum = finisher.start();
+      Floats sum = finisher.Start(Floats{});
       for (ptrdiff_t tap_y = 0; tap_y < y.kernel; ++tap_y) {
         const ptrdiff_t row = line * y.stride + tap_y * y.dilation - y.pad;
         if (!Inside(row, y)) continue;
@@ -92,79 +109,187 @@ void ConvolveAnyFilter(const IntegerDepthwise& lines, size_t channel) {
         }
         sum += row_sum;
       }
-      finisher.Finish(sum, output);
+      finisher.Finish({sum}, output);
     }
   }
 }
 
-// Inputs keep their zero point, which the start of each sum takes away again. So padding must read
-// as the zero point.
-template <ptrdiff_t kSize, ptrdiff_t kStride>
-struct SlidingFilter {
-  static constexpr ptrdiff_t kUnderWay = (kSize + kStride - 1) / kStride;
+// The two ways in which a sliding filter multiplies. A vector holds kRows rows of one column.
+struct InFloats {
+  using Vector = Floats;
+  static constexpr int kRows = 1;
 
-  Floats weights[kSize][kSize];
-  Floats padding;
-  Floats start;
-  Floats sums[kUnderWay];
-  const uint8_t* rows[kSize];
-  ptrdiff_t row_steps[kSize];  // 0 for a row of padding.
+  MLAS_INLINE static Floats Everywhere(int value) { return ToFloats(Repeat(value)); }
+  MLAS_INLINE static Floats WithWeights(Floats, int, Floats weights) { return weights; }
+  MLAS_INLINE static Floats WithInputs(Floats, int, const uint8_t* row) {
+    return ToFloats(Widen(row));
+  }
+  MLAS_INLINE static Floats Add(Floats sum, Floats inputs, Floats weights) {
+    return MultiplyAdd(inputs, weights, sum);
+  }
+};
+
+struct InBytes {
+  using Vector = Ints;
+  static constexpr int kRows = 4;
+
+  MLAS_INLINE static Ints Everywhere(int value) { return RepeatByte(value); }
+  MLAS_INLINE static Ints WithWeights(Ints others, int place, Floats weights) {
+    return others | (ToInts(weights) & 0xFF) << (8 * place);
+  }
+  MLAS_INLINE static Ints WithInputs(Ints others, int place, const uint8_t* row) {
+    return place == 0 ? Widen(row) : WidenInto(others, place, row);
+  }
+  MLAS_INLINE static Ints Add(Ints sum, Ints inputs, Ints weights) {
+    return Dot(sum, inputs, weights);
+  }
+};
+
+// Inputs keep their zero point, which the start of each sum takes away again. So a column of
+// padding reads as the zero point. A row of padding has no weights, and reads any other row.
+template <typename Way, int kSize, int kStride>
+class SlidingFilter {
+ public:
+  using Vector = Way::Vector;
+
+  SlidingFilter(const IntegerDepthwise& lines, size_t channel, const Finisher& finisher)
+      : lines_(lines),
+        x_(lines.x),
+        pixel_stride_(lines.pixel_stride),
+        channel_(channel),
+        finisher_(finisher),
+        padding_(Way::Everywhere(lines.zero_point)) {}
+
+  MLAS_INLINE void StartLine(ptrdiff_t line) {
+    const DepthwiseAxis& y = lines_.y;
+    uint32_t inside = 0;
+    MLAS_UNROLL for (int tap_y = 0; tap_y < kSize; ++tap_y) {
+      const ptrdiff_t row = line * y.stride + tap_y * y.dilation - y.pad;
+      rows_[tap_y] =
+          lines_.input + (Inside(row, y) ? row : 0) * x_.input * pixel_stride_ + channel_;
+      inside |= uint32_t{Inside(row, y)} << tap_y;
+    }
+    if (inside != weighted_rows_) LoadWeights(inside);
+
+    column_ = kSize - kUnderWay * kStride - x_.pad;
+    MLAS_UNROLL for (Vector& sum : sums_) sum = start_;
+    MLAS_UNROLL for (int age = 1; age < kUnderWay; ++age) Advance<true>();
+  }
+
+  // Whether so many more outputs read no padding that the earlier ones have not.
+  MLAS_INLINE bool IsClearFor(ptrdiff_t outputs) const {
+    return column_ >= 0 && column_ + outputs * kStride <= x_.input;
+  }
 
   // Takes the last kStride columns under the oldest output, and returns that output's sum.
-  MLAS_INLINE Floats Advance(ptrdiff_t first_column, const DepthwiseAxis& x) {
-    MLAS_UNROLL for (ptrdiff_t i = 0; i < kStride; ++i) {
-      const bool inside = Inside(first_column + i, x);
-      MLAS_UNROLL for (ptrdiff_t tap_y = 0; tap_y < kSize; ++tap_y) {
-        Floats value = padding;
-        if (inside) [[likely]] {
-          value = ToFloats(Widen(rows[tap_y] + (first_column + i) * row_steps[tap_y]));
-        }
-        MLAS_UNROLL for (ptrdiff_t age = 0; age < kUnderWay; ++age) {
-          const ptrdiff_t tap_x = kSize - (age + 1) * kStride + i;
-          if (tap_x >= 0) sums[age] = MultiplyAdd(value, weights[tap_y][tap_x], sums[age]);
+  template <bool kMayBePadding>
+  MLAS_INLINE Vector Advance() {
+    MLAS_UNROLL for (int i = 0; i < kStride; ++i, ++column_) {
+      MLAS_UNROLL for (int part = 0; part < kParts; ++part) {
+        const Vector inputs = !kMayBePadding || Inside(column_, x_) ? Inputs(part) : padding_;
+        MLAS_UNROLL for (int age = 0; age < kUnderWay; ++age) {
+          const int tap_x = kSize - (age + 1) * kStride + i;
+          if (tap_x >= 0) sums_[age] = Way::Add(sums_[age], inputs, weights_[part][tap_x]);
         }
       }
     }
 
-    const Floats finished = sums[0];
-    MLAS_UNROLL for (ptrdiff_t age = 1; age < kUnderWay; ++age) sums[age - 1] = sums[age];
-    sums[kUnderWay - 1] = start;
+    const Vector finished = sums_[0];
+    MLAS_UNROLL for (int age = 1; age < kUnderWay; ++age) sums_[age - 1] = sums_[age];
+    sums_[kUnderWay - 1] = start_;
     return finished;
   }
+
+ private:
+  static constexpr int kUnderWay = (kSize + kStride - 1) / kStride;
+  static constexpr int kParts = (kSize + Way::kRows - 1) / Way::kRows;
+
+  MLAS_INLINE void LoadWeights(uint32_t rows) {
+    Vector excess = {};
+    MLAS_UNROLL for (int tap_x = 0; tap_x < kSize; ++tap_x) {
+      MLAS_UNROLL for (int part = 0; part < kParts; ++part) weights_[part][tap_x] = Vector{};
+      MLAS_UNROLL for (int tap_y = 0; tap_y < kSize; ++tap_y) {
+        if ((rows >> tap_y & 1) == 0) continue;
+
+        const float* source = lines_.filter + (tap_y * kSize + tap_x) * lines_.channels + channel_;
+        Vector& weights = weights_[tap_y / Way::kRows][tap_x];
+        weights = Way::WithWeights(weights, tap_y % Way::kRows, Load(source));
+      }
+      MLAS_UNROLL for (int part = 0; part < kParts; ++part) {
+        excess = Way::Add(excess, padding_, weights_[part][tap_x]);
+      }
+    }
+    start_ = finisher_.Start(-excess);
+    weighted_rows_ = rows;
+  }
+
+  MLAS_INLINE Vector Inputs(int part) const {
+    Vector inputs = {};
+    MLAS_UNROLL for (int place = 0; place < Way::kRows; ++place) {
+      const int tap_y = part * Way::kRows + place;
+      if (tap_y < kSize)
+        inputs = Way::WithInputs(inputs, place, rows_[tap_y] + column_ * pixel_stride_);
+    }
+    return inputs;
+  }
+
+  const IntegerDepthwise& lines_;
+  DepthwiseAxis x_;
+  ptrdiff_t pixel_stride_;
+  size_t channel_;
+  const Finisher& finisher_;
+
+  Vector padding_;
+  Vector weights_[kParts][kSize] = {};
+  Vector start_ = {};
+  uint32_t weighted_rows_ = UINT32_MAX;
+
+  const uint8_t* rows_[kSize] = {};
+  ptrdiff_t column_ = 0;
+  Vector sums_[kUnderWay] = {};
 };
 
-template <ptrdiff_t kSize, ptrdiff_t kStride>
-void ConvolveSquareFilter(const IntegerDepthwise& lines, size_t channel) {
-  const DepthwiseAxis y = lines.y;
-  const DepthwiseAxis x = lines.x;
+template <typename Way, int kSize, int kStride>
+void Slide(const IntegerDepthwise& lines, size_t channel) {
+  constexpr ptrdiff_t kRun = RunRounder::kMostVectors;
+  const ptrdiff_t width = lines.x.output;
   const Finisher finisher(lines.result, channel);
-  uint8_t* output = finisher.Pixel(lines.first_row + lines.first_line * x.output);
-  const Ints padding_bytes = RepeatByte(lines.zero_point);
-
-  SlidingFilter<kSize, kStride> filter;
-  filter.padding = ToFloats(Repeat(lines.zero_point));
-  Floats total_weight = {};
-  MLAS_UNROLL for (ptrdiff_t tap = 0; tap < kSize * kSize; ++tap) {
-    total_weight += filter.weights[tap / kSize][tap % kSize] =
-        Load(lines.filter + tap * lines.channels + channel);
-  }
-  filter.start = finisher.start() - total_weight * filter.padding;
+  uint8_t* output = finisher.Pixel(lines.first_row + lines.first_line * width);
+  SlidingFilter<Way, kSize, kStride> filter(lines, channel, finisher);
 
   for (ptrdiff_t line = lines.first_line; line < lines.end_line; ++line) {
-    MLAS_UNROLL for (ptrdiff_t tap_y = 0; tap_y < kSize; ++tap_y) {
-      const ptrdiff_t row = line * y.stride + tap_y * y.dilation - y.pad;
-      filter.row_steps[tap_y] = Inside(row, y) ? lines.pixel_stride : 0;
-      filter.rows[tap_y] = Inside(row, y)
-                               ? lines.input + row * x.input * lines.pixel_stride + channel
-                               : reinterpret_cast<const uint8_t*>(&padding_bytes);
+    filter.StartLine(line);
+    ptrdiff_t left = width;
+    for (; left >= kRun; left -= kRun) {
+      typename Way::Vector sums[kRun];
+      if (filter.IsClearFor(kRun)) [[likely]] {
+        MLAS_UNROLL for (auto& sum : sums) sum = filter.template Advance<false>();
+      } else {
+        MLAS_UNROLL for (auto& sum : sums) sum = filter.template Advance<true>();
+      }
+      finisher.Finish(sums, output);
     }
-    MLAS_UNROLL for (Floats& sum : filter.sums) sum = filter.start;
+    for (; left > 0; --left) finisher.Finish({filter.template Advance<true>()}, output);
+  }
+}
 
-    for (ptrdiff_t position = 1 - filter.kUnderWay; position < x.output; ++position) {
-      const Floats sum = filter.Advance((position - 1) * kStride + kSize - x.pad, x);
-      if (position >= 0) finisher.Finish(sum, output);
+// Less their zero points, weights may need nine bits.
+bool WeightsAreBytes(const IntegerDepthwise& lines, size_t channel, ptrdiff_t taps) {
+  Floats farthest = {};
+  for (ptrdiff_t tap = 0; tap < taps; ++tap) {
+    farthest = Max(farthest, Abs(Load(lines.filter + tap * lines.channels + channel) + 0.5F));
+  }
+  return MaxOfLanes(farthest)[0] < 128;
+}
+
+template <int kSize, int kStride>
+void ConvolveSquareFilter(const IntegerDepthwise& lines, size_t channel) {
+  if constexpr (kHasDotProduct && !kFirstIsSigned) {
+    if (WeightsAreBytes(lines, channel, kSize * kSize)) {
+      return Slide<InBytes, kSize, kStride>(lines, channel);
     }
   }
+  Slide<InFloats, kSize, kStride>(lines, channel);
 }
 
 void Convolve(const IntegerDepthwise& lines) {

@@ -17,8 +17,8 @@ MLAS_INLINE Floats FloatBias(const IntegerEpilogue& epilogue, size_t column, siz
   return LoadUpTo(epilogue.float_bias + column, lanes) / Broadcast(epilogue.output_scale);
 }
 
-MLAS_INLINE ByteRounder OutputRounder(const IntegerEpilogue& epilogue) {
-  return {ToFloats(Repeat(epilogue.zero_point)), epilogue.low, epilogue.high};
+MLAS_INLINE RunRounder OutputRounder(const IntegerEpilogue& epilogue) {
+  return {epilogue.zero_point, epilogue.low, epilogue.high};
 }
 
 }  // namespace ortolan::mlas::MLAS_ISA

@@ -299,25 +299,19 @@ MLAS_INLINE void SumRows(const IntegerPanelProduct& product, Panel& panel, size_
   }
 }
 
-// Calls store(address, sum, vector, lanes) on each of a tile's sums.
+// Calls store(address, sums) on each row of a tile.
 template <typename T, size_t kVectors, typename Store>
 MLAS_INLINE void StoreRows(const IntegerPanelProduct& product, size_t row, size_t rows,
                            const Ints* sums, const Store& store) {
   const size_t stride = product.result.stride;
-  const size_t last_lanes = product.columns - (kVectors - 1) * kLanes;
   T* output = static_cast<T*>(product.result.data) + (product.first_row + row) * stride +
               product.first_column;
-
-  for (size_t r = 0; r < rows; ++r, output += stride, sums += kVectors) {
-    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-      store(output + v * kLanes, sums[v], v, v + 1 < kVectors ? kLanes : last_lanes);
-    }
-  }
+  for (size_t r = 0; r < rows; ++r) store(output + r * stride, sums + r * kVectors);
 }
 
 template <size_t kVectors>
 MLAS_INLINE void Finish(const IntegerPanelProduct& product, const Panel& panel,
-                        const ByteRounder& rounder, size_t row, size_t rows, Ints* sums) {
+                        const RunRounder& rounder, size_t row, size_t rows, Ints* sums) {
   for (size_t r = 0; product.row_sums != nullptr && r < rows; ++r) {
     MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
       sums[r * kVectors + v] -= panel.zero_points[v] * product.row_sums[row + r];
@@ -325,7 +319,7 @@ MLAS_INLINE void Finish(const IntegerPanelProduct& product, const Panel& panel,
   }
 
   // Copies, since a store of bytes could change the originals for all that the compiler knows.
-  const ByteRounder round = rounder;
+  const RunRounder round = rounder;
   Floats scales[kVectors];
   Floats shifts[kVectors];
   MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
@@ -333,20 +327,27 @@ MLAS_INLINE void Finish(const IntegerPanelProduct& product, const Panel& panel,
     shifts[v] = panel.float_bias[v];
   }
 
+  const size_t last_lanes = product.columns - (kVectors - 1) * kLanes;
   const IntegerOutput kind = product.result.epilogue.kind;
+  const auto store_bytes = [&](uint8_t* output, const Ints* row_sums) MLAS_INLINE_LAMBDA {
+    Floats reals[kVectors];
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      reals[v] = MultiplyAdd(ToFloats(row_sums[v]), scales[v], shifts[v]);
+    }
+    round.Store(output, reals, last_lanes);
+  };
+  const auto store_wide = [&](float* output, const Ints* row_sums) MLAS_INLINE_LAMBDA {
+    MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      const Floats real = ToFloats(row_sums[v]) * scales[v] + shifts[v];
+      StoreUpTo(output + v * kLanes, kind == IntegerOutput::kFloat ? real : As<Floats>(row_sums[v]),
+                v + 1 < kVectors ? kLanes : last_lanes);
+    }
+  };
+
   if (kind == IntegerOutput::kByte) {
-    StoreRows<uint8_t, kVectors>(
-        product, row, rows, sums,
-        [&](uint8_t* output, Ints sum, size_t v, size_t lanes) MLAS_INLINE_LAMBDA {
-          StoreLowBytes(output, round(MultiplyAdd(ToFloats(sum), scales[v], shifts[v])), lanes);
-        });
+    StoreRows<uint8_t, kVectors>(product, row, rows, sums, store_bytes);
   } else {
-    StoreRows<float, kVectors>(
-        product, row, rows, sums,
-        [&](float* output, Ints sum, size_t v, size_t lanes) MLAS_INLINE_LAMBDA {
-          const Floats real = ToFloats(sum) * scales[v] + shifts[v];
-          StoreUpTo(output, kind == IntegerOutput::kFloat ? real : As<Floats>(sum), lanes);
-        });
+    StoreRows<float, kVectors>(product, row, rows, sums, store_wide);
   }
 }
 
@@ -359,7 +360,7 @@ constexpr size_t kMostSharingTiles = 30;
 
 template <size_t kVectors>
 [[gnu::noinline]] void MultiplyWidenedTiles(const IntegerPanelProduct& product, Panel& panel,
-                                            const ByteRounder& round, size_t row, size_t tiles) {
+                                            const RunRounder& round, size_t row, size_t tiles) {
   using WholeTile = Tile<kTileRows, kVectors>;
   constexpr size_t kColumns = kVectors * kLanes;
   alignas(kVectorBytes) int16_t weights[WholeTile::kWidenedDepth * kColumns];
@@ -407,7 +408,7 @@ void MultiplyPanel(const IntegerPanelProduct& product) {
   const size_t requests = tiles_for(product.rows) * product.depth / Prefetcher::kDepth;
   Panel panel(product);
   panel.prefetcher.step = Smaller((product.prefetch_bytes + requests) / (requests + 1), kLineBytes);
-  const ByteRounder round = OutputRounder(product.result.epilogue);
+  const RunRounder round = OutputRounder(product.result.epilogue);
 
   size_t row = 0;
 #if defined(MLAS_MULTIPLIES_WORDS)
@@ -433,11 +434,6 @@ void MultiplyPanel(const IntegerPanelProduct& product) {
   }
 }
 
-template <size_t kSize>
-struct ByteVector {
-  using Type [[gnu::vector_size(kSize)]] = uint8_t;
-};
-
 // The last piece of a run overlaps the one before, so nothing outside the run is touched.
 template <size_t kPiece = kVectorBytes>
 void CopyRuns(const ByteRuns& request) {
@@ -448,7 +444,7 @@ void CopyRuns(const ByteRuns& request) {
     }
   }
 
-  using Piece = typename ByteVector<kPiece>::Type;
+  using Piece = typename VectorOf<uint8_t, kPiece>::Type;
   ByteRuns runs = request;
   const size_t last = runs.bytes - kPiece;
   for (; runs.count > 0; --runs.count) {

@@ -14,6 +14,20 @@ MLAS_INLINE void ForEachVector(size_t count, const Body& body) {
   if (i < count) body(i, count - i);
 }
 
+// Stores the byte of each real(index, lanes), which gives a vector.
+template <typename Real>
+MLAS_INLINE void RoundAll(const RunRounder& round, uint8_t* output, size_t count,
+                          const Real& real) {
+  constexpr size_t kRun = RunRounder::kMostVectors;
+  size_t i = 0;
+  for (; i + kRun * kLanes <= count; i += kRun * kLanes) {
+    Floats run[kRun];
+    MLAS_UNROLL for (size_t v = 0; v < kRun; ++v) run[v] = real(i + v * kLanes, kLanes);
+    round.Store(output + i, run, kLanes);
+  }
+  for (; i < count; i += kLanes) round.Store(output + i, {real(i, count - i)}, count - i);
+}
+
 // Reads bytes of either signedness as floats.
 struct ByteReader {
   explicit ByteReader(bool is_signed)
@@ -83,27 +97,24 @@ FloatRange FindRange(const float* input, size_t count) {
 }
 
 template <typename Combine>
-MLAS_INLINE void CombineBytes(const ByteArithmetic& operands, const ByteRounder& round,
+MLAS_INLINE void CombineBytes(const ByteArithmetic& operands, const RunRounder& round,
                               uint8_t* output, size_t count, const Combine& combine) {
   const ByteReader read(operands.is_signed);
   const ByteOperand first = operands.first;
   const ByteOperand second = operands.second;
 
   if (first.step != 0 && second.step != 0 && !operands.is_signed) {
-    ForEachVector(count, [&](size_t i, size_t lanes) MLAS_INLINE_LAMBDA {
-      const Floats a = ToFloats(WidenUpTo(first.data + i, lanes));
-      const Floats b = ToFloats(WidenUpTo(second.data + i, lanes));
-      StoreLowBytes(output + i, round(combine(a, b)), lanes);
+    return RoundAll(round, output, count, [&](size_t i, size_t lanes) MLAS_INLINE_LAMBDA {
+      return combine(ToFloats(WidenUpTo(first.data + i, lanes)),
+                     ToFloats(WidenUpTo(second.data + i, lanes)));
     });
-    return;
   }
 
   const Ints only_first = Repeat(*first.data);
   const Ints only_second = Repeat(*second.data);
-  ForEachVector(count, [&](size_t i, size_t lanes) MLAS_INLINE_LAMBDA {
-    const Floats a = read(first.step == 0 ? only_first : WidenUpTo(first.data + i, lanes));
-    const Floats b = read(second.step == 0 ? only_second : WidenUpTo(second.data + i, lanes));
-    StoreLowBytes(output + i, round(combine(a, b)), lanes);
+  RoundAll(round, output, count, [&](size_t i, size_t lanes) MLAS_INLINE_LAMBDA {
+    return combine(read(first.step == 0 ? only_first : WidenUpTo(first.data + i, lanes)),
+                   read(second.step == 0 ? only_second : WidenUpTo(second.data + i, lanes)));
   });
 }
 
@@ -114,7 +125,7 @@ void CombineStepByStep(const ByteArithmetic& operands, uint8_t* output, size_t c
   const auto value = [](Floats byte, const ByteOperand& operand) MLAS_INLINE_LAMBDA {
     return (byte - ToFloats(Repeat(operand.zero_point))) * operand.scale;
   };
-  const ByteRounder round(ToFloats(Repeat(operands.zero_point)), operands.low, operands.high);
+  const RunRounder round(operands.zero_point, operands.low, operands.high);
   CombineBytes(operands, round, output, count, [&](Floats a, Floats b) MLAS_INLINE_LAMBDA {
     return combine(value(a, operands.first), value(b, operands.second)) / operands.scale;
   });
@@ -135,7 +146,7 @@ void Add(const ByteArithmetic& operands, uint8_t* output, size_t count) {
                           MultiplyAdd(first_ratio, ToFloats(Repeat(operands.first.zero_point)),
                                       second_ratio * ToFloats(Repeat(operands.second.zero_point)));
 
-  const ByteRounder round(Floats{}, operands.low, operands.high);
+  const RunRounder round(0, operands.low, operands.high);
   CombineBytes(operands, round, output, count, [&](Floats a, Floats b) MLAS_INLINE_LAMBDA {
     return MultiplyAdd(a, first_ratio, MultiplyAdd(b, second_ratio, constant));
   });
@@ -151,7 +162,7 @@ void Multiply(const ByteArithmetic& operands, uint8_t* output, size_t count) {
   const Floats first_zero = ToFloats(Repeat(operands.first.zero_point));
   const Floats second_zero = ToFloats(Repeat(operands.second.zero_point));
 
-  const ByteRounder round(ToFloats(Repeat(operands.zero_point)), operands.low, operands.high);
+  const RunRounder round(operands.zero_point, operands.low, operands.high);
   CombineBytes(operands, round, output, count, [&](Floats a, Floats b) MLAS_INLINE_LAMBDA {
     return (a - first_zero) * (b - second_zero) * ratio;
   });

@@ -18,23 +18,23 @@ constexpr int64_t kLongRow = 64;
 
 // Elements are only moved, so they may alias any type, and lie at any address in a model file.
 template <typename T>
-void Move(const T* from, T* to) {
-  std::memcpy(to, from, sizeof(T));
+void Move(const void* from, void* to, int64_t count = 1) {
+  std::memcpy(to, from, count * sizeof(T));
 }
 
 template <typename T>
 void MoveRow(const T* from, int64_t from_stride, T* to, int64_t to_stride, int64_t count) {
   if (to_stride == 1 && from_stride == 1) {
-    std::memcpy(to, from, count * sizeof(T));
+    Move<T>(from, to, count);
   } else if (to_stride == 1 && from_stride == 0) {
     T element;
-    Move(from, &element);
-    const auto fill = [=](size_t i) { Move(&element, to + i); };
+    Move<T>(from, &element);
+    const auto fill = [=](size_t i) { Move<T>(&element, to + i); };
     if (count >= kLongRow) return mlas::ForManyElements(count, fill);
     mlas::ForEachElement(count, fill);
   } else {
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i) Move(from + i * from_stride, to + i * to_stride);
+    for (int64_t i = 0; i < count; ++i) Move<T>(from + i * from_stride, to + i * to_stride);
   }
 }
 
@@ -61,7 +61,7 @@ void MoveTile(const void* from, TileStrides from_strides, void* to, TileStrides 
     auto* target = static_cast<T*>(to);
     MoveRow(static_cast<const T*>(from), from_strides.column, target, 1, columns);
     for (int64_t done = columns; done < rows * columns; done *= 2) {
-      std::memcpy(target + done, target, std::min(done, rows * columns - done) * sizeof(T));
+      Move<T>(target, target + done, std::min(done, rows * columns - done));
     }
     return;
   }

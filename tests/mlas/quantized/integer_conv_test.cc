@@ -86,8 +86,9 @@ struct Case {
 
     const size_t element_bytes = kind == IntegerOutput::kByte ? 1 : 4;
     const Guarded<uint8_t> output(shape.output_pixels() * channels * element_bytes);
-    const IntegerEpilogue epilogue = {kind, bias.data(),       0.3F,      scales.data(), 1,
-                                      0.7F, float_bias.data(), low + 101, low,           low + 250};
+    const IntegerEpilogue epilogue = {kind, bias.data(), input_scale,       scales.data(),
+                                      1,    0.7F,        float_bias.data(), low + 101,
+                                      low,  low + 250};
     const IntegerConv conv = {shape,
                               guarded_input.data(),
                               pixel_stride,
@@ -123,6 +124,7 @@ struct Case {
   IntegerOutput kind = IntegerOutput::kInt32;
   int low = 0;
   float bias_size = 1e4F;
+  float input_scale = 0.3F;
 };
 
 const ConvShape kDepthwise = {.groups = 19, .y = Axis(5, 3, 1, 1), .x = Axis(6, 3, 1, 1)};
@@ -227,8 +229,33 @@ TEST_P(IntegerConvTest, ConvolvesDepthwiseLinesOfSeveralTiles) {
         const ConvShape shape = {.groups = channels,
                                  .y = Axis(5, kernel, 1, 2 * pad, 2),
                                  .x = Axis(27 * stride, kernel, stride, pad)};
-        EXPECT_TRUE(Case(shape).IsExact()) << kernel << " " << stride << " " << channels;
+        Case test(shape);
+        EXPECT_TRUE(test.IsExact()) << kernel << " " << stride << " " << channels;
+        test.kind = IntegerOutput::kByte;
+        EXPECT_TRUE(test.IsExact()) << kernel << " " << stride << " " << channels;
       }
+    }
+  }
+}
+
+TEST_P(IntegerConvTest, DepthwiseWeightsMayJustLeaveAByte) {
+  for (const auto& [weight, zero_point] : {std::pair(127, -1), std::pair(-128, 1)}) {
+    Case test(kDepthwise);
+    std::ranges::fill(test.weights, weight);
+    test.zero_points.assign(kDepthwise.groups, 0);
+    test.zero_points.back() = zero_point;
+    EXPECT_TRUE(test.IsExact()) << weight;
+  }
+}
+
+TEST_P(IntegerConvTest, BytesSaturateHoweverFarTheSumsLie) {
+  for (const ConvShape& shape : {ProductShape(3, 16, 16), ProductShape(3, 16, 24),
+                                 ProductShape(3, 16, 48), ProductShape(3, 16, 64), kDepthwise}) {
+    for (const float scale : {3e2F, 3e9F}) {
+      Case test(shape);
+      test.kind = IntegerOutput::kByte;
+      test.input_scale = scale;
+      EXPECT_TRUE(test.IsExact()) << shape.output_channels() << " " << scale;
     }
   }
 }
