@@ -137,13 +137,16 @@ size_t CombineEveryOther(const Taps<float> taps, Rule rule,
   return taps.pixels - 1;
 }
 
-// Single elements with two taps each, as a linear Resize has them on a plane.
-template <typename T>
-void BlendPairs(const Taps<T> taps) {
+// Single elements with a few taps each, as a linear or cubic Resize has them on a plane.
+template <size_t kTaps, typename T>
+void BlendFew(const Taps<T> taps) {
   for (size_t pixel = 0; pixel < taps.pixels; ++pixel) {
-    const ptrdiff_t* offsets = taps.offsets + 2 * pixel;
-    const T* weights = taps.weights + 2 * pixel;
-    taps.output[pixel] = taps.input[offsets[0]] * weights[0] + taps.input[offsets[1]] * weights[1];
+    const ptrdiff_t* offsets = taps.offsets + kTaps * pixel;
+    const T* weights = taps.weights + kTaps * pixel;
+    T sum = taps.input[offsets[0]] * weights[0];
+    MLAS_UNROLL for (size_t tap = 1; tap < kTaps; ++tap) sum +=
+        taps.input[offsets[tap]] * weights[tap];
+    taps.output[pixel] = sum;
   }
 }
 
@@ -174,7 +177,11 @@ constexpr TapFunctions<T> Functions() {
     functions.scaled_sum = [](const Taps<T>& taps, T scale) { Combine(taps, ScaledSum<T>{scale}); };
     functions.weighted_sum = [](const Taps<T>& taps) {
       const bool is_plane = taps.channels == 1 && taps.output_gap == 0 && taps.input_stride == 0;
-      if (is_plane && taps.count == 2 && taps.table_stride == 2) return BlendPairs(taps);
+      if (is_plane && taps.table_stride == taps.count) {
+        if (taps.count == 2) return BlendFew<2>(taps);
+        if (taps.count == 4) return BlendFew<4>(taps);
+        if (taps.count == 16) return BlendFew<16>(taps);
+      }
       Combine(taps, WeightedSum<T>{taps.weights});
     };
   }

@@ -185,7 +185,11 @@ void TransposeSmall(const void* input, ptrdiff_t input_stride, void* output,
                          output_stride,
                          rows,
                          columns};
-  if (TransposeNarrow<2, kSide>(m) || TransposeNarrow<3, kSide>(m)) return;
+
+  // Only the widest elements are shuffled as quickly across a whole vector.
+  constexpr size_t kCount = sizeof(T) == 8 ? sizeof(Floats) / sizeof(T) : kSide;
+  if (TransposeNarrow<2, kCount>(m) || TransposeNarrow<3, kCount>(m)) return;
+  if (kCount > kSide && TransposeNarrow<4, kCount>(m)) return;
   if (rows < kSide || columns < kSide) return TransposeOneByOne(m);
 
   for (size_t column = 0; column < columns; column += kSide) {

@@ -39,7 +39,9 @@ void CopyStep(const IntegerMatrix& source, size_t depth, DepthCursor& cursor, ui
   const size_t columns = source.columns;
   const size_t stride = source.column_stride;
   const uint8_t* rows[kStepDepth];
-  for (size_t k = 0; k < kStepDepth; ++k) rows[k] = source.data + (k < depth ? cursor.Next() : 0);
+  MLAS_UNROLL for (size_t k = 0; k < kStepDepth; ++k) {
+    rows[k] = source.data + (k < depth ? cursor.Next() : 0);
+  }
 
   const int32_t flip = source.is_signed ? 0 : static_cast<int32_t>(0x80808080);
   const auto kept = static_cast<int32_t>((uint64_t{1} << 8 * depth) - 1);
@@ -47,8 +49,9 @@ void CopyStep(const IntegerMatrix& source, size_t depth, DepthCursor& cursor, ui
   size_t n = 0;
   if (stride == 1) {
     for (; n + kLanes <= columns; n += kLanes) {
-      const Ints values = Widen(rows[0] + n) | Widen(rows[1] + n) << 8 | Widen(rows[2] + n) << 16 |
-                          Widen(rows[3] + n) << 24;
+      Ints values = Widen(rows[0] + n);
+      MLAS_UNROLL for (int k = 1; k < int{kStepDepth}; ++k) values =
+          WidenInto(values, k, rows[k] + n);
       Write(step + n * kStepDepth, (values ^ flip) & kept);
     }
   } else if (source.depth_stride == 1 && source.taps == 1 && depth == kStepDepth) {
@@ -75,8 +78,9 @@ void WriteColumnTerms(const IntegerMatrix& source, const PanelLayout& layout, ui
     }
 
     Ints sums = zero_points * -static_cast<int32_t>(source.depth);
-    for (size_t step = 0; step < layout.step_count; ++step) {
-      sums = Dot(sums, RepeatByte(1), Read(panel + layout.step(step) + at));
+    for (size_t step = 0; step < layout.step_count; step += 2) {
+      const Ints first = Dot(Ints{}, RepeatByte(1), Read(panel + layout.step(step) + at));
+      sums += Dot(first, RepeatByte(1), Read(panel + layout.step(step + 1) + at));
     }
     Write(panel + layout.column_sums() + at, sums);
     Write(panel + layout.zero_points() + at, zero_points);
@@ -200,10 +204,12 @@ size_t MostPanelBytes(size_t depth, size_t columns) {
 size_t PackPanel(const IntegerMatrix& source, uint8_t* panel) {
   const PanelLayout layout(source.depth, source.columns);
 
-  DepthCursor cursor(source);
+  // A store of bytes could change the caller's own for all that the compiler knows.
+  const IntegerMatrix matrix = source;
+  DepthCursor cursor(matrix);
   for (size_t step = 0; step < layout.step_count; ++step) {
-    const size_t done = Smaller(step * kStepDepth, source.depth);
-    CopyStep(source, Smaller(source.depth - done, kStepDepth), cursor, panel + layout.step(step));
+    const size_t done = Smaller(step * kStepDepth, matrix.depth);
+    CopyStep(matrix, Smaller(matrix.depth - done, kStepDepth), cursor, panel + layout.step(step));
   }
   WriteColumnTerms(source, layout, panel);
 

@@ -53,7 +53,8 @@ class Copy {
     if (walk_.tile_count() > 1 && walk_.rows().size * walk_.columns().size < kSmallestTile) {
       walk_ = Walk(shape, WithLongAxisLast(shape, MemoryOrder(shape, to.strides)),
                    std::array{from.strides, to.strides});
-      walk_.LimitTiles(kTileSize);
+      const int64_t rows = std::clamp<int64_t>(walk_.rows().size, 1, kTransposedRows);
+      walk_.LimitTiles(rows, kTileSize / kTransposedRows);
     }
   }
 

@@ -52,10 +52,8 @@ Lines ReadLines(Binding& binding, ElementType type, const Extents& axes, bool wa
     if (binding.shape(0)[axis] != 1) innermost.clear();
   }
 
-  // A few columns would fill a sliver of a vector, and so would a short row of any type but
-  // float32, whose kernels turn it themselves. Then a copy pays that makes either kind long.
-  constexpr int64_t kFew = 6;
-  constexpr int64_t kMany = 32;
+  // A short row is a sliver too, in any type but float32, whose kernels turn it themselves. A copy
+  // pays that makes either kind long.
   const auto count = [&](const Extents& some) {
     int64_t product = 1;
     for (const int64_t axis : some) product *= binding.shape(0)[axis];
@@ -63,13 +61,14 @@ Lines ReadLines(Binding& binding, ElementType type, const Extents& axes, bool wa
   };
   const int64_t size = count(along);
   const int64_t inner = count(innermost);
-  const bool is_sliver =
-      inner == 1 ? size > 1 && size <= kFew && type != ElementType::kFloat32 : inner <= kFew;
+  const bool is_sliver = inner == 1
+                             ? size > 1 && size <= kFewColumns && type != ElementType::kFloat32
+                             : inner <= kFewColumns;
   if (!wants_vectors || !is_sliver) return ReadGrouped(binding, type, order, along, innermost);
 
-  if (size >= kMany) {
+  if (size >= kManyRows) {
     innermost.clear();
-  } else if (binding.size(0) >= kMany * size * inner) {
+  } else if (binding.size(0) >= kManyRows * size * inner) {
     const Extents few = innermost;
     std::ranges::copy_if(order, std::back_inserter(innermost), [&](int64_t axis) {
       return !Contains(axes, axis) && !Contains(few, axis);
@@ -122,7 +121,7 @@ Shape ReducedShape(const Shape& shape, const Extents& axes, bool keeps_axes) {
 }
 
 void ForEachLineBlock(mlas::Workers& workers, const Lines& lines, int64_t cost,
-                      mlas::FunctionRef<void(const LineBlock&)> body) {
+                      mlas::FunctionRef<void(const LineBlock&)> body, int64_t most_columns) {
   if (lines.inner == 1) {
     ParallelRanges(workers, lines.outer, cost * lines.size, [&](int64_t begin, int64_t end, int) {
       body({begin, end - begin, begin * lines.size});
@@ -130,13 +129,13 @@ void ForEachLineBlock(mlas::Workers& workers, const Lines& lines, int64_t cost,
     return;
   }
 
-  const int64_t strips = (lines.inner + kMostColumns - 1) / kMostColumns;
-  const int64_t strip_cost = cost * lines.size * std::min(lines.inner, kMostColumns);
+  const int64_t strips = (lines.inner + most_columns - 1) / most_columns;
+  const int64_t strip_cost = cost * lines.size * std::min(lines.inner, most_columns);
   ParallelRanges(workers, lines.outer * strips, strip_cost, [&](int64_t begin, int64_t end, int) {
     for (int64_t strip = begin; strip < end; ++strip) {
       const int64_t outer = strip / strips;
-      const int64_t column = strip % strips * kMostColumns;
-      body({outer * lines.inner + column, std::min(kMostColumns, lines.inner - column),
+      const int64_t column = strip % strips * most_columns;
+      body({outer * lines.inner + column, std::min(most_columns, lines.inner - column),
             outer * lines.size * lines.inner + column});
     }
   });

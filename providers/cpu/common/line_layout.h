@@ -25,6 +25,10 @@ struct Lines {
   Placement per_line;  // One number for each line: the axes of the lines have size 1.
 };
 
+// So few columns would fill a sliver of a vector, and so many rows make up for turning them.
+inline constexpr int64_t kFewColumns = 6;
+inline constexpr int64_t kManyRows = 32;
+
 // Reads input 0 as `type`, in the order that it has unless that keeps `axes` apart, or leaves too
 // little side by side for a kernel that `wants_vectors`.
 Lines ReadLines(Binding& binding, ElementType type, const Extents& axes, bool wants_vectors = true);
@@ -52,9 +56,10 @@ struct LineBlock {
 };
 
 // Visits all lines, on several workers if it pays. `cost` is as in ParallelRanges, per element.
-// A block of columns has at most kMostColumns, and one value of the outer index.
+// A block of columns has at most `most_columns`, and one value of the outer index.
 inline constexpr int64_t kMostColumns = 128;
 void ForEachLineBlock(mlas::Workers& workers, const Lines& lines, int64_t cost,
-                      mlas::FunctionRef<void(const LineBlock&)> body);
+                      mlas::FunctionRef<void(const LineBlock&)> body,
+                      int64_t most_columns = kMostColumns);
 
 }  // namespace ortolan::cpu

@@ -18,7 +18,7 @@ TileLoop LoopOfStep(const ChainStep& step) {
     mlas::ActiveKernels().elementwise->multiply_add(clamp.alpha, clamp.beta, inputs,
                                                     static_cast<float*>(output), sizes...);
   };
-  return {body, true};
+  return {body, TileLoop::kInMlas};
 }
 
 class Chain final : public Elementwise {

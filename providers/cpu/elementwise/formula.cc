@@ -77,8 +77,9 @@ bool FormulaPass::NeedsGathering(int input) const {
   const bool is_short_and_repeated =
       !FollowsOn(input) && strides.row == 0 && walk_.columns().size < kShortRow;
   const bool is_awkward = (strides.column != 0 && strides.column != 1) || is_short_and_repeated;
+  const int64_t row_size = walk_.columns().size * (FollowsOn(input) ? walk_.rows().size : 1);
   return std::ranges::any_of(steps_, [&](const Step& step) {
-    return Uses(step, input) && (is_awkward || !step.loop.takes_strides());
+    return Uses(step, input) && (is_awkward || row_size < step.loop.shortest_row());
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numbers>
 
 #include "base/error.h"
@@ -93,8 +94,9 @@ TileLoop Float64Loop(const mlas::Activation& function) {
 template <typename T>
 TileLoop OrderedLoop(BinaryKind kind) {
   if constexpr (std::is_same_v<T, int32_t> || sizeof(T) < 4) {
-    if (kind == BinaryKind::kDivide)
-      return {[](auto... tile) { DivideAsFloats<T>(tile...); }, false};
+    if (kind == BinaryKind::kDivide) {
+      return {[](auto... tile) { DivideAsFloats<T>(tile...); }, TileLoop::kNoStrides};
+    }
   } else {
     if (kind == BinaryKind::kDivide) return LoopOf<2>([](T a, T b) -> T { return Divide(a, b); });
   }
@@ -105,7 +107,42 @@ TileLoop OrderedLoop(BinaryKind kind) {
   });
 }
 
+constexpr size_t kWidestElement = 16;
+
+const void* Repeated(const void* element, size_t size, std::byte* block) {
+  const auto fill = [&]<size_t kSize>() {
+    std::array<std::byte, kSize> bytes;
+    std::memcpy(bytes.data(), element, kSize);
+    mlas::ForEachElement(TileRow::kBlock,
+                         [=](size_t i) { std::memcpy(block + i * kSize, bytes.data(), kSize); });
+    return block;
+  };
+  if (size == 1) return fill.operator()<1>();
+  if (size == 2) return fill.operator()<2>();
+  if (size == 4) return fill.operator()<4>();
+  return size == 8 ? fill.operator()<8>() : fill.operator()<kWidestElement>();
+}
+
 }  // namespace
+
+void ForEachTileRow(const mlas::TileInput* inputs, void* output, size_t rows, size_t columns,
+                    std::span<const size_t> sizes, mlas::FunctionRef<void(const TileRow&)> body) {
+  alignas(64) std::byte blocks[TileLoop::kMostInputs][TileRow::kBlock * kWidestElement];
+  TileRow row = {};
+  for (size_t index = 0; index < rows; ++index) {
+    for (size_t input = 0; input + 1 < sizes.size(); ++input) {
+      const mlas::TileInput& tile = inputs[input];
+      const size_t size = sizes[input];
+      row.inputs[input] = static_cast<const std::byte*>(tile.data) +
+                          static_cast<ptrdiff_t>(index * size) * tile.row_stride;
+      row.advances[input] = tile.column_stride;
+      if (tile.column_stride == 0)
+        row.inputs[input] = Repeated(row.inputs[input], size, blocks[input]);
+    }
+    row.output = static_cast<std::byte*>(output) + index * columns * sizes.back();
+    body(row);
+  }
+}
 
 TileLoop UnaryLoop(const mlas::Activation& function, ElementType type) {
   if (type == ElementType::kFloat64) return Float64Loop(function);
@@ -115,7 +152,7 @@ TileLoop UnaryLoop(const mlas::Activation& function, ElementType type) {
     mlas::ActiveKernels().elementwise->unary(function, inputs, static_cast<float*>(output),
                                              sizes...);
   };
-  return {body, true};
+  return {body, TileLoop::kInMlas};
 }
 
 TileLoop StandardizeLoop(ElementType type) {
@@ -128,7 +165,7 @@ TileLoop StandardizeLoop(ElementType type) {
   const auto body = [](const mlas::TileInput* inputs, void* output, auto... sizes) {
     mlas::ActiveKernels().elementwise->standardize(inputs, static_cast<float*>(output), sizes...);
   };
-  return {body, true};
+  return {body, TileLoop::kInMlas};
 }
 
 TileLoop BinaryLoop(BinaryKind kind, ElementType type) {
@@ -137,7 +174,7 @@ TileLoop BinaryLoop(BinaryKind kind, ElementType type) {
       mlas::ActiveKernels().elementwise->binary(kind, inputs, static_cast<float*>(output),
                                                 sizes...);
     };
-    return {body, true};
+    return {body, TileLoop::kInMlas};
   }
 
   const bool ignores_sign =

@@ -4,13 +4,16 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <new>
+#include <span>
 #include <type_traits>
 #include <utility>
 
 #include "base/element_type.h"
 #include "mlas/runtime/loop.h"
+#include "mlas/runtime/workers.h"
 #include "mlas/vector/elementwise.h"
 
 namespace ortolan::cpu {
@@ -20,10 +23,15 @@ class TileLoop {
  public:
   static constexpr size_t kMostInputs = 4;
 
-  // `body` takes the arguments of operator(), and captures no more than a few numbers. Unless it
-  // `takes_strides`, it is given one row, of contiguous inputs.
+  // Values of `shortest_row`. The rows of mlas cost next to nothing to start.
+  static constexpr int64_t kInMlas = 6;
+  static constexpr int64_t kInPlainCode = 128;
+  static constexpr int64_t kNoStrides = INT64_MAX;
+
+  // `body` takes the arguments of operator(), and captures no more than a few numbers. In place of
+  // rows below `shortest_row`, it is given one long row of contiguous inputs.
   template <typename Body>
-  TileLoop(const Body& body, bool takes_strides) : takes_strides_(takes_strides) {
+  TileLoop(const Body& body, int64_t shortest_row) : shortest_row_(shortest_row) {
     static_assert(std::is_trivially_copyable_v<Body> && sizeof(Body) <= sizeof(body_));
     new (body_) Body(body);
     run_ = [](const void* stored, const mlas::TileInput* inputs, void* output, size_t rows,
@@ -32,7 +40,7 @@ class TileLoop {
     };
   }
 
-  bool takes_strides() const { return takes_strides_; }
+  int64_t shortest_row() const { return shortest_row_; }
 
   void operator()(const mlas::TileInput* inputs, void* output, size_t rows, size_t columns) const {
     run_(body_, inputs, output, rows, columns);
@@ -41,20 +49,38 @@ class TileLoop {
  private:
   void (*run_)(const void*, const mlas::TileInput*, void*, size_t, size_t);
   alignas(8) std::byte body_[16] = {};
-  bool takes_strides_;
+  int64_t shortest_row_;
 };
+
+// One row of a tile. An input that repeats along it is a block of copies, which it never leaves.
+struct TileRow {
+  static constexpr size_t kBlock = 32;
+
+  std::array<const void*, TileLoop::kMostInputs> inputs;
+  std::array<size_t, TileLoop::kMostInputs> advances;  // 0 or 1.
+  void* output;
+};
+
+// `sizes` has those of each input's elements, and then the output's.
+void ForEachTileRow(const mlas::TileInput* inputs, void* output, size_t rows, size_t columns,
+                    std::span<const size_t> sizes, mlas::FunctionRef<void(const TileRow&)> body);
 
 template <typename Function, typename Result, typename... Arguments, size_t... kInput>
 TileLoop LoopOver(Function function, Result (Function::*)(Arguments...) const,
                   std::index_sequence<kInput...>) {
-  const auto body = [function](const mlas::TileInput* inputs, void* output, size_t, size_t count) {
-    const std::array sources = {inputs[kInput].data...};
-    mlas::ForManyElements(count, [=](size_t i) {
-      static_cast<Result*>(output)[i] =
-          function(static_cast<const Arguments*>(sources[kInput])[i]...);
+  const auto body = [function](const mlas::TileInput* inputs, void* output, size_t rows,
+                               size_t columns) {
+    static constexpr size_t kSizes[] = {sizeof(Arguments)..., sizeof(Result)};
+    ForEachTileRow(inputs, output, rows, columns, kSizes, [&](const TileRow& row) {
+      mlas::Vectorized([function, row, columns] {
+        mlas::ForEachBlock<TileRow::kBlock>(columns, [&](size_t first, size_t i) {
+          static_cast<Result*>(row.output)[first + i] = function(static_cast<const Arguments*>(
+              row.inputs[kInput])[first * row.advances[kInput] + i]...);
+        });
+      });
     });
   };
-  return {body, false};
+  return {body, TileLoop::kInPlainCode};
 }
 
 // The element types are those of the function: LoopOf<2>([](T a, T b) -> T { return a & b; }).

@@ -17,9 +17,10 @@ class KeyIndex {
   explicit KeyIndex(const Tensor& keys)
       : keys_(keys.ConvertedTo(Widened(keys.type()))),
         size_(keys.size()),
-        slots_(std::bit_ceil<size_t>(4 * size_ + 1), size_) {
-    for (int64_t position = 0; position < size_; ++position)
+        slots_(SlotCount(size_), size_) {
+    for (int64_t position = 0; position < size_; ++position) {
       slots_[SlotOf(keys_.data(), position)] = position;
+    }
   }
 
   // The type in which keys are looked up: strings, float64 or int64.
@@ -36,13 +37,19 @@ class KeyIndex {
   int64_t Find(const void* keys, int64_t index) const { return slots_[SlotOf(keys, index)]; }
 
  private:
-  size_t SlotOf(const void* keys, int64_t index) const {
+  // Every collision is a mispredicted branch, so a table that stays small is left nearly empty.
+  static size_t SlotCount(size_t keys) {
+    return std::bit_ceil(std::max(4 * keys + 1, std::min<size_t>(32 * keys, 2048)));
+  }
+
+  [[gnu::always_inline]] size_t SlotOf(const void* keys, int64_t index) const {
     const auto probe = [&](auto key_at) {
       const auto key = key_at(keys, index);
       const size_t mask = slots_.size() - 1;
       size_t slot = Hash()(key) & mask;
-      while (slots_[slot] != size_ && key_at(keys_.data(), slots_[slot]) != key)
+      while (slots_[slot] != size_ && key_at(keys_.data(), slots_[slot]) != key) {
         slot = (slot + 1) & mask;
+      }
       return slot;
     };
     if (type() == ElementType::kString) {
@@ -115,10 +122,12 @@ class LabelEncoder final : public Kernel {
     return DispatchWidth(values_.type(), [&]<typename T>() -> Call {
       return [this, size = binding.size(0)](const Frame& frame) {
         ParallelRanges(frame.workers(), size, kCostOfLookUp, [&](int64_t begin, int64_t end, int) {
+          const void* keys = frame.input(0);
+          T* output = frame.output<T>();
           for (int64_t i = begin; i < end; ++i) {
-            const int64_t position = index_.Find(frame.input(0), i);
-            frame.output<T>()[i] =
-                position < index_.size() ? values_.data<T>()[position] : *fallback_.data<T>();
+            const int64_t position = index_.Find(keys, i);
+            output[i] =
+                *(position < index_.size() ? values_.data<T>() + position : fallback_.data<T>());
           }
         });
       };

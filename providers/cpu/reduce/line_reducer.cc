@@ -22,8 +22,9 @@ template <typename T>
 T Identity(ReductionKind kind) {
   using Limits = std::numeric_limits<T>;
   if (kind == ReductionKind::kMin) return Limits::has_infinity ? Limits::infinity() : Limits::max();
-  if (kind == ReductionKind::kMax)
+  if (kind == ReductionKind::kMax) {
     return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  }
   return kind == ReductionKind::kProduct ? 1 : 0;
 }
 
@@ -31,8 +32,8 @@ T Identity(ReductionKind kind) {
 // joins two results.
 template <typename T, typename Fold>
 void WithStep(ReductionKind kind, const Fold& fold) {
-  const auto least = [](T result, T x, T) { return MinOrNan(result, x); };
-  const auto most = [](T result, T x, T) { return MaxOrNan(result, x); };
+  const auto least = [](T result, T x, T) { return MinOrNan(x, result); };
+  const auto most = [](T result, T x, T) { return MaxOrNan(x, result); };
   if (kind == ReductionKind::kMin) return fold(least, least);
   if (kind == ReductionKind::kMax) return fold(most, most);
 
@@ -99,6 +100,25 @@ void FoldColumns(const T* input, size_t stride, size_t rows, size_t columns, T i
   }
 }
 
+// A few columns would fill a sliver of a vector, so several rows of them pass for one.
+template <typename T, typename Step, typename Join>
+void FoldFewColumns(const T* input, size_t rows, size_t columns, T identity, T* results, Step step,
+                    Join join) {
+  constexpr size_t kRowsAtOnce = 16;
+  const size_t width = kRowsAtOnce * columns;
+  T wide[kMostColumns];
+  FoldColumns<T>(input, width, rows / kRowsAtOnce, width, identity, nullptr, wide, step);
+
+  const size_t done = rows / kRowsAtOnce * kRowsAtOnce;
+  for (size_t column = 0; column < columns; ++column) {
+    T result = identity;
+    for (size_t i = column; i < width; i += columns) result = join(result, wide[i], T{});
+    for (size_t row = done; row < rows; ++row)
+      result = step(result, input[row * columns + column], T{});
+    results[column] = result;
+  }
+}
+
 // The kernels of mlas/vector/reduce.h, for any type.
 template <typename T, bool kEachRow>
 void ReduceMatrix(ReductionKind kind, const void* matrix, size_t stride, size_t rows,
@@ -120,6 +140,8 @@ void ReduceMatrix(ReductionKind kind, const void* matrix, size_t stride, size_t 
             results[row] = FoldRow(input + row * stride, columns, identity,
                                    centers != nullptr ? centers[row] : T{}, step, join);
           }
+        } else if (stride == columns && columns <= kFewColumns && rows >= kManyRows && !centers) {
+          FoldFewColumns(input, rows, columns, identity, results, step, join);
         } else {
           FoldColumns(input, stride, rows, columns, identity, centers, results, step);
         }

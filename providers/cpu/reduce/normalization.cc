@@ -243,16 +243,20 @@ class GroupNormalization final : public Kernel {
       return image * per_line.strides[0] + (group * size + member) * per_line.strides[1];
     };
 
+    const auto average = [&](double sum) {
+      return size == 1 ? sum : sum / static_cast<double>(size);
+    };
+
     double mean = 0;
     for (int64_t member = 0; member < size; ++member) mean += terms.means[at(member)];
-    mean /= static_cast<double>(size);
+    mean = average(mean);
 
     double variance = 0;
     for (int64_t member = 0; member < size; ++member) {
       const double gap = terms.means[at(member)] - mean;
       variance += terms.scales[at(member)] + gap * gap;
     }
-    const double factor = 1 / std::sqrt(variance / static_cast<double>(size) + epsilon_);
+    const double factor = 1 / std::sqrt(average(variance) + epsilon_);
 
     for (int64_t member = 0; member < size; ++member) {
       const int64_t parameter = scales_whole_groups_ ? group : group * size + member;
@@ -345,11 +349,21 @@ class LpNormalization final : public Kernel {
     const Lines& lines = reducer.lines();
     reducer.Reduce(frame, power_ == 1 ? kSumOfMagnitudes : kSumOfSquares, frame.input(0), norms);
 
+    const T least = Limits::min() / Limits::epsilon();
+    const auto is_ordinary = [=](T sum) { return (sum >= least) & (sum <= Limits::max()); };
+    int32_t all_are_ordinary = 1;
+    mlas::ForEachElement(lines.count(),
+                         [&](size_t i) { all_are_ordinary &= is_ordinary(norms[i]); });
+    if (all_are_ordinary != 0) {
+      if (power_ == 2)
+        mlas::ForManyElements(lines.count(), [=](size_t i) { norms[i] = std::sqrt(norms[i]); });
+      return;
+    }
+
     for (int64_t line = 0; line < lines.count(); ++line) {
       T& norm = norms[line];
       if (power_ == 2) {
-        const bool is_in_range = norm >= Limits::min() / Limits::epsilon() && norm <= Limits::max();
-        norm = is_in_range ? std::sqrt(norm) : Hypotenuse(frame.input<T>(0), lines, line);
+        norm = is_ordinary(norm) ? std::sqrt(norm) : Hypotenuse(frame.input<T>(0), lines, line);
       }
       if (norm == 0) norm = 1;
     }

@@ -23,7 +23,14 @@ void FinishResults(Finish finish, T* results, int64_t count, int64_t line_size) 
   if constexpr (std::is_integral_v<T>) {
     using Wide = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;
     const auto size = static_cast<Wide>(std::max<int64_t>(line_size, 1));
-    if (finish == Finish::kAverage) update([=](T sum) { return sum / size; });
+    if (finish != Finish::kAverage) return;
+
+    // A division of 64-bit integers takes several times as long as one of float64.
+    update([=](T sum) -> T {
+      const auto real = static_cast<double>(sum);
+      return std::abs(real) < 0x1p52 ? static_cast<T>(real / static_cast<double>(size))
+                                     : sum / size;
+    });
   } else {
     if (finish == Finish::kAverage) update([=](T sum) { return sum / static_cast<T>(line_size); });
     if (finish == Finish::kRoot) update([](T sum) { return std::sqrt(sum); });
@@ -53,7 +60,9 @@ class Reduction : public Kernel {
     const Converter cut = type != output ? FindConverter(type, output) : nullptr;
 
     const Extents axes = *Axes(binding);
-    const Lines lines = ReadLines(binding, type, axes);
+    const bool folds_few_columns =
+        type != ElementType::kFloat32 && binding.size(0) >= kManyRows * binding.output_size();
+    const Lines lines = ReadLines(binding, type, axes, /*wants_vectors=*/!folds_few_columns);
     binding.Ignore(1);
     binding.WriteAs(0, output == ElementType::kBool ? ElementType::kUint8 : output);
     WritePerLine(binding, 0, lines, axes);

@@ -16,6 +16,9 @@ T LogAddExp(T a, T b) {
   return MaxOrNan(a, b) + std::log1p(std::exp(-gap));
 }
 
+// Each row is visited once, so a strip is wide enough for the prefetcher to follow.
+constexpr int64_t kStripColumns = 1024;
+
 enum class Total : uint8_t { kSum, kProduct, kLogSumExp };
 
 class RunningTotal final : public Kernel {
@@ -48,10 +51,11 @@ class RunningTotal final : public Kernel {
 
     return Dispatch<float, double, uint32_t, uint64_t>(arithmetic, [&]<typename T>() -> Call {
       return [=, this](const Frame& frame) {
-        ForEachLineBlock(frame.workers(), lines, 4, [&](const LineBlock& block) {
+        const auto scan = [&](const LineBlock& block) {
           Compute(frame.input<T>(0) + block.offset, frame.output<T>() + block.offset, lines,
                   block.line_count);
-        });
+        };
+        ForEachLineBlock(frame.workers(), lines, 4, scan, kStripColumns);
       };
     });
   }
@@ -93,15 +97,16 @@ class RunningTotal final : public Kernel {
       return;
     }
 
-    T totals[kMostColumns];
+    T totals[kStripColumns];
     std::fill_n(totals, count, identity);
     const auto scan = [=, totals = +totals, size = lines.size](auto is_exclusive) {
       mlas::Vectorized([=] {
         for (int64_t i = 0, at = first; i < size; ++i, at += step) {
+          const T* earlier = is_exclusive || i == 0 ? totals : output + at - step;
           mlas::ForEachElement(count, [=](size_t line) {
-            const T before = totals[line];
+            const T before = earlier[line];
             const T total = combine(before, input[at + line]);
-            totals[line] = total;
+            if (is_exclusive) totals[line] = total;
             output[at + line] = is_exclusive ? before : total;
           });
         }

@@ -62,7 +62,7 @@ class Softmax final : public Kernel {
         sum += power;
       }
 
-      const double log_sum = std::log(sum);
+      const double log_sum = logarithm_ ? std::log(sum) : 0;
       for (int64_t i = begin; i < end; i += step) {
         output[i] = logarithm_ ? output[i] - log_sum : output[i] / sum;
       }

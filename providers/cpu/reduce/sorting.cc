@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "base/threads/parallel.h"
+#include "cpu/common/line_layout.h"
 #include "cpu/tensor/element_copies.h"
+#include "mlas/runtime/loop.h"
 
 namespace ortolan::cpu {
 namespace {
@@ -114,6 +116,36 @@ bool AllFallShort(const T* block, T bound, bool seeks_largest) {
   return count == kBlockSize;
 }
 
+// The best element of each of `count` neighbouring lines, and its index.
+template <typename T, bool kSeeksLargest>
+void FindBest(const T* input, const Lines& lines, int64_t count, T* values, int64_t* indices) {
+  const auto precedes = [](T a, T b) {
+    return (a < b) | ((a == a) & (b != b));  // NOLINT(misc-redundant-expression)
+  };
+  const int64_t line_stride = lines.inner == 1 ? lines.size : 1;
+  T gathered[kMostColumns];
+
+  for (int64_t index = 0; index < lines.size; ++index) {
+    const T* row = input + index * lines.inner;
+    if (line_stride != 1) {
+      for (int64_t line = 0; line < count; ++line) gathered[line] = row[line * line_stride];
+      row = gathered;
+    }
+    if (index == 0) {
+      std::copy_n(row, count, values);
+      std::fill_n(indices, count, 0);
+      continue;
+    }
+    mlas::ForManyElements(count, [=](size_t line) {
+      const T x = row[line];
+      const T best = values[line];
+      const bool wins = kSeeksLargest ? precedes(best, x) : precedes(x, best);
+      values[line] = wins ? x : best;
+      indices[line] += (index - indices[line]) & -static_cast<int64_t>(wins);
+    });
+  }
+}
+
 // Results are always sorted, which "sorted=0" allows. Of equal elements the first ones win.
 class TopK final : public Kernel {
  public:
@@ -146,19 +178,40 @@ class TopK final : public Kernel {
     binding.WriteAs(0, OrderedType(binding.type(0)));
 
     const AxisOrder order = binding.order(0);
+    const AroundAxis input(binding.shape(0), binding.Axis(axis_), order);
+    const int64_t count = binding.constant(1)->Integer();
+    const bool has_many_lines =
+        input.inner >= kBlockSize ||
+        (input.size < 2 * kBlockSize && input.outer * input.inner >= kBlockSize);
+    if (count == 1 && has_many_lines) {
+      return DispatchOrdered(binding.type(0), [&]<typename T>() { return BindBest<T>(binding); });
+    }
+
+    // A few long columns are better turned into rows.
+    AxisOrder read = order;
+    if (input.inner < kBlockSize && input.size >= kLeastTurnedSize * count) {
+      const auto axis = std::ranges::find(read, binding.Axis(axis_));
+      std::rotate(axis, axis + 1, read.end());
+    }
+    return BindSelection(binding, read, count);
+  }
+
+ private:
+  static constexpr int64_t kCostPerElement = 8;
+  static constexpr int64_t kCostPerResult = 256;
+  static constexpr int64_t kLeastTurnedSize = 64;
+
+  Call BindSelection(Binding& binding, const AxisOrder& order, int64_t count) const {
     binding.ReadInOrder(0, order);
     for (const int output : {0, 1}) {
       if (binding.has_output(output)) binding.WriteInOrder(output, order);
     }
 
     const AroundAxis input(binding.shape(0), binding.Axis(axis_), order);
-    const int64_t count = binding.constant(1)->Integer();
     const Scratch buffer =
         binding.ReserveWorkerScratch(LeastEntries::BufferSize(count) * sizeof(Entry));
-    const bool takes_best = count == 1 && (input.inner > 1 || input.size < 2 * kBlockSize);
-    const auto select = DispatchOrdered(binding.type(0), [&]<typename T>() {
-      return takes_best ? &TopK::SelectBest<T> : &TopK::Select<T>;
-    });
+    const auto select =
+        DispatchOrdered(binding.type(0), [&]<typename T>() { return &TopK::Select<T>; });
 
     return [=, this](const Frame& frame) {
       const auto select_lines = [&](int64_t begin, int64_t end, int worker) {
@@ -171,25 +224,28 @@ class TopK final : public Kernel {
     };
   }
 
- private:
-  static constexpr int64_t kCostPerElement = 8;
-  static constexpr int64_t kCostPerResult = 256;
-
-  // Where no block can be ruled out, a pass without a branch is quicker.
+  // With k = 1 and no block to rule out, many lines advance side by side without a branch.
   template <typename T>
-  void SelectBest(const Frame& frame, AroundAxis input, int64_t line, int64_t /*count*/,
-                  Entry* /*buffer*/) const {
-    const int64_t outer = input.inner == 1 ? line : line / input.inner;
-    const T* elements = frame.input<T>(0) + outer * (input.size - 1) * input.inner + line;
+  Call BindBest(Binding& binding) const {
+    const Extents axes = {binding.Axis(axis_)};
+    const Lines lines = ReadLines(binding, kTypeOf<T>, axes);
+    for (const int output : {0, 1}) WritePerLine(binding, output, lines, axes);
 
-    Entry best = {kLargestKey, 0};
-    for (int64_t index = 0; index < input.size; ++index) {
-      const uint64_t key = KeyOf(elements[index * input.inner]) ^ flip_;
-      best.index += (index - best.index) & -static_cast<int64_t>(key < best.key);
-      best.key = std::min(best.key, key);
-    }
-    if (T* values = frame.output<T>(0)) values[line] = elements[best.index * input.inner];
-    if (auto* indices = frame.output<int64_t>(1)) indices[line] = best.index;
+    return [lines, flip = flip_](const Frame& frame) {
+      ForEachLineBlock(frame.workers(), lines, kCostPerElement, [&](const LineBlock& block) {
+        for (int64_t done = 0; done < block.line_count; done += kMostColumns) {
+          const int64_t first = block.first_line + done;
+          const int64_t count = std::min(block.line_count - done, kMostColumns);
+          T values[kMostColumns];
+          int64_t indices[kMostColumns];
+          const auto find = flip != 0 ? FindBest<T, true> : FindBest<T, false>;
+          find(frame.input<T>(0) + lines.start(first), lines, count, values, indices);
+
+          if (T* output = frame.output<T>(0)) std::copy_n(values, count, output + first);
+          if (auto* output = frame.output<int64_t>(1)) std::copy_n(indices, count, output + first);
+        }
+      });
+    };
   }
 
   template <typename T>

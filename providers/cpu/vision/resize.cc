@@ -149,7 +149,8 @@ template <typename T>
 class Interpolator {
  public:
   Interpolator(Binding& binding, Plan plan, float outside)
-      : plan_(std::move(plan)),
+      : whole_(plan),
+        plan_(std::move(plan)),
         outside_(outside),
         rounds_(!IsFloat(binding.type(0))),
         weights_(plan_.line.table.weights.begin(), plan_.line.table.weights.end()) {
@@ -158,6 +159,7 @@ class Interpolator {
         offsets_.push_back((first + tap) * plan_.pixel);
       }
     }
+    if (PaysToJoinLines()) JoinLines();
     for (const Level& level : plan_.outer) slots_ *= level.table.taps;
     cache_ =
         binding.ReserveWorkerScratch(ByteSize(kTypeOf<T>, Extents{slots_, plan_.output_line()}));
@@ -169,7 +171,7 @@ class Interpolator {
   void operator()(const Frame& frame) const {
     ParallelRanges(frame.workers(), plan_.lines(), plan_.output_line() * slots_,
                    [&](int64_t begin, int64_t end, int worker) { Run(frame, begin, end, worker); });
-    Extrapolate(plan_, outside_, frame.output<T>());
+    Extrapolate(whole_, outside_, frame.output<T>());
   }
 
  private:
@@ -180,6 +182,46 @@ class Interpolator {
     ptrdiff_t* offsets;
     T* weights;
   };
+
+  // Short lines take longer to reach than to compute.
+  bool PaysToJoinLines() const {
+    constexpr int64_t kTapsPerCall = 48;
+    constexpr int64_t kLargestTable = 8192;
+    if (plan_.outer.empty() || plan_.outer.back().table.weights.empty()) return false;
+
+    const Level& level = plan_.outer.back();
+    const int64_t line_taps = std::ssize(offsets_);
+    if (plan_.pixel != 1 || level.output * level.table.taps > kLargestTable / line_taps)
+      return false;
+
+    const int64_t fetches = std::min(level.input, level.output * level.table.taps);
+    return level.output * level.table.taps * line_taps <
+           fetches * (line_taps + kTapsPerCall) + level.output * kTapsPerCall;
+  }
+
+  // Makes one line of the innermost two axes, whose table has the taps of both.
+  void JoinLines() {
+    const Level& level = plan_.outer.back();
+    Level& line = plan_.line;
+    std::vector<ptrdiff_t> offsets;
+    std::vector<T> weights;
+    for (int64_t y = 0; y < level.output; ++y) {
+      for (int64_t x = 0; x < line.output; ++x) {
+        for (int64_t down = 0; down < level.table.taps; ++down) {
+          for (int64_t tap = x * line.table.taps; tap < (x + 1) * line.table.taps; ++tap) {
+            offsets.push_back((level.first(y) + down) * line.input + offsets_[tap]);
+            weights.push_back(level.table.weights[y * level.table.taps + down] * weights_[tap]);
+          }
+        }
+      }
+    }
+
+    offsets_ = std::move(offsets);
+    weights_ = std::move(weights);
+    line = {
+        level.input * line.input, level.output * line.output, {level.table.taps * line.table.taps}};
+    plan_.outer.pop_back();
+  }
 
   void Run(const Frame& frame, int64_t begin, int64_t end, int worker) const {
     const int64_t width = plan_.output_line();
@@ -243,7 +285,8 @@ class Interpolator {
   }
 
   const mlas::TapFunctions<T>* kernels_ = &mlas::TapsOf<T>();
-  Plan plan_;
+  Plan whole_;
+  Plan plan_;  // The same, unless lines were joined.
   T outside_;
   bool rounds_;
   std::vector<T> weights_;

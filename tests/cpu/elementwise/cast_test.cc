@@ -78,7 +78,8 @@ TEST(Convert, PacksNarrowElementsFromTheLowestBit) {
 
 TEST(Copy, PermutesAndConvertsElementsOfEveryWidth) {
   mlas::Workers workers;
-  for (const Extents& shape : {Extents{2, 3, 7, 150}, Extents{1, 70, 5, 33}}) {
+  for (const Extents& shape :
+       {Extents{2, 3, 7, 150}, Extents{1, 70, 5, 33}, Extents{2, 150, 4, 4}}) {
     for (const auto& [from, to] : {std::pair{kUint8, kUint8},
                                    {kInt16, kInt16},
                                    {kFloat32, kFloat32},

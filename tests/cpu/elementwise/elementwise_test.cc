@@ -256,6 +256,24 @@ TEST(Where, BroadcastsAllThreeInputsOfAnyType) {
                    Strings({2, 1}, {"a", "b"})));
 }
 
+TEST(Where, RepeatsElementsOfEveryWidthAlongLongRows) {
+  constexpr int64_t kColumns = 150;
+  const Tensor choice = Random({kColumns}, 1, 0, 2, kUint8).ConvertedTo(kBool);
+  for (const ElementType type : {kUint8, kInt16, kInt32, kFloat64, kComplex128}) {
+    const auto drawn = [&](const Extents& shape, int seed) {
+      const Tensor bytes =
+          Random({static_cast<int64_t>(ByteSize(type, shape))}, seed, 0, 64, kUint8);
+      return Tensor(type, shape, bytes.mutable_data(), bytes.storage());
+    };
+    const Tensor column = drawn({3, 1}, 2);
+    const Tensor one = drawn({}, 3);
+    const Tensor whole = Int64s({3, kColumns});
+    EXPECT_TRUE(Identical(
+        Apply("Where", {choice, column, one}),
+        Apply("Where", {choice, Apply("Expand", {column, whole}), Apply("Expand", {one, whole})})));
+  }
+}
+
 TEST(Clip, TakesTheLargestFiniteNumberForAnAbsentBound) {
   const double most = std::numeric_limits<float>::max();
   const Tensor x = Floats({2}, {-kInfinity, kInfinity});

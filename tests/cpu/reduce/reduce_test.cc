@@ -57,7 +57,7 @@ Tensor ScaledAndShifted(const Tensor& x, const Tensor& scale, const Tensor& shif
 }
 
 TEST(Reduce, TakesAnyAxesAndLinesLongerThanAChunk) {
-  for (const Extents& shape : {Extents{2, 3, 5}, Extents{130, 2, 131}}) {
+  for (const Extents& shape : {Extents{2, 3, 5}, Extents{130, 2, 131}, Extents{2, 1100, 3}}) {
     for (const Extents& axes : {Extents{0}, {1}, {2}, {0, 1}, {0, 2}, {1, 2}, {0, 1, 2}}) {
       for (const ElementType type : {kFloat32, kFloat64}) {
         const Tensor x = Random(shape, 1, 0, 2, type);
@@ -91,6 +91,22 @@ TEST(Reduce, ComputesEachKindInEachType) {
   }
   const Tensor large = Int64s({int64_t{1} << 60, 1});
   EXPECT_TRUE(Same(Apply("ReduceSum", {large}), Int64s({(int64_t{1} << 60) + 1})));
+}
+
+TEST(Reduce, FindsNanAnywhereInAFewLongColumns) {
+  for (const int row : {0, 17, 49}) {
+    Line elements(100, 1);
+    elements[2 * row] = kNan;
+    elements[2 * row + 1] = 2;
+    EXPECT_TRUE(Same(Apply("ReduceMax", {Numbers(kFloat64, {50, 2}, elements), Int64s({0})}),
+                     Numbers(kFloat64, {1, 2}, {kNan, 2})));
+  }
+}
+
+TEST(Reduce, AveragesLargeIntegersExactly) {
+  constexpr int64_t kLarge = (int64_t{1} << 60) + 1;
+  EXPECT_TRUE(Same(Apply("ReduceMean", {Int64s({2, 2}, {kLarge, kLarge, -3, -4}), Int64s({1})}),
+                   Int64s({2, 1}, {kLarge, -3})));
 }
 
 TEST(Reduce, GivesTheIdentityOfAnEmptyLine) {
@@ -184,6 +200,15 @@ TEST(RunningTotal, MayBeExclusiveOrReversed) {
                    Int64s({2, 3}, {6, 6, 3, -120, -30, -6})));
   EXPECT_TRUE(Near(Apply("LogCumSumExp", {Floats({3}, {-kInfinity, 500, 500})}, {.opset = 29}),
                    Floats({3}, {-kInfinity, 500, 500 + std::log(2)})));
+}
+
+TEST(RunningTotal, GoesDownManyColumns) {
+  const Tensor x = Random({3, 1100}, 1, -9, 9, kInt32);
+  const Tensor expected = MapLines(x, {0}, [](Line line) {
+    std::partial_sum(line.rbegin(), line.rend(), line.rbegin());
+    return line;
+  });
+  EXPECT_TRUE(Same(Apply("CumSum<reverse=1>", {x, Count(0)}), expected));
 }
 
 TEST(LayerNormalization, TakesAnyAxisAndAnyBroadcastOfTheScale) {

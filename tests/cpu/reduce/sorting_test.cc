@@ -40,6 +40,28 @@ TEST(TopK, FindsNanAndWhatFollowsItFarIntoARow) {
   EXPECT_TRUE(Same(TopIndices("TopK<largest=0>", Floats({100}, nans), 2), Int64s({70, 0})));
 }
 
+TEST(TopK, TheBestOfManyLinesIsTheFirstOfTheBestTwo) {
+  const std::vector<double> kinds = {NAN, -INFINITY, -0.0, 0.0, 1, INFINITY};
+  for (const Extents& shape :
+       {Extents{150, 3, 1}, {150, 9, 1}, {2, 4, 150}, {20, 5, 3}, {2, 200, 2}}) {
+    for (const ElementType type : {kFloat32, kFloat64, kInt32}) {
+      const Tensor picks = Random(shape, 1, 0, std::ssize(kinds), kInt64);
+      std::vector<double> elements;
+      for (const int64_t pick : picks.elements<int64_t>()) elements.push_back(kinds[pick]);
+      const Tensor x = Numbers(type, shape, elements);
+
+      for (const char* node : {"TopK<axis=1>", "TopK<axis=1, largest=0>"}) {
+        const Values one = RunNode(node, {x, Int64s({1})}, {.outputs = 2});
+        const Values two = RunNode(node, {x, Int64s({2})}, {.outputs = 2});
+        for (const int output : {0, 1}) {
+          EXPECT_TRUE(Same(one[output], Apply("Gather<axis=1>", {two[output], Int64s({0})})))
+              << node;
+        }
+      }
+    }
+  }
+}
+
 TEST(TopK, WorksOnAnyAxisAndKeepsEveryBit) {
   constexpr int64_t kLarge = int64_t{1} << 62;
   const Tensor input = Int64s({2, 2}, {kLarge, -1, kLarge + 1, -2});

@@ -42,6 +42,15 @@ TEST(Resize, InterpolatesARampExactlyAlongEveryAxis) {
                    Floats({3, 3, 5, 3}, expected)));
 }
 
+TEST(Resize, OfSmallPlanesEqualsOneAxisAfterTheOther) {
+  const Tensor x = Random({5, 12, 14}, 1);
+  for (const char* mode :
+       {R"(mode="linear")", R"(mode="cubic")", R"(mode="linear", antialias=1)"}) {
+    EXPECT_TRUE(Near(ResizeTo(mode, x, {5, 4, 3}),
+                     ResizeTo(mode, ResizeTo(mode, x, {5, 12, 3}), {5, 4, 3})));
+  }
+}
+
 TEST(Resize, AlignsCornersUnderAFractionalScale) {
   EXPECT_TRUE(Near(Apply(R"(Resize<mode="linear", coordinate_transformation_mode="align_corners">)",
                          {Iota({5}), {}, Floats({1}, {0.5})}),
