@@ -209,9 +209,9 @@ class Builder:
 
     def _model(self, nodes: Any, inputs: Any, outputs: Any) -> onnx.ModelProto:
         graph = helper.make_graph(nodes, "random", inputs, outputs)
-        return helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10
-        )
+        versions = {"": self.opset} | {node.domain: 1 for node in nodes if node.domain}
+        imports = [helper.make_opsetid(*each) for each in versions.items()]
+        return helper.make_model(graph, opset_imports=imports, ir_version=10)
 
     def _replay(self, inputs: list[np.ndarray], outputs: list[Tensor]) -> list[Any]:
         values = dict(self._values)

@@ -351,9 +351,10 @@ def padded_encoder(g: Builder) -> Tensor:
     """Layers under a mask of padding, of which only some tokens are read in the end."""
     batch, length, heads, depth = g.between(1, 3), g.between(2, 12), g.one_of(1, 2), 4
     x = g.input([batch, length, heads * depth])
-    ends = g.numbers.integers(usually(g, 1, 0), length + 1, [batch, 1])
-    is_real = np.arange(length) < ends
-    keep = g.input_of(usually(g, is_real, is_real[:, ::-1], np.roll(is_real, 2, 1)).copy())
+    keep = real_tokens(g, batch, length)
+    if g.chance(0.3):
+        x = linear(g, x, heads * depth)
+        keep = g.op("Expand", keep, g.op("Gather", g.op("Shape", x), g.ints([0, 1])))
     lowest = g.constant(g.one_of(-1e4, np.finfo(g.real).min, usually(g, -np.inf, -8)))
     mask = g.op("Unsqueeze", keep, g.ints(usually(g, [1, 2], [1, 3])))
 
@@ -372,6 +373,41 @@ def padded_encoder(g: Builder) -> Tensor:
         joined = g.op("Reshape", g.op("Transpose", mixed, perm=[0, 2, 1, 3]), g.ints([0, 0, -1]))
         x = activate(g, g.op("Add", linear(g, joined, heads * depth), x))
     return read_some_tokens(g, x, g.op("Unsqueeze", keep, g.ints([2])))
+
+
+def bundled_encoder(g: Builder) -> Tensor:
+    """The same in the operators that ONNX Runtime's optimizer writes."""
+    batch, length, heads = g.between(1, 3), g.between(2, 12), g.one_of(1, 2)
+    width = 4 * heads
+    x = g.input([batch, length, width])
+    keep = real_tokens(g, batch, length)
+    mask = g.op("Cast", keep, to=TensorProto.INT32)
+    ends = g.input_of(keep.array.sum(1, np.int32))
+    padding = g.one_of(mask, ends, usually(g, ends, g.op("Concat", ends, ends, axis=0), None))
+
+    def bundled(op: str, *inputs: Tensor | None, **attributes: Any) -> Tensor:
+        return g.op(op, *inputs, domain="com.microsoft", **attributes)
+
+    for _ in range(g.between(1, 2)):
+        options = {
+            "num_heads": heads,
+            "unidirectional": usually(g, 0, 1),
+            "mask_filter_value": g.one_of(-1e4, usually(g, -3e38, -8.0)),
+        }
+        if g.chance(0.7):
+            weights = g.weight([width, 3 * width], width**-0.5)
+            y = bundled("Attention", x, weights, g.weight([3 * width]), padding, **options)
+        else:
+            parts = [linear(g, x, width) for _ in range(3)]
+            y = bundled("MultiHeadAttention", *parts, None, padding, **options)
+        y = bundled(g.one_of("BiasGelu", "FastGelu"), linear(g, y, width, False), g.weight([width]))
+        x = bundled("SkipLayerNormalization", y, x, g.weight([width]), epsilon=1e-5)
+    return read_some_tokens(g, x, g.op("Unsqueeze", keep, g.ints([2])))
+
+
+def real_tokens(g: Builder, batch: int, length: int) -> Tensor:
+    is_real = np.arange(length) < g.numbers.integers(usually(g, 1, 0), length + 1, [batch, 1])
+    return g.input_of(usually(g, is_real, is_real[:, ::-1], np.roll(is_real, 2, 1)).copy())
 
 
 def read_some_tokens(g: Builder, x: Tensor, keep: Tensor) -> Tensor:

@@ -69,9 +69,10 @@ class LiveRows final : public Kernel {
  public:
   explicit LiveRows(const Node& node)
       : ranges_(node.Ints("ranges")),
-        kinds_(node.IntsIn("kinds", {0, 2})),
+        kinds_(node.IntsIn("kinds", {0, static_cast<int64_t>(mlas::MaskKind::kPenalize)})),
         fills_(node.Floats("fills").begin(), node.Floats("fills").end()),
-        attention_count_(node.IntIn("attentions", kNotNegative, 0)) {
+        attention_count_(node.IntIn("attentions", kNotNegative, 0)),
+        gain_(node.Float("gain", 1)) {
     if (ranges_.size() % 2 != 0 || kinds_.size() != fills_.size() ||
         kinds_.size() % mlas::kMostMasks != 0) {
       Fail("the attributes do not fit one another");
@@ -191,8 +192,10 @@ class LiveRows final : public Kernel {
   }
 
   // Whether a sequence's tokens are finite, and too small for their scores to outweigh the mask.
-  static bool AreModerate(const float* tokens, const Extents& shape, size_t batch, float level) {
-    const float most_mean_square = std::min(-level / 100, 1e8F);
+  bool AreModerate(const float* tokens, const Extents& shape, size_t batch, float level) const {
+    const float most_mean_square = std::min(-level / 100, 1e16F) / gain_;
+    if (!(most_mean_square >= 1)) return false;
+
     const size_t width = shape[2];
     for (size_t row = batch * shape[1]; row < (batch + 1) * shape[1]; ++row) {
       float squares = 0;
@@ -208,6 +211,7 @@ class LiveRows final : public Kernel {
   Extents kinds_;
   std::vector<float> fills_;
   size_t attention_count_;  // Their masks come before the weights of sums.
+  float gain_;              // Of a score over the tokens' mean square.
 };
 
 // Which sizes a view keeps is seldom provable at load, so it is checked here.

@@ -3,6 +3,7 @@
 
 #include "base/threads/parallel.h"
 #include "cpu/attention/cache.h"
+#include "cpu/attention/live_rows.h"
 #include "cpu/linear/projection.h"
 #include "mlas/vector/elementwise.h"
 
@@ -81,6 +82,8 @@ class MultiHead : public Kernel {
     const Cache values(binding, {ports_.past_value, ports_.present_value, sizes.batch, heads_,
                                  sizes.value_size, capacity, value_part});
     const AttentionRunner runner(binding, bound);
+    const bool skips_queries =
+        ReadRowChoice(binding, kMultiHeadQueryChoice, sizes.batch, sizes.queries);
 
     const bool has_bounds = binding.has_input(ports_.padding) && binding.rank(ports_.padding) == 1;
     const bool has_starts = has_bounds && binding.size(ports_.padding) == 2 * sizes.batch;
@@ -91,6 +94,7 @@ class MultiHead : public Kernel {
     return [=, ports = ports_](const Frame& frame, const std::array<ConstHeads, 3>& operands) {
       const auto growth = [&](int64_t) { return Cache::Growth{past, sizes.added_keys}; };
       mlas::Attention attention = bound;
+      if (skips_queries) attention.wanted_queries = frame.input<bool>(kMultiHeadQueryChoice);
       attention.query = operands[0];
       attention.key = keys.Append(frame, operands[1], growth);
       attention.value = values.Append(frame, operands[2], growth);

@@ -12,6 +12,7 @@ ORTOLAN_REWRITE("gather-quantized-rows", GatherQuantizedRows)
 ORTOLAN_REWRITE("dequantize-once", DequantizeOnce)
 
 // Spellings of one operator.
+ORTOLAN_REWRITE("unbundle", Unbundle)
 ORTOLAN_REWRITE("recognize-activations", RecognizeActivations)
 ORTOLAN_REWRITE("recognize-layer-normalization", RecognizeLayerNormalization)
 ORTOLAN_REWRITE("recognize-group-normalization", RecognizeGroupNormalization)

@@ -47,6 +47,18 @@ bool NormalizesEachRow(const Node& node, const RowDemand& demand) {
              std::max(demand.batch_axis, demand.token_axis);
 }
 
+bool AddsAndNormalizes(const Node& node) {
+  return IsOneOf(node, {"com.microsoft.SkipLayerNormalization",
+                        "com.microsoft.SkipSimplifiedLayerNormalization"});
+}
+
+// Whether an output has the rows of the node's first one.
+bool KeepsRowsIn(const Node& node, const Edge* output) {
+  constexpr int kSum = 3;
+  return node.op == "Split" || output == node.output() ||
+         (AddsAndNormalizes(node) && output == node.output(kSum));
+}
+
 // The axes along which a node cuts or joins. Nothing if it is no such node, or they are not known.
 std::optional<Extents> CutAxes(const Node& node) {
   std::optional<Extents> axes;
@@ -76,13 +88,16 @@ bool Reshapes(const Node& node) { return IsOneOf(node, {"Reshape", "Squeeze", "U
 RowDemands::RowDemands(const Graph& graph, bool heeds_masks) : heeds_masks_(heeds_masks) {
   const std::vector<Node*> nodes = graph.Nodes();
   for (const Node* node : nodes) {
-    const auto is_late = [&](const Edge* input) { return late_.contains(input); };
-    if (IsOneOf(*node, {"ortolan.Linear", "ortolan.Attention", "Attention"}) ||
-        std::ranges::any_of(node->inputs(), is_late)) {
+    const auto spread = [&](HashSet<const Edge*>& edges, bool starts_here) {
+      const auto is_in = [&](const Edge* input) { return edges.contains(input); };
+      if (!starts_here && std::ranges::none_of(node->inputs(), is_in)) return;
       for (const Edge* output : node->outputs()) {
-        if (output) late_.insert(output);
+        if (output) edges.insert(output);
       }
-    }
+    };
+    const bool attends = IsOneOf(*node, {"ortolan.Attention", "Attention", kMultiHeadAttention});
+    spread(attended_, attends);
+    spread(late_, attends || node->op == "ortolan.Linear");
   }
 
   for (const Edge* output : graph.outputs()) {
@@ -106,12 +121,11 @@ void RowDemands::Merge(const Edge* edge, RowDemand demand) {
 void RowDemands::Visit(const Node& node) {
   if (IsOneOf(node, {"Shape", "Size"})) return;
 
-  // Several outputs are the parts of a Split, or else are not known to have rows.
   std::optional<RowDemand> demand;
   for (const Edge* output : node.outputs()) {
     const auto found = edges_.find(output);
     if (found == edges_.end()) continue;
-    if (node.op != "Split" && output != node.output()) demand = RowDemand();
+    if (!KeepsRowsIn(node, output)) demand = RowDemand();
     demand = Either(demand.value_or(found->second), found->second);
   }
 
@@ -144,10 +158,13 @@ void RowDemands::Ask(const Node& node, size_t input, RowDemand demand) {
 bool RowDemands::PassOn(const Node& node, RowDemand demand) {
   if (!HoldsRows(node.input(0)) && !IsTameElementwise(node)) return false;
   if (IsOneOf(node, {"ortolan.Attention", "Attention"})) return PassThroughAttention(node, demand);
+  if (node.op == kMultiHeadAttention) return PassThroughMultiHead(node, demand);
 
-  if (node.op == "ortolan.Linear") {
+  const bool is_linear = node.op == "ortolan.Linear";
+  if (is_linear || (AddsAndNormalizes(node) && node.Float("epsilon", 1) > 0)) {
     if (node.output()->rank() != 3 || demand != RowDemand{demand.rows}) return false;
-    for (const size_t input : {0, 3}) Ask(node, input, demand);
+    const size_t residual = is_linear ? 3 : 1;
+    for (const size_t input : {size_t{0}, residual}) Ask(node, input, demand);
     return true;
   }
 
@@ -173,7 +190,7 @@ bool RowDemands::PassOn(const Node& node, RowDemand demand) {
   return true;
 }
 
-// A mask as it is known before the first layer, or null. Some models cut theirs to each layer's
+// A mask as it is known before the first attention, or null. Some models cut theirs to each layer's
 // keys.
 Edge* RowDemands::EarlyFormOf(Edge* mask) {
   Node* slice = late_.contains(mask) ? ProducerIf(mask, "Slice") : nullptr;
@@ -181,7 +198,7 @@ Edge* RowDemands::EarlyFormOf(Edge* mask) {
     if (std::ranges::count(mask_slices_, slice) == 0) mask_slices_.push_back(slice);
     mask = slice->input(0);
   }
-  return late_.contains(mask) ? nullptr : mask;
+  return attended_.contains(mask) ? nullptr : mask;
 }
 
 // Each query is a row. The keys are, as far as the masks show them.
@@ -200,13 +217,11 @@ bool RowDemands::PassThroughAttention(const Node& node, RowDemand demand) {
   // A window could leave a query with only such keys as its mask hides.
   const bool has_window = node.Flag("is_causal") || node.Int("left_window_size", -1) >= 0 ||
                           node.Int("right_window_size", -1) >= 0;
-  if (!heeds_masks_ || !node.input(3) || has_window) return true;
+  if (has_window) return true;
 
-  RowMask masks[mlas::kMostMasks];
+  std::array<RowMask, mlas::kMostMasks> masks;
   for (size_t index = 0; index < mlas::kMostMasks && node.input(3 + index); ++index) {
-    Edge* values = EarlyFormOf(node.input(3 + index));
-    if (!values || values->rank() < 0) return true;
-
+    Edge* values = node.input(3 + index);
     masks[index] = {values, node.Choice<MaskKind>(Message("mask", index), {"add", "keep", "drop"}),
                     node.Float(Message("fill", index), 0)};
     if (!is_fused && values->element() == ElementType::kBool) {
@@ -214,15 +229,51 @@ bool RowDemands::PassThroughAttention(const Node& node, RowDemand demand) {
     }
   }
 
-  bool is_known = false;
-  for (size_t first = 0; first < masks_.size(); first += mlas::kMostMasks) {
-    is_known |= std::equal(masks, std::end(masks), masks_.begin() + first);
+  if (TakeMasks(node, masks)) {
+    asked_[1] = {Rows::kLive, 0, is_fused ? 3 : rank - 2};
+    asked_[2] = {Rows::kLive, 0, rank - 2};
   }
-  if (!is_known && masks_.size() >= kMostReaders) return true;
-  if (!is_known) masks_.insert(masks_.end(), masks, std::end(masks));
+  return true;
+}
 
-  asked_[1] = {Rows::kLive, 0, is_fused ? 3 : rank - 2};
-  asked_[2] = {Rows::kLive, 0, rank - 2};
+bool RowDemands::PassThroughMultiHead(const Node& node, RowDemand demand) {
+  enum Input { kQuery, kKey, kValue, kPadding = 4, kScoreBias, kPast };
+  const auto has_tokens = [&](int input) {
+    return node.input(input) && node.input(input)->rank() == 3;
+  };
+  if (!has_tokens(kQuery) || !has_tokens(kKey) || !has_tokens(kValue) ||
+      node.inputs().size() > kPast || demand != RowDemand{demand.rows}) {
+    return false;
+  }
+  asked_[kQuery] = demand;
+
+  Edge* padding = node.input(kPadding);
+  const auto form =
+      padding && padding->rank() == 1 ? RowMask::Form::kLengths : RowMask::Form::kBatched;
+  const RowMask penalty = {padding, MaskKind::kPenalize, node.Float("mask_filter_value", -10000),
+                           form};
+  if (!node.Flag("unidirectional") && TakeMasks(node, {RowMask{node.input(kScoreBias)}, penalty})) {
+    asked_[kKey] = asked_[kValue] = {Rows::kLive};
+  }
+  return true;
+}
+
+// Returns whether the masks of one attention now count among those that show the live rows.
+bool RowDemands::TakeMasks(const Node& attention, std::array<RowMask, mlas::kMostMasks> masks) {
+  if (!heeds_masks_ || std::ranges::none_of(masks, &RowMask::values)) return false;
+
+  for (RowMask& mask : masks) {
+    if (!mask.values) continue;
+    mask.values = EarlyFormOf(mask.values);
+    if (!mask.values || mask.values->rank() < 0) return false;
+  }
+
+  score_gain_ = std::max(score_gain_, gains_.Of(attention));
+  for (size_t first = 0; first < masks_.size(); first += mlas::kMostMasks) {
+    if (std::equal(masks.begin(), masks.end(), masks_.begin() + first)) return true;
+  }
+  if (masks_.size() >= kMostReaders) return false;
+  masks_.insert(masks_.end(), masks.begin(), masks.end());
   return true;
 }
 
@@ -249,8 +300,9 @@ bool RowDemands::StartAtSelection(const Node& node) {
   } else {
     const std::optional<Extents> axes = CutAxes(node);
     const std::optional<Extents> ends = IntegersOf(node.input(2));
-    if (!axes || axes->size() != 1 || !ends || ends->size() != 1 || !TakesEveryStep(node))
+    if (!axes || axes->size() != 1 || !ends || ends->size() != 1 || !TakesEveryStep(node)) {
       return false;
+    }
     axis = axes->front();
     end = ends->front();
   }

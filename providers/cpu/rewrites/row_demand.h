@@ -2,9 +2,12 @@
 // one sequence, and it stays one through every operator that treats tokens apart.
 #pragma once
 
+#include <array>
+#include <string_view>
 #include <vector>
 
 #include "base/hash_table.h"
+#include "cpu/rewrites/score_gain.h"
 #include "graph/graph.h"
 #include "mlas/attention/attention.h"
 
@@ -28,9 +31,16 @@ struct RowDemand {
 struct RowMask {
   friend bool operator==(const RowMask&, const RowMask&) = default;
 
+  enum class Form : uint8_t {
+    kScores,   // It is broadcast against [batch, heads, queries, keys].
+    kBatched,  // [batch, keys] or [batch, queries, keys].
+    kLengths,  // [batch], with the number of keys that each sequence shows.
+  };
+
   Edge* values = nullptr;
   mlas::MaskKind kind = mlas::MaskKind::kAdd;
   float fill = 0;
+  Form form = Form::kScores;
 };
 
 class RowDemands {
@@ -47,6 +57,9 @@ class RowDemands {
   // The different masks of attention, whose keys are the live rows: kMostMasks for each.
   const std::vector<RowMask>& masks() const { return masks_; }
 
+  // The largest of those attentions' gains, and at least 1.
+  float score_gain() const { return score_gain_; }
+
   // Masks [batch, length, 1] under which a product or a Where reads rows.
   const std::vector<RowMask>& weights() const { return weights_; }
 
@@ -57,6 +70,8 @@ class RowDemands {
   void Visit(const Node& node);
   bool PassOn(const Node& node, RowDemand demand);
   bool PassThroughAttention(const Node& node, RowDemand demand);
+  bool PassThroughMultiHead(const Node& node, RowDemand demand);
+  bool TakeMasks(const Node& attention, std::array<RowMask, mlas::kMostMasks> masks);
   bool StartAtSelection(const Node& node);
   bool StartAtWeights(const Node& node);
   Edge* EarlyFormOf(Edge* mask);
@@ -66,16 +81,21 @@ class RowDemands {
   void Merge(const Edge* edge, RowDemand demand);
 
   bool heeds_masks_;
-  HashSet<const Edge*> late_;  // Those that depend on a layer.
+  HashSet<const Edge*> late_;      // Those that depend on a layer.
+  HashSet<const Edge*> attended_;  // Those that depend on attention.
   HashMap<const Edge*, RowDemand> edges_;
   HashMap<const Node*, RowDemand> nodes_;
   std::vector<RowDemand> asked_;  // Of each input of the node that is being visited.
 
   Extents ranges_;
   std::vector<RowMask> masks_;
+  ScoreGain gains_;
+  float score_gain_ = 1;
   std::vector<RowMask> weights_;
   std::vector<Node*> mask_slices_;
 };
+
+inline constexpr std::string_view kMultiHeadAttention = "com.microsoft.MultiHeadAttention";
 
 // Whether the node gives its input another shape, and leaves the elements in their order.
 bool Reshapes(const Node& node);

@@ -9,7 +9,9 @@
 //
 // Every shape stays as it was. The rows that are left out hold zeros.
 #include <algorithm>
+#include <optional>
 
+#include "cpu/attention/live_rows.h"
 #include "cpu/linear/matrix_product.h"
 #include "cpu/rewrites/row_demand.h"
 #include "optimize/rewrite.h"
@@ -17,14 +19,18 @@
 namespace ortolan::cpu {
 namespace {
 
-constexpr size_t kQueryChoiceInput = 3 + mlas::kMostMasks;
+// The position at which a node takes a choice of rows, if it can.
+std::optional<size_t> ChoiceInput(const Node& node) {
+  if (node.op == "ortolan.Linear") return MatrixProduct::kRowChoice;
+  if (node.op == "ortolan.Attention") return 3 + mlas::kMostMasks;
+  if (node.op == kMultiHeadAttention) return kMultiHeadQueryChoice;
+  return std::nullopt;
+}
 
 class RowSkipping {
  public:
   RowSkipping(Editor& editor, const RowDemands& demands)
-      : editor_(editor), graph_(editor.graph()), demands_(demands), nodes_(graph_.Nodes()) {
-    for (const Node* node : nodes_) positions_.emplace(node, positions_.size());
-  }
+      : editor_(editor), graph_(editor.graph()), demands_(demands), nodes_(graph_.Nodes()) {}
 
   bool Apply() {
     const std::vector<Edge*> live = AddChoice(Rows::kLive);
@@ -47,20 +53,23 @@ class RowSkipping {
   }
 
  private:
-  // Goes before the first layer that needs only these rows, whose input tells their number.
+  // Goes before the first layer that needs only these rows, whose input tells their number. A layer
+  // from whose shape a mask is made comes too early for that.
   std::vector<Edge*> AddChoice(Rows rows) {
-    const auto first = std::ranges::find_if(nodes_, [&](const Node* node) {
-      return node->op == "ortolan.Linear" && demands_.Of(*node).rows == rows;
-    });
     const bool is_live = rows == Rows::kLive;
+    if (is_live) FindMakersOfMasks();
+    const auto first = std::ranges::find_if(nodes_, [&](const Node* node) {
+      return node->op == "ortolan.Linear" && demands_.Of(*node).rows == rows &&
+             !makers_.contains(node);
+    });
     if (first == nodes_.end() || (is_live && demands_.masks().empty())) return {};
 
     editor_.MoveTo(**first);
     std::vector<RowMask> masks = is_live ? demands_.masks() : std::vector<RowMask>();
     const int64_t attentions = std::ssize(masks) / mlas::kMostMasks;
-    for (const RowMask& mask : masks) Hoist(mask.values, **first);
+    if (is_live) HoistMakers(**first);
+    for (RowMask& mask : masks) mask.values = AgainstScores(mask, (*first)->input(0));
     for (RowMask weights : is_live ? demands_.weights() : std::vector<RowMask>()) {
-      Hoist(weights.values, **first);
       Edge* keys = editor_.Add("Transpose", {weights.values}, {{"perm", Extents{0, 2, 1}}});
       weights.values = editor_.Add("Unsqueeze", {keys, editor_.Integers({1})});
       masks.push_back(weights);
@@ -80,40 +89,59 @@ class RowSkipping {
                                   {{"ranges", demands_.ranges()},
                                    {"kinds", kinds},
                                    {"fills", fills},
-                                   {"attentions", attentions}});
+                                   {"attentions", attentions},
+                                   {"gain", demands_.score_gain()}});
   }
 
-  // Has the value made before `layer`, on which it does not depend.
-  void Hoist(const Edge* value, Node& layer) {
-    const size_t limit = positions_.at(&layer);
-    std::vector<std::pair<size_t, Node*>> later;
-    for (std::vector pending = {value}; !pending.empty();) {
-      Node* producer = pending.back() ? pending.back()->producer() : nullptr;
+  void FindMakersOfMasks() {
+    std::vector<const Edge*> pending;
+    for (const auto* masks : {&demands_.masks(), &demands_.weights()}) {
+      for (const RowMask& mask : *masks) pending.push_back(mask.values);
+    }
+    while (!pending.empty()) {
+      const Node* producer = pending.back() ? pending.back()->producer() : nullptr;
       pending.pop_back();
-      if (!producer || positions_.at(producer) < limit) continue;
-
-      later.emplace_back(std::exchange(positions_.at(producer), limit - 1), producer);
+      if (!producer || !makers_.insert(producer).second) continue;
       pending.insert(pending.end(), producer->inputs().begin(), producer->inputs().end());
     }
+  }
 
-    std::ranges::sort(later);
-    for (const auto& [position, node] : later) graph_.MoveBefore(*node, &layer);
+  void HoistMakers(Node& layer) {
+    for (auto node = std::ranges::find(nodes_, &layer); node != nodes_.end(); ++node) {
+      if (makers_.contains(*node)) graph_.MoveBefore(**node, &layer);
+    }
+  }
+
+  Edge* AgainstScores(const RowMask& mask, Edge* tokens) {
+    if (!mask.values || mask.form == RowMask::Form::kScores) return mask.values;
+
+    const auto with_axes = [&](Edge* values, const Extents& axes) {
+      return editor_.Add("Unsqueeze", {values, editor_.Integers(axes)});
+    };
+    if (mask.form == RowMask::Form::kBatched) {
+      return with_axes(mask.values, mask.values->rank() == 2 ? Extents{1, 2} : Extents{1});
+    }
+
+    const auto number = [&](int value) { return editor_.Number(value, ElementType::kInt64); };
+    Edge* length = editor_.Add("Gather", {editor_.Add("Shape", {tokens}), number(1)});
+    Edge* ends = editor_.Add("CastLike", {mask.values, length});
+    return editor_.Add(
+        "Less", {editor_.Add("Range", {number(0), length, number(1)}), with_axes(ends, {1, 2, 3})});
   }
 
   void Restrict(Node& node, Edge* choice) {
     const auto is_thinned = [&](const Edge* edge) { return thinned_.contains(edge); };
     const bool reads_thinned = std::ranges::any_of(node.inputs(), is_thinned);
-    const bool is_linear = node.op == "ortolan.Linear";
+    if (makers_.contains(&node)) choice = nullptr;
 
     // A choice is made before the first layer that takes it.
-    if (choice && is_linear) in_use_.insert(choice);
-    const bool takes_choice =
-        in_use_.contains(choice) && (is_linear || node.op == "ortolan.Attention");
+    if (choice && node.op == "ortolan.Linear") in_use_.insert(choice);
+    const bool takes_choice = in_use_.contains(choice) && ChoiceInput(node);
     if (!takes_choice && !reads_thinned) return;
 
     if (takes_choice) {
       std::vector<Edge*> inputs = node.inputs();
-      inputs.resize(is_linear ? MatrixProduct::kRowChoice : kQueryChoiceInput);
+      inputs.resize(*ChoiceInput(node));
       inputs.push_back(choice);
       graph_.SetInputs(node, std::move(inputs));
     }
@@ -153,7 +181,7 @@ class RowSkipping {
   Graph& graph_;
   const RowDemands& demands_;
   std::vector<Node*> nodes_;
-  HashMap<const Node*, size_t> positions_;
+  HashSet<const Node*> makers_;  // Those on which a mask depends.
   HashSet<const Edge*> in_use_;
   HashSet<const Edge*> thinned_;  // Those that may lack rows.
 };

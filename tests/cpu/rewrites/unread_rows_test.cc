@@ -1,6 +1,7 @@
 // Layers leave out the rows that nothing reads, and no result shows it.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "execute/observer.h"
 #include "session/session.h"
@@ -46,6 +47,7 @@ ModelSetup Weights(SessionOptions session = {}) {
   for (const char* name : {"wq", "wk", "wv", "wo"}) {
     setup.constants.emplace_back(name, Random({kWidth, kWidth}, name[1], -0.5, 0.5));
   }
+  setup.constants.emplace_back("wqkv", Random({kWidth, 3 * kWidth}, 3, -0.5, 0.5));
   return setup;
 }
 
@@ -112,6 +114,18 @@ TEST(UnreadRows, PaddingThatCouldMatterIsComputed) {
   EXPECT_EQ(KeptRows(Encoder(kPooled), inputs), Extents{12 + 12 + 1});
 }
 
+TEST(UnreadRows, WeightsThatLetScoresOutweighTheMaskKeepThePadding) {
+  for (const char* weights : {"wk)", "gain)"}) {
+    std::string text = Encoder(kPooled);
+    text.replace(text.find(weights), std::strlen(weights), "large)");
+    text.insert(
+        text.find("h0 ="),
+        Message("factor = Constant<value_float=1e4>()   large = Mul(factor, ", weights, " "));
+    EXPECT_EQ(KeptRows(text, InputsOf(kPadded)), Extents{36}) << weights;
+    EXPECT_EQ(KeptRows(text, InputsOf(kPadded, -3e38)), Extents{18}) << weights;
+  }
+}
+
 TEST(UnreadRows, OutputsAndPlainSumsReadEveryRow) {
   EXPECT_EQ(KeptRows(Encoder("y = Identity(h2)"), InputsOf(kPadded)), Extents{});
   EXPECT_EQ(KeptRows(Encoder("y = GlobalMaxPool(h2)"), InputsOf(kPadded)), Extents{});
@@ -129,6 +143,30 @@ TEST(UnreadRows, AReshapeThatMovesRowsForbidsSkippingAny) {
   const Tensor x = Random({kBatch, kLength, kWidth}, 1);
   EXPECT_EQ(KeptRows(text, {x, Int64s({3, 12, 8})}), Extents{3});
   EXPECT_EQ(KeptRows(text, {x, Int64s({12, 3, 8})}), Extents{36});
+}
+
+TEST(UnreadRows, AMaskMayTakeItsShapeFromAnEarlyLayer) {
+  std::string text = Encoder(kFirstToken);
+  text.insert(text.find("hidden = Sub(one, keep)"),
+              "early = MatMul(x, wo)   sizes = Shape<end=2>(early)   ones = Expand(one, sizes) ");
+  text.replace(text.find("Sub(one,"), 8, "Sub(ones,");
+  text.replace(text.find("Identity(x)"), 11, "Identity(early)");
+  EXPECT_EQ(KeptRows(text, InputsOf(kPadded)), (Extents{18, 3}));
+}
+
+TEST(UnreadRows, BundledOperatorsSkipPaddingGivenAsAMaskOrAsLengths) {
+  for (const char* padding : {"mask", "lengths"}) {
+    const std::string text = Message(R"(g (float[B,L,8] x, float[B,L] keep, float[1] level) => (y) {
+      zero = Constant<value_int=0>()   axis = Constant<value_ints=[1]>()
+      mask = Cast<to=6>(keep)   lengths = ReduceSum<keepdims=0>(mask, axis)   padding = Identity()",
+                                     padding, R"()
+      a = com.microsoft.Attention<num_heads=2>(x, wqkv, , padding)
+      b = MatMul(a, wo)   c = com.microsoft.BiasGelu(b, gain)
+      d = com.microsoft.SkipLayerNormalization(c, x, gain)
+      e = com.microsoft.Attention<num_heads=2>(d, wqkv, , padding)
+      f = MatMul(e, wo)   y = Gather<axis=1>(f, zero) })");
+    EXPECT_EQ(KeptRows(text, InputsOf(kPadded)), (Extents{18, 3})) << padding;
+  }
 }
 
 TEST(UnreadRows, OnRequestOutputsHoldZerosForPadding) {
