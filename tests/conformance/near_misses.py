@@ -36,6 +36,7 @@ RECIPES: dict[str, Sequence[operators.Recipe]] = {
     "einsum-as-matmul": [operators.einsum],
     "transpose-without-reshapes": [patterns.transpose_between_reshapes],
     "attention": [patterns.attention],
+    "pointwise-before-resize": [patterns.enlarged_branches],
     "linear": [patterns.linear_block, patterns.gated_feed_forward],
     "affine-into-linear": [patterns.linear_block, patterns.rescaled_layer],
     "residual": [patterns.inverted_residual, patterns.linear_block],

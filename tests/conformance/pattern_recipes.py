@@ -347,6 +347,26 @@ def attention(g: Builder) -> Tensor:
 
 
 @recipe(2)
+def enlarged_branches(g: Builder) -> Tensor:
+    """A decoder's pointwise convolution over images of which some were enlarged."""
+    batch, height, width = g.between(1, 2), 4 * g.between(1, 2), 4 * g.between(1, 3)
+
+    def branch() -> Tensor:
+        factor, channels = g.one_of(1, 2, 2, 4), g.one_of(3, 24, 40)
+        x = g.input([batch, channels, height // factor, width // factor])
+        if factor == 1:
+            return x
+        scales = g.constant([1, 1, factor, factor], np.float32)
+        target = g.one_of([scales], [None, g.ints([batch, channels, height, width])])
+        return g.op("Resize", x, None, *target, mode=g.one_of("nearest", "linear", "cubic"))
+
+    parts = [branch() for _ in range(g.between(1, 3))]
+    x = g.op("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
+    filters = g.weight([size(g), x.shape[1], 1, 1], x.shape[1] ** -0.5)
+    bias = g.one_of(None, g.weight(filters.shape[:1]))
+    return activate(g, g.op("Conv", x, filters, bias, strides=usually(g, [1, 1], [2, 1])))
+
+
 def padded_encoder(g: Builder) -> Tensor:
     """Layers under a mask of padding, of which only some tokens are read in the end."""
     batch, length, heads, depth = g.between(1, 3), g.between(2, 12), g.one_of(1, 2), 4

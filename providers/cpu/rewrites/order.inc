@@ -25,6 +25,9 @@ ORTOLAN_REWRITE("einsum-as-matmul", EinsumAsMatMul)
 ORTOLAN_REWRITE("transpose-without-reshapes", TransposeWithoutReshapes)
 ORTOLAN_REWRITE("attention", FuseAttention)
 
+// Less arithmetic.
+ORTOLAN_REWRITE("pointwise-before-resize", ConvolveBeforeResize)
+
 // Products and convolutions take in the nodes around them.
 ORTOLAN_REWRITE("linear", MakeLinear)
 ORTOLAN_REWRITE("affine-into-linear", FoldAffineIntoLinear)
