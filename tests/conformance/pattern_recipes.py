@@ -450,6 +450,8 @@ def scaled_scores(g: Builder, query: Tensor, key: Tensor) -> Tensor:
     if g.chance():
         return g.op("MatMul", g.op("Mul", query, scale), g.op("Mul", key, scale))
     scores = g.op("MatMul", query, key)
+    if g.chance(0.2):
+        return commuted(g, "Mul", scores, g.weight([g.one_of(2, scores.shape[1]), 1, 1]))
     return g.op(g.one_of("Mul", "Div"), scores, usually(g, scale, g.weight(scores.shape[-1:])))
 
 

@@ -1,6 +1,7 @@
 // Attention as exporters write it out:
 //
-//   scores  = MatMul(query, key)                     with constant factors on any of the three
+//   scores  = MatMul(query, key)                     with constant factors on any of the three, and
+//                                                    on the scores one for each head
 //   capped  = Mul(Tanh(scores), cap)                 optional
 //   masked  = Add(capped, mask) or Where(mask, ...)  up to twice
 //   weights = Softmax(masked)
@@ -34,6 +35,7 @@ struct Mask {
 struct Scores {
   Node* product = nullptr;
   double scale = 1;
+  Edge* row_factors = nullptr;  // A constant that does not vary along the keys.
   double softcap = 0;
   std::vector<Mask> masks;
 };
@@ -88,12 +90,33 @@ Edge* BeforeScalings(Edge* edge, double& factor) {
   return edge;
 }
 
+// Cosine attention has a factor for each head, which can move to the query if that is short.
+bool AreRowFactors(const Edge* factors, const Node* product) {
+  constexpr int64_t kLongestQuery = 256;
+  if (!product || !factors->constant || factors->element() != ElementType::kFloat32 ||
+      !IsFloatOfRank(factors, 1) || !IsFloatOfRank(product->input(0), 2) ||
+      factors->constant.shape().back() != 1) {
+    return false;
+  }
+  const Tensor numbers = factors->constant.Aligned();
+  const Dim depth = product->input(0)->shape()->back();
+  return depth.known() && depth.value() <= kLongestQuery &&
+         std::ranges::all_of(numbers.elements<float>(), IsModerate);
+}
+
 std::optional<Scores> MatchUnmasked(Edge* edge) {
   Scores scores;
   edge = BeforeScalings(edge, scores.scale);
   if (const Node* tanh = Maker(edge, "Tanh"); tanh && scores.scale > 0) {
     scores.softcap = scores.scale;
     edge = BeforeScalings(tanh->input(0), scores.scale);
+  }
+
+  const Node* scaling = Maker(edge, "Mul");
+  for (size_t side = 0; scaling && !scores.row_factors && side < 2; ++side) {
+    if (!AreRowFactors(scaling->input(1 - side), Maker(scaling->input(side), "MatMul"))) continue;
+    scores.row_factors = scaling->input(1 - side);
+    edge = scaling->input(side);
   }
 
   scores.product = Maker(edge, "MatMul");
@@ -297,6 +320,7 @@ bool FuseAttention(Editor& editor, Node& node) {
   if (!IsModerate(scale)) return false;
 
   std::vector<Edge*> inputs = {product.input(0), product.input(1), value};
+  if (scores->row_factors) inputs[0] = editor.Add("Mul", {inputs[0], scores->row_factors});
   Attributes attributes = {{"scale", static_cast<float>(scale)},
                            {"softcap", static_cast<float>(scores->softcap)},
                            {"nan_to_zero", int64_t{has_guard}}};

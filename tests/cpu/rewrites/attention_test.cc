@@ -44,6 +44,18 @@ TEST(AttentionRewrite, TakesTheScaleFromWhereverItIs) {
   }
 }
 
+TEST(AttentionRewrite, TakesAFactorForEachHeadButNotOneForEachKey) {
+  const std::string text = Graph(
+      "a = MatMul(q, kt) s = Mul(factors, a) m = Add(s, mask) p = Softmax(m) y = MatMul(p, v)");
+  const auto is_fused_with = [&](const Tensor& factors) {
+    return IsFused(CheckRewrite(text, Inputs(Random({2, 1, 19, 19}, 4)),
+                                {.constants = {{"factors", factors}}}));
+  };
+  EXPECT_TRUE(is_fused_with(Floats({2, 1, 1}, {0.5, -3})));
+  EXPECT_FALSE(is_fused_with(Floats({2, 1, 1}, {0.5, 1e30})));
+  EXPECT_FALSE(is_fused_with(Random({19}, 5, 1, 2)));
+}
+
 TEST(AttentionRewrite, SeesThroughTheSoftmaxOfOldOpsets) {
   const std::string body =
       "s = MatMul(q, kt) m = Add(s, mask) p = Softmax<axis=3>(m) y = MatMul(p, v)";
