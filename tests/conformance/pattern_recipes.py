@@ -170,8 +170,8 @@ def spelled_activation(g: Builder, x: Tensor | None = None) -> Tensor:
 @recipe(3)
 def spelled_normalization(g: Builder) -> Tensor:
     x = g.pick(lambda tensor: tensor.rank > 1 and tensor.array.size > 0)
-    if g.chance(0.3):
-        x = commuted(g, "Add", x, operand_for(g, x))
+    if g.chance():
+        x = commuted(g, "Add", x, g.input(x.shape) if g.chance() else operand_for(g, x))
     axes = g.one_of([-1], [-1], [x.rank - 1], [-2, -1], [1])
     if g.chance(0.6):
         x = g.op("Sub", same(g, x), reduce(g, "ReduceMean", x, axes, usually(g, 1, 0)))
@@ -346,7 +346,7 @@ def attention(g: Builder) -> Tensor:
     return g.op("Reshape", mixed, g.ints([0, 0, -1]))
 
 
-@recipe(2)
+@recipe()
 def enlarged_branches(g: Builder) -> Tensor:
     """A decoder's pointwise convolution over images of which some were enlarged."""
     batch, height, width = g.between(1, 2), 4 * g.between(1, 2), 4 * g.between(1, 3)
@@ -362,11 +362,12 @@ def enlarged_branches(g: Builder) -> Tensor:
 
     parts = [branch() for _ in range(g.between(1, 3))]
     x = g.op("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
-    filters = g.weight([size(g), x.shape[1], 1, 1], x.shape[1] ** -0.5)
+    filters = g.weight([size(g), x.shape[1], 1, 1], 0.2)
     bias = g.one_of(None, g.weight(filters.shape[:1]))
     return activate(g, g.op("Conv", x, filters, bias, strides=usually(g, [1, 1], [2, 1])))
 
 
+@recipe(2)
 def padded_encoder(g: Builder) -> Tensor:
     """Layers under a mask of padding, of which only some tokens are read in the end."""
     batch, length, heads, depth = g.between(1, 3), g.between(2, 12), g.one_of(1, 2), 4

@@ -20,8 +20,8 @@ struct Level {
   int64_t output = 1;
   ResizeTable table;  // Empty if the axis is left as it is.
 
-  int64_t first(int64_t position) const {
-    return table.first.empty() ? position : table.first[position];
+  int64_t source(int64_t position, int64_t tap = 0) const {
+    return table.sources.empty() ? position : table.sources[position * table.taps + tap];
   }
 };
 
@@ -67,7 +67,7 @@ Plan MakePlan(const ResizeFilter& filter, std::span<const ResizeAxis> axes,
       plan.pixel *= axis.input;
       continue;
     }
-    if (!plan.line.table.first.empty()) plan.outer.push_back(std::move(plan.line));
+    if (!plan.line.table.sources.empty()) plan.outer.push_back(std::move(plan.line));
     if (plan.pixel > 1) plan.outer.push_back({plan.pixel, plan.pixel});
     plan.line = {axis.input, axis.output, filter.Tabulate(axis)};
     plan.pixel = 1;
@@ -94,7 +94,7 @@ void Extrapolate(const Plan& plan, T value, T* output) {
 
 template <typename T>
 void CopyNearest(const Plan& plan, const T* input, T* output, int64_t begin, int64_t end) {
-  const std::span<const int64_t> sources = plan.line.table.first;
+  const std::span<const int64_t> sources = plan.line.table.sources;
   const int64_t width = plan.output_line();
   Extents position = plan.PositionOf(begin);
   int64_t previous = -1;
@@ -103,7 +103,7 @@ void CopyNearest(const Plan& plan, const T* input, T* output, int64_t begin, int
     T* target = output + row * plan.line_stride();
     int64_t index = 0;
     for (size_t axis = 0; axis < position.size(); ++axis) {
-      index = index * plan.outer[axis].input + plan.outer[axis].first(position[axis]);
+      index = index * plan.outer[axis].input + plan.outer[axis].source(position[axis]);
     }
     const T* line = input + index * plan.input_line();
 
@@ -154,11 +154,7 @@ class Interpolator {
         outside_(outside),
         rounds_(!IsFloat(binding.type(0))),
         weights_(plan_.line.table.weights.begin(), plan_.line.table.weights.end()) {
-    for (const int64_t first : plan_.line.table.first) {
-      for (int64_t tap = 0; tap < plan_.line.table.taps; ++tap) {
-        offsets_.push_back((first + tap) * plan_.pixel);
-      }
-    }
+    for (const int64_t source : plan_.line.table.sources) offsets_.push_back(source * plan_.pixel);
     if (PaysToJoinLines()) JoinLines();
     for (const Level& level : plan_.outer) slots_ *= level.table.taps;
     cache_ =
@@ -209,7 +205,7 @@ class Interpolator {
       for (int64_t x = 0; x < line.output; ++x) {
         for (int64_t down = 0; down < level.table.taps; ++down) {
           for (int64_t tap = x * line.table.taps; tap < (x + 1) * line.table.taps; ++tap) {
-            offsets.push_back((level.first(y) + down) * line.input + offsets_[tap]);
+            offsets.push_back(level.source(y, down) * line.input + offsets_[tap]);
             weights.push_back(level.table.weights[y * level.table.taps + down] * weights_[tap]);
           }
         }
@@ -262,7 +258,7 @@ class Interpolator {
     const Level& level = plan_.outer[axis];
     const ResizeTable& table = level.table;
     for (int64_t tap = 0; tap < table.taps; ++tap) {
-      const int64_t source = level.first(position[axis]) + tap;
+      const int64_t source = level.source(position[axis], tap);
       const int64_t place = table.taps <= 2 ? source & (table.taps - 1) : source % table.taps;
       const double factor =
           table.weights.empty() ? 1 : table.weights[position[axis] * table.taps + tap];
@@ -342,7 +338,7 @@ class Resize final : public Kernel {
     const AxisOrder order = Order(binding);
     Plan plan = MakePlan(filter_, Geometry(binding), order);
     for (const int input : {kCrop, kScales, kSizes}) binding.Ignore(input);
-    if (plan.line.table.first.empty()) {
+    if (plan.line.table.sources.empty()) {
       binding.View(0, 0, binding.ReadStrided(0));
       return {};
     }

@@ -79,11 +79,11 @@ ResizeTable ResizeFilter::Tabulate(const ResizeAxis& axis) const {
   const int64_t last = axis.input - 1;
 
   ResizeTable table;
-  table.first.resize(axis.output);
   if (!is_nearest()) {
     table.taps = std::min(2 * radius, axis.input);
     table.weights.resize(ByteSize(ElementType::kUint8, Extents{axis.output, table.taps}));
   }
+  table.sources.resize(axis.output * table.taps);
 
   for (int64_t output = 0; output < axis.output; ++output) {
     const double source = Source(axis, output);
@@ -92,7 +92,8 @@ ResizeTable ResizeFilter::Tabulate(const ResizeAxis& axis) const {
       continue;
     }
     if (is_nearest()) {
-      table.first[output] = std::clamp(static_cast<int64_t>(Round(axis, source)), int64_t{0}, last);
+      table.sources[output] =
+          std::clamp(static_cast<int64_t>(Round(axis, source)), int64_t{0}, last);
       continue;
     }
 
@@ -110,7 +111,16 @@ ResizeTable ResizeFilter::Tabulate(const ResizeAxis& axis) const {
       total += weight;
     }
     for (double& weight : weights) weight /= total;
-    table.first[output] = first;
+
+    // That and a widened filter leave taps without a weight, through which no NaN may come.
+    int64_t low = start;
+    int64_t high = start + 2 * radius - 1;
+    while (width > 1 && low < high && Weight((low - source) / width) == 0) ++low;
+    while (width > 1 && low < high && Weight((high - source) / width) == 0) --high;
+    for (int64_t tap = 0; tap < table.taps; ++tap) {
+      table.sources[output * table.taps + tap] =
+          std::clamp(std::clamp(first + tap, low, high), int64_t{0}, last);
+    }
   }
   return table;
 }

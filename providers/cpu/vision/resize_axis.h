@@ -41,11 +41,11 @@ struct ResizeAxis {
   }
 };
 
-// Output `o` reads `taps` neighbouring inputs from `first[o]` on, all of them inside the axis.
+// Each output reads `taps` inputs inside the axis, which are neighbours or the same.
 struct ResizeTable {
   int64_t taps = 1;
-  std::vector<int64_t> first;
-  std::vector<double> weights;   // [output][tap]; empty for the nearest neighbour.
+  std::vector<int64_t> sources;  // [output][tap]
+  std::vector<double> weights;   // Likewise; empty for the nearest neighbour.
   std::vector<int64_t> outside;  // The outputs that take the extrapolation value instead.
 };
 

@@ -51,6 +51,15 @@ TEST(Resize, OfSmallPlanesEqualsOneAxisAfterTheOther) {
   }
 }
 
+TEST(Resize, SpreadsNanNoFartherThanItsWindowAtAnEdge) {
+  EXPECT_TRUE(Near(ResizeTo(R"(mode="linear")", Floats({3}, {1, kNan, 3}), {6}),
+                   Floats({6}, {1, kNan, kNan, kNan, kNan, 3})));
+  EXPECT_TRUE(Near(ResizeTo(R"(mode="cubic")", Floats({4}, {2, 2, 2, kNan}), {8}),
+                   Floats({8}, {2, 2, 2, kNan, kNan, kNan, kNan, kNan})));
+  EXPECT_TRUE(Near(ResizeTo(R"(mode="linear", antialias=1)", Floats({5}, {2, 2, kNan, 2, 2}), {4}),
+                   Floats({4}, {2, kNan, kNan, 2})));
+}
+
 TEST(Resize, AlignsCornersUnderAFractionalScale) {
   EXPECT_TRUE(Near(Apply(R"(Resize<mode="linear", coordinate_transformation_mode="align_corners">)",
                          {Iota({5}), {}, Floats({1}, {0.5})}),
