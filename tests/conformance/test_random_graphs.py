@@ -40,6 +40,8 @@ def is_undefined(node: onnx.NodeProto, inputs: Sequence[Value]) -> bool:
             return True
         case "Conv" | "ConvTranspose" if not is_finite(list(inputs[1:])):
             return True  # Padding may be multiplied or skipped.
+        case "Resize" if min(x.shape[2:], default=3) < 3 and np.isinf(x).any():
+            return get_node_attr_value(node, "mode") == b"cubic"  # Taps may be merged or not.
         case "DynamicQuantizeLinear" if not is_finite(x):
             return True
         case "Concat" | "ConcatFromSequence":
@@ -53,13 +55,15 @@ def is_undefined(node: onnx.NodeProto, inputs: Sequence[Value]) -> bool:
 def where_defined(model: onnx.ModelProto) -> Runner:
     """ONNX Runtime on one node, for the inputs on which the standard allows one answer."""
     run = official_runtime(model)
+    node = model.graph.node[0]
 
     def checked(inputs: Sequence[Value]) -> list[Value]:
-        if is_undefined(model.graph.node[0], inputs):
+        if is_undefined(node, inputs):
             raise Refused
 
         outputs = run(inputs)
-        if not is_finite(list(inputs)):
+        divides_halves = node.op_type == "QuantizeLinear" and inputs[0].dtype == np.float16
+        if divides_halves or not is_finite(list(inputs)):
             for first, second in zip(outputs, reference_evaluator(model)(inputs), strict=True):
                 if not isinstance(first, np.ndarray) or not is_close(ORDINARY, first, second, 30):
                     raise Refused

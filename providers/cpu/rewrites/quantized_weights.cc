@@ -2,6 +2,7 @@
 // and are expanded once where none can.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "base/copy/convert.h"
 #include "cpu/cpu_provider.h"
@@ -127,6 +128,12 @@ bool MultiplyByQuantizedWeights(Editor& editor, Node& node) {
   if (block_size < 16 || !std::has_single_bit<uint64_t>(block_size) || block_size > 8 * depth) {
     return false;
   }
+
+  // The kernels scale sums of weights, which hides a weight that would overflow on its own.
+  const Tensor numbers = scales.ConvertedTo(kFloat32);
+  const double largest_scale = LargestFinite(scales.type()) / (1 << BitsOf(codes.type()));
+  const auto is_tame = [&](float scale) { return std::abs(scale) <= largest_scale; };
+  if (!std::ranges::all_of(numbers.elements<float>(), is_tame)) return false;
 
   const int64_t blocks = (depth + block_size - 1) / block_size;
   Edge* product =

@@ -172,6 +172,16 @@ TEST(QuantizedWeights, TakeAnInputThatTheirCodesWouldOverflow) {
   EXPECT_TRUE(Same(y, Floats({1, 1}, {0x1p122})));
 }
 
+TEST(QuantizedWeights, OverflowOneByOne) {
+  for (const double scale : {1e38, kInfinity}) {
+    const TestModel model(
+        "g (float[1,32] x) => (y) { d = DequantizeLinear(w, s)  y = MatMul(x, d) }",
+        {.constants = {{"w", Numbers(kInt8, {32, 1}, std::vector<double>(32, 100))},
+                       {"s", Floats({}, {scale})}}});
+    EXPECT_TRUE(Same(model.Run({Iota({1, 32})})[0], Floats({1, 1}, {kNan}))) << scale;
+  }
+}
+
 TEST(QLinearAdd, KeepsAnOperandOfAFarSmallerScale) {
   const Tensor middle = Numbers(kUint8, {}, {128});
   const Tensor y =
