@@ -33,7 +33,7 @@ struct TapFunctions {
   void (*maximum)(const Taps<T>& taps);
 
   // These are null for integers. They add in the order of the taps.
-  void (*scaled_sum)(const Taps<T>& taps, T scale);
+  void (*divided_sum)(const Taps<T>& taps, size_t divisor);
   void (*weighted_sum)(const Taps<T>& taps);
 };
 

@@ -35,9 +35,18 @@ struct Maximum {
   }
 };
 
+// A product by the reciprocal would leave the mean of 41 ones below 1. Most divisors are powers of
+// two, for which it is exact.
 template <typename T>
-struct ScaledSum {
-  T scale;
+struct DividedSum {
+  explicit DividedSum(size_t count)
+      : divisor(static_cast<T>(count)),
+        reciprocal(1 / divisor),
+        is_power_of_two((count & (count - 1)) == 0) {}
+
+  T divisor;
+  T reciprocal;
+  bool is_power_of_two;
 
   T start() const { return 0; }
 
@@ -48,7 +57,7 @@ struct ScaledSum {
 
   template <typename Vector>
   Vector Finish(Vector sum) const {
-    return sum * scale;
+    return is_power_of_two ? sum * reciprocal : sum / divisor;
   }
 };
 
@@ -174,7 +183,9 @@ constexpr TapFunctions<T> Functions() {
   TapFunctions<T> functions = {};
   functions.maximum = [](const Taps<T>& taps) { Combine(taps, Maximum<T>{}); };
   if constexpr (std::is_floating_point_v<T>) {
-    functions.scaled_sum = [](const Taps<T>& taps, T scale) { Combine(taps, ScaledSum<T>{scale}); };
+    functions.divided_sum = [](const Taps<T>& taps, size_t divisor) {
+      Combine(taps, DividedSum<T>(divisor));
+    };
     functions.weighted_sum = [](const Taps<T>& taps) {
       const bool is_plane = taps.channels == 1 && taps.output_gap == 0 && taps.input_stride == 0;
       if (is_plane && taps.table_stride == taps.count) {

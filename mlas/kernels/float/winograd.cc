@@ -103,7 +103,7 @@ constexpr float kMostEnergyRatio = 32768;
 // The points of these rows and columns stand for all: each pixel enters one of them.
 template <typename F>
 constexpr bool IsWatched(size_t index) {
-  return index < 2 || index == F::kPoints - 1;
+  return index + 1 == F::kPoints || index < 2;
 }
 
 // The inputs under one piece of the filter.

@@ -110,8 +110,8 @@ class LiveRows final : public Kernel {
       }
 
       for (const int output : {kRead, kReal}) {
-        if (frame.output(output))
-          std::fill_n(frame.output<bool>(output), shape[0] * shape[1], true);
+        if (!frame.output(output)) continue;
+        std::fill_n(frame.output<bool>(output), shape[0] * shape[1], true);
       }
       for (int64_t batch = 0; fits && frame.may_skip_rows() && batch < shape[0]; ++batch) {
         Choose(frame, addressed, shape, batch);
@@ -162,7 +162,7 @@ class LiveRows final : public Kernel {
         return ceiling > mlas::kHidingLevel;
       });
     }
-    if (bool* real = frame.output<bool>(kReal)) std::ranges::copy(read, real + batch * length);
+    if (frame.output(kReal)) std::ranges::copy(read, frame.output<bool>(kReal) + batch * length);
 
     for (size_t index = 0; index < ranges_.size(); index += 2) {
       const auto place = [&](int64_t bound) {

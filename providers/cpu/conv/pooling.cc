@@ -301,9 +301,9 @@ class AveragePool final : public Pool {
     return Dispatch<float, double>(binding.ComputeInFloat(), [&]<typename T>() -> Call {
       const Sweep sweep(binding, window_, counts_padding_, /*may_leave_gaps=*/true);
       return [sweep](const Frame& frame) {
-        const auto scaled_sum = mlas::TapsOf<T>().scaled_sum;
+        const auto divided_sum = mlas::TapsOf<T>().divided_sum;
         sweep.Run<T>(frame, frame.input<T>(0), [&](const auto& taps, double divisor) {
-          scaled_sum(taps, static_cast<T>(1 / std::max(divisor, 1.0)));
+          divided_sum(taps, static_cast<size_t>(std::clamp<double>(divisor, 1, UINT32_MAX)));
         });
       };
     });
@@ -332,7 +332,7 @@ class LpPool final : public Pool {
       return [=, this](const Frame& frame) {
         Raise<T>(frame, frame.input<T>(0), frame.scratch<T>(powers), input_span, power_);
         sweep.Run<T>(frame, frame.scratch<T>(powers),
-                     [](const auto& taps, double) { mlas::TapsOf<T>().scaled_sum(taps, 1); });
+                     [](const auto& taps, double) { mlas::TapsOf<T>().divided_sum(taps, 1); });
         Raise<T>(frame, frame.output<T>(), frame.output<T>(), output_size, 1 / power_);
       };
     });

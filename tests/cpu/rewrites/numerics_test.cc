@@ -44,6 +44,16 @@ TEST(ScaleFolding, KeepsADivisionThatIsThenFloored) {
   EXPECT_TRUE(Same(y, Floats({1, 1}, {1})));
 }
 
+TEST(Averages, OfEqualWholeNumbersAreExact) {
+  for (const int64_t size : {7, 41, 47, 49}) {
+    const Tensor x = Apply("Expand", {Iota({1, 20, 1}), Int64s({1, 20, size})});
+    for (const std::string& node :
+         {Message("AveragePool<kernel_shape=[", size, "]>"), std::string("GlobalAveragePool")}) {
+      EXPECT_TRUE(Same(Apply(node, {x}), Iota({1, 20, 1}))) << node;
+    }
+  }
+}
+
 TEST(ScaleFolding, KeepsAShiftThatRounds) {
   const Tensor y = Result(R"(g (float[2,1] x) => (y) <float m = {12582912}> {
       p = MatMul(x, w)  a = Add(p, m)  y = Sub(a, m) })",

@@ -60,7 +60,7 @@ void CheckEveryRule(size_t channels, size_t step) {
   TapsOf<T>().maximum(taps);
   expect(-1000, [](double best, double x, double) { return std::max(best, x); });
   if constexpr (std::is_floating_point_v<T>) {
-    TapsOf<T>().scaled_sum(taps, 0.25);
+    TapsOf<T>().divided_sum(taps, 4);
     expect(0, [](double sum, double x, double) { return sum + x / 4; });
     TapsOf<T>().weighted_sum(taps);
     expect(0, [](double sum, double x, double weight) { return sum + x * weight; });
