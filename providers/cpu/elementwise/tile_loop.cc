@@ -51,7 +51,7 @@ void DivideAsFloats(const mlas::TileInput* inputs, void* output, size_t /*rows*/
 }
 
 // Without a call or a branch, so that it vectorizes.
-double TanhOf(double x) {
+[[gnu::always_inline]] inline double TanhOf(double x) {
   constexpr double kRounder = 0x1.8p52;
   constexpr double kLogOf2[] = {0x1.62e42fee00000p-1, 0x1.a39ef35793c76p-33};
   constexpr double kSaturated = 40;
