@@ -131,7 +131,7 @@ struct InFloats {
 
 struct InBytes {
   using Vector = Ints;
-  static constexpr int kRows = 4;
+  [[maybe_unused]] static constexpr int kRows = 4;
 
   MLAS_INLINE static Ints Everywhere(int value) { return RepeatByte(value); }
   MLAS_INLINE static Ints WithWeights(Ints others, int place, Floats weights) {
@@ -274,7 +274,8 @@ void Slide(const IntegerDepthwise& lines, size_t channel) {
 }
 
 // Less their zero points, weights may need nine bits.
-bool WeightsAreBytes(const IntegerDepthwise& lines, size_t channel, ptrdiff_t taps) {
+[[maybe_unused]] bool WeightsAreBytes(const IntegerDepthwise& lines, size_t channel,
+                                      ptrdiff_t taps) {
   Floats farthest = {};
   for (ptrdiff_t tap = 0; tap < taps; ++tap) {
     farthest = Max(farthest, Abs(Load(lines.filter + tap * lines.channels + channel) + 0.5F));
