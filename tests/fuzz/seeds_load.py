@@ -145,7 +145,7 @@ def inside_a_body(model: ModelProto) -> None:
 
 def write(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    patterns = [random_graph(seed, Counter())[0] for seed in range(RANDOM_GRAPHS)]
+    patterns = [random_graph(seed, Counter()).model for seed in range(RANDOM_GRAPHS)]
 
     for number, model in enumerate([*written(), *patterns, *from_suite()]):
         if model.ByteSize() > MOST_BYTES:

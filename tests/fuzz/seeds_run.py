@@ -58,9 +58,10 @@ def _written() -> Iterator[Example]:
 def _random() -> Iterator[Example]:
     """These hold the patterns that rewrites turn into fused kernels."""
     for seed in range(RANDOM_GRAPHS):
-        model, data_sets = random_graph(seed, Counter())
+        built = random_graph(seed, Counter())
+        model = built.model
         names = [port.name for port in model.graph.input]
-        values = dict(zip(names, data_sets[0].inputs, strict=False))
+        values = dict(zip(names, built.data_sets[0].inputs, strict=False))
         values |= {item.name: numpy_helper.to_array(item) for item in model.graph.initializer}
         yield model.graph, model.opset_import[0].version, values
 
