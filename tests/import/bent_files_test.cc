@@ -13,6 +13,14 @@ TEST(BentFiles, JoinAnEmptyPartOfOtherSizes) {
       Same(Apply("Concat<axis=0>", {Iota({0, 0}), Iota({2, 3}), Iota({0, 7})}), Iota({2, 3})));
 }
 
+TEST(BentFiles, InferNoSizeFromAPartThatMayBeEmpty) {
+  for (const char* second : {"float[2,K] b", "float[M,K] b"}) {
+    const std::string text =
+        Message("g (float[N,3] a, ", second, ") => (y) { c = Concat<axis=0>(a, b)  y = Shape(c) }");
+    EXPECT_TRUE(Same(RunText(text, {Iota({0, 3}), Iota({2, 5})}), Int64s({2, 5}))) << second;
+  }
+}
+
 TEST(BentFiles, BreakALoopThatHasNoConditionInput) {
   const std::string text = R"(g (int64[1] most) => (y) <int64 zero = {0}, int64 two = {2}> {
       y = Loop(most, "", zero) <body = b (int64 i, bool go, int64 last) => (bool on, int64 next) {

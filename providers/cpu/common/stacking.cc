@@ -19,6 +19,12 @@ Extents ShapeOfNoParts(const ValueType& part_type, int64_t axis) {
   return shape;
 }
 
+// Only a part that certainly adds something binds the result to its size.
+Dim CommonSize(Dim first, bool first_binds, Dim second, bool second_binds) {
+  if (first_binds && !(second_binds && second.known())) return first;
+  return second_binds || first == second ? second : Dim::Opaque('c', first, second);
+}
+
 }  // namespace
 
 Tensor Unstack(const Tensor& tensor, int axis, int64_t index, mlas::Workers& workers) {
@@ -85,7 +91,7 @@ bool AppendShape(Shape& whole, const Shape& part, int axis) {
   Shape joined = whole;
   for (int other = 0; other < std::ssize(whole); ++other) {
     if (other != axis && Differ(whole[other], part[other])) return false;
-    if (part[other].known()) joined[other] = part[other];
+    joined[other] = CommonSize(whole[other], whole[axis].known(), part[other], part[axis].known());
   }
   joined[axis] = whole[axis] + part[axis];
   whole = std::move(joined);
