@@ -30,7 +30,7 @@ def on_one_model(match: re.Match) -> str:
 
 # Fills in placeholders, and shortens long commands in ways that keep each of their options.
 EDITS = [
-    (r"--graphs \d+", "--graphs 20"),
+    (r"--(graphs|misses) \d+", r"--\1 40"),
     (r"\[NAME\.\.\.\]", "mlp"),
     (r"(python -m tools\.(?:bench|models check))(?= |$)(.*)", on_one_model),
     (r"tools\.bench\.scaling", r"\g<0> --form weights"),

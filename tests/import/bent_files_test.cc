@@ -14,7 +14,7 @@ TEST(BentFiles, JoinAnEmptyPartOfOtherSizes) {
 }
 
 TEST(BentFiles, InferNoSizeFromAPartThatMayBeEmpty) {
-  for (const char* second : {"float[2,K] b", "float[M,K] b"}) {
+  for (const char* second : {"float[2,K] b", "float[M,K] b", "float[M,5] b"}) {
     const std::string text =
         Message("g (float[N,3] a, ", second, ") => (y) { c = Concat<axis=0>(a, b)  y = Shape(c) }");
     EXPECT_TRUE(Same(RunText(text, {Iota({0, 3}), Iota({2, 5})}), Int64s({2, 5}))) << second;

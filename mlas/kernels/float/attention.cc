@@ -45,13 +45,31 @@ MLAS_INLINE Floats Dots(const float* query, const float* key, ptrdiff_t stride, 
   return sums[0];
 }
 
+// For the second attempt, since a product may overflow only before it is scaled.
+Floats ScaledDots(const float* query, float scale, const float* key, ptrdiff_t stride, size_t count,
+                  size_t size) {
+  Floats dots = {};
+  for (size_t k = 0; k < Smaller(count, kLanes); ++k, key += stride) {
+    Floats sums = {};
+    for (size_t i = 0; i < size; i += kLanes) {
+      sums = MultiplyAdd(LoadUpTo(query + i, size - i) * scale, LoadUpTo(key + i, size - i), sums);
+    }
+    dots[k] = SumOfLanes(sums)[0];
+  }
+  return dots;
+}
+
 void Score(const Attention& attention, const AttentionTile& tile, size_t first, size_t end) {
   const ptrdiff_t stride = tile.key_stride;
   for (size_t k = first; k < end; k += kLanes) {
     const float* key = tile.keys + static_cast<ptrdiff_t>(k) * stride;
     for (size_t r = 0; r < tile.row_count; ++r) {
-      const Floats dots = Dots(tile.rows[r].query, key, stride, end - k, attention.key_size);
-      StoreUpTo(tile.scratch + r * attention.keys + k, dots * attention.scale, end - k);
+      const float* query = tile.rows[r].query;
+      const size_t size = attention.key_size;
+      const Floats scores = tile.shrink == 1
+                                ? Dots(query, key, stride, end - k, size) * attention.scale
+                                : ScaledDots(query, attention.scale, key, stride, end - k, size);
+      StoreUpTo(tile.scratch + r * attention.keys + k, scores, end - k);
     }
   }
 }

@@ -88,9 +88,10 @@ bool AppendShape(Shape& whole, const Shape& part, int axis) {
     return true;
   }
 
+  const bool both_bind = whole[axis].known() && part[axis].known();
   Shape joined = whole;
   for (int other = 0; other < std::ssize(whole); ++other) {
-    if (other != axis && Differ(whole[other], part[other])) return false;
+    if (other != axis && both_bind && Differ(whole[other], part[other])) return false;
     joined[other] = CommonSize(whole[other], whole[axis].known(), part[other], part[axis].known());
   }
   joined[axis] = whole[axis] + part[axis];

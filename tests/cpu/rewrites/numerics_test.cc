@@ -107,6 +107,14 @@ TEST(AttentionRewrite, AveragesLargeValuesWithoutOverflow) {
   }
 }
 
+TEST(AttentionRewrite, ScalesAQueryBeforeItsProductOverflows) {
+  const TestModel model(R"(g (float[1,1] q, float[1,2] k, float[2,1] v) => (y) <float s = {0.25}> {
+    a = Mul(q, s)  b = MatMul(a, k)  p = Softmax(b)  y = MatMul(p, v) })");
+  EXPECT_TRUE(
+      Near(model.Run({Floats({1, 1}, {2}), Floats({1, 2}, {1, 3e38}), Floats({2, 1}, {5, 7})})[0],
+           Floats({1, 1}, {7})));
+}
+
 TEST(AttentionRewrite, MultipliesAnInfiniteValueByAWeightOfZero) {
   Tensor values = Random({1, 2, 2, 4}, 3);
   values.mutable_data<float>()[1] = INFINITY;
