@@ -29,9 +29,9 @@ def test_everything_is_there(package):
     assert notices >= {"onnx", "protobuf", "abseil", "re2", "cpuinfo", "eigen", "nlohmann_json"}
 
 
-def test_the_library_is_stripped_and_at_most_8_mb(package):
+def test_the_library_is_stripped_and_small(package):
     assert ".symtab" not in run(package.binary("readelf"), "--sections", package.library)
-    assert package.library.stat().st_size <= 8_000_000
+    assert package.library.stat().st_size <= (7_000_000 if package.arch == "aarch64" else 8_000_000)
 
 
 def test_the_binaries_need_glibc_2_28_and_no_folder(package):

@@ -66,12 +66,16 @@ float ScoreGain::SizeOfResult(const Node& node, int depth) {
     const float gain = input(1) * RootOfWidth(*node.input(0));
     return input(0) * gain + sum_from(2);
   }
-  if (node.op.ends_with("Normalization"))
-    return sum_from(node.op.find("Skip") == std::string::npos ? 1 : 2);
+
+  // Only its scale and shift count, which follow the one or two values that it normalizes.
+  if (node.op.ends_with("Normalization")) {
+    return sum_from(node.op.starts_with("com.microsoft.Skip") ? 2 : 1);
+  }
   if (node.op.ends_with("Attention")) return input(2);
   if (node.op == "Mul") return input(0) * input(1);
-  if (node.op == "Div")
+  if (node.op == "Div") {
     return input(0) / static_cast<float>(std::abs(ScalarOf(node.input(1)).value_or(1)));
+  }
   if (node.op == "Add" || node.op == "Sub" || node.op == "Sum") return sum_from(0);
 
   // Tables and positions come before the first layer, whose tokens a run measures.
