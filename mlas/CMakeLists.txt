@@ -29,6 +29,14 @@ function(mlas_add_integer_kernels target isa base)
     MLAS_BYTES_HEADER="mlas/arch/${base}/bytes.h")
 endfunction()
 
+# mlas_add_narrow_kernels(<instruction set> <the set that it extends> <folder of its inner loops>
+#                         [<flag>...])
+function(mlas_add_narrow_kernels isa base loops)
+  mlas_compile(ortolan_mlas ${isa}_narrow ${isa} ${base} kernels/narrow/*.cc ${ARGN} -fwrapv)
+  target_compile_definitions(ortolan_mlas_${isa}_narrow PRIVATE MLAS_BASE_ISA=${base}
+    MLAS_BYTES_HEADER="mlas/arch/${base}/bytes.h" MLAS_STEPS_HEADER="mlas/arch/${loops}/narrow_steps.h")
+endfunction()
+
 # mlas_add_kernels(<target> <instruction set> [<flag>...])
 function(mlas_add_kernels target isa)
   mlas_compile(${target} ${isa} ${isa} ${isa} kernels/float/*.cc ${ARGN})
@@ -45,6 +53,10 @@ if(ORTOLAN_TARGET_ARCH STREQUAL "x86_64")
   mlas_compile(ortolan_mlas avx512_paired avx512 avx512 kernels/paired/*.cc ${avx512_flags})
   mlas_add_integer_kernels(ortolan_mlas avxvnni avx2 ${avx2_flags} -mavxvnni)
   mlas_add_integer_kernels(ortolan_mlas avx512vnni avx512 ${avx512_flags} -mavx512vnni)
+  mlas_add_narrow_kernels(avx2 avx2 avx2 ${avx2_flags})
+  mlas_add_narrow_kernels(avxvnni avx2 avx2 ${avx2_flags} -mavxvnni)
+  mlas_add_narrow_kernels(avx512 avx512 avx2 ${avx512_flags})
+  mlas_add_narrow_kernels(avx512vnni avx512 avx2 ${avx512_flags} -mavx512vnni)
 elseif(ORTOLAN_TARGET_ARCH STREQUAL "aarch64")
   # GCC's first scheduling pass hoists loads until the accumulators spill.
   set(neon_flags $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
@@ -52,7 +64,9 @@ elseif(ORTOLAN_TARGET_ARCH STREQUAL "aarch64")
   mlas_add_integer_kernels(ortolan_mlas neondot neon ${neon_flags} -march=armv8.2-a+dotprod)
   mlas_add_integer_kernels(ortolan_mlas neoni8mm neon ${neon_flags} -march=armv8.2-a+dotprod+i8mm)
   mlas_compile(ortolan_mlas neonhalf neonhalf neon arch/neonhalf/*.cc ${neon_flags}
-    -march=armv8.2-a+fp16)
+    -march=armv8.2-a+fp16 -DMLAS_BASE_ISA=neon)
+  mlas_add_narrow_kernels(neondot neon neon ${neon_flags} -march=armv8.2-a+dotprod)
+  mlas_add_narrow_kernels(neoni8mm neon neon ${neon_flags} -march=armv8.2-a+dotprod+i8mm)
 elseif(ORTOLAN_TARGET_ARCH STREQUAL "arm")
   # This NEON flushes subnormal numbers, so GCC uses it for operators on vectors only under the first
   # flag. The others take back the rest of what that flag allows.

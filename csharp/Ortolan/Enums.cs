@@ -86,3 +86,12 @@ public enum OrtLoggingLevel
     ORT_LOGGING_LEVEL_ERROR = 3,
     ORT_LOGGING_LEVEL_FATAL = 4,
 }
+
+/// <summary>How far the arithmetic may go: float32, or 16- or 8-bit products.</summary>
+public enum Precision
+{
+    Strict,
+    Default,
+    Fast,
+    Fastest,
+}

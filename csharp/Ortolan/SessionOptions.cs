@@ -11,6 +11,7 @@ public sealed unsafe class SessionOptions : IDisposable
     private int interOpNumThreads;
     private GraphOptimizationLevel graphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL;
     private string optimizedModelFilePath = "";
+    private Precision precision = Precision.Default;
     private string logId = "";
     private OrtLoggingLevel logSeverityLevel = OrtLoggingLevel.ORT_LOGGING_LEVEL_WARNING;
     private bool enableProfiling;
@@ -51,6 +52,24 @@ public sealed unsafe class SessionOptions : IDisposable
         {
             Check(Api.SetSessionGraphOptimizationLevel(Handle, value));
             graphOptimizationLevel = value;
+        }
+    }
+
+    /// <summary>How far the arithmetic may go. Until it is set, ORTOLAN_PRECISION decides.</summary>
+    public Precision Precision
+    {
+        get => precision;
+        set
+        {
+            AddSessionConfigEntry("ortolan.precision", value switch
+            {
+                Precision.Strict => "strict",
+                Precision.Default => "default",
+                Precision.Fast => "fast",
+                Precision.Fastest => "fastest",
+                _ => throw new ArgumentOutOfRangeException(nameof(value), value, "The choices are Strict, Default, Fast and Fastest."),
+            });
+            precision = value;
         }
     }
 

@@ -13,7 +13,7 @@
 
 /** The newest version of the table. Each version only appends slots, and members of structs that
  *  the library fills and passes one at a time. */
-#define ORTOLAN_API_VERSION 1
+#define ORTOLAN_API_VERSION 2
 
 #ifdef __cplusplus
 extern "C" {
@@ -69,6 +69,10 @@ typedef struct OrtolanCall {
   size_t arena_bytes; /**< Of the segment of the plan that the call is in. */
   int64_t start_ns;   /**< On CLOCK_MONOTONIC. */
   int64_t end_ns;
+
+  /** Since version 2. The type that its products multiply: "float32", "float16", "int16" or "int8".
+   */
+  const char* arithmetic;
 } OrtolanCall;
 
 /** Called after each step, on the thread that started the run. A control-flow node is reported
@@ -117,6 +121,14 @@ typedef struct OrtolanApi {
   /** How a session's graph was partitioned. */
   OrtStatus* (*GetVerdictCount)(const OrtSession* session, size_t* out);
   OrtStatus* (*GetVerdict)(const OrtSession* session, size_t index, OrtolanVerdict* out);
+
+  /** Since version 2. MeasurePeak for one of the names in OrtolanCall. It gives 0 if the engine
+   * does not multiply in that type on this CPU. */
+  OrtStatus* (*MeasurePeakOf)(const char* arithmetic, double seconds, double* out);
+
+  /** Since version 2. The narrowest of those names that a session with these options would multiply
+   *  float32 weights in, on this CPU. The string lasts. */
+  OrtStatus* (*GetArithmetic)(const OrtSessionOptions* options, const char** out);
 } OrtolanApi;
 
 /** Returns null if the library is older than `version`. */

@@ -275,6 +275,9 @@ class SessionOptions {
                size_t{0});
   }
 
+  // How far the arithmetic may go: "strict", "default", "fast" or "fastest".
+  SessionOptions& Precision(const std::string& name) { return Config("ortolan.precision", name); }
+
   SessionOptions& Config(const std::string& key, const std::string& value) {
     return Set(api_->AddSessionConfigEntry, key.c_str(), value.c_str());
   }

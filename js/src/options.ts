@@ -2,6 +2,7 @@
 
 const OPTIMIZATION_LEVELS = { disabled: 0, basic: 1, extended: 2, layout: 3, all: 99 };
 const EXECUTION_MODES = { sequential: 0, parallel: 1 };
+const PRECISIONS = { strict: 0, default: 1, fast: 2, fastest: 3 };
 
 interface Configuration {
   readonly [key: string]: string | number | boolean | Configuration;
@@ -21,6 +22,8 @@ export interface SessionOptions extends CommonOptions {
   interOpNumThreads?: number;
   graphOptimizationLevel?: keyof typeof OPTIMIZATION_LEVELS;
   executionMode?: keyof typeof EXECUTION_MODES;
+  /** How far the arithmetic may go. Without it, ORTOLAN_PRECISION decides. */
+  precision?: keyof typeof PRECISIONS;
   freeDimensionOverrides?: Readonly<Record<string, number>>;
   optimizedModelFilePath?: string;
   enableCpuMemArena?: boolean;
@@ -59,6 +62,12 @@ export function prepareSessionOptions(options: SessionOptions): object {
     }
   }
 
+  const extra = flatten(options.extra ?? {});
+  if (options.precision !== undefined) {
+    choose("precision", PRECISIONS, options.precision);
+    extra["ortolan.precision"] = options.precision;
+  }
+
   const { graphOptimizationLevel = "all", executionMode = "sequential" } = options;
   const { enableProfiling, profileFilePrefix = "onnxruntime_profile_" } = options;
   return {
@@ -70,7 +79,7 @@ export function prepareSessionOptions(options: SessionOptions): object {
     ),
     executionMode: choose("executionMode", EXECUTION_MODES, executionMode),
     profileFilePrefix: enableProfiling ? profileFilePrefix : undefined,
-    extra: flatten(options.extra ?? {}),
+    extra,
   };
 }
 

@@ -9,26 +9,31 @@
 
 namespace ortolan::mlas {
 
+struct FilterToPack {
+  const ConvShape& shape;
+  const ConvRecipe& recipe;
+  const float* weights;
+  float* packed;
+  float* scratch;
+};
+
 struct ConvMethod {
-  size_t (*filter_floats)(const ConvShape& shape);
-  void (*pack)(const ConvShape& shape, const float* weights, float* packed, Workers& workers);
+  size_t (*filter_floats)(const ConvShape& shape, const ConvRecipe& recipe);
+  size_t (*packing_floats)(const ConvShape& shape, const ConvRecipe& recipe);  // Null for none.
+  void (*pack)(const FilterToPack& filter, Workers& workers);
   size_t (*scratch_bytes)(const Conv& conv, int workers);
   void (*run)(const Conv& conv, std::byte* scratch, Workers& workers);
 };
 
 extern const ConvMethod kDirectMethod;
 extern const ConvMethod kDepthwiseMethod;
-extern const ConvMethod kWinograd2Method;
-extern const ConvMethod kWinograd4Method;
-extern const ConvMethod kNativeHalvesMethod;
-extern const ConvMethod kPairedMethod;
+extern const ConvMethod kWinogradMethod;
 extern const ConvMethod kAdaptiveMethod;  // Runs only where a form of Winograd's method is chosen.
 extern const ConvMethod kPlanarMethod;
 
 // The filter of kDirect, which the last two share.
-size_t DirectFilterFloats(const ConvShape& shape);
-void PackDirectFilter(const ConvShape& shape, const float* weights, float* packed,
-                      Workers& workers);
+size_t DirectFilterFloats(const ConvShape& shape, const ConvRecipe& recipe);
+void PackDirectFilter(const FilterToPack& filter, Workers& workers);
 
 inline constexpr size_t kMostAdaptiveTaps = 128;
 

@@ -1,12 +1,12 @@
 // Chooses the algorithm of a convolution, and the form of Winograd's method, from its shape alone.
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "mlas/conv/algorithms.h"
+#include "mlas/conv/rows.h"
 #include "mlas/conv/winograd_tiles.h"
-#include "mlas/gemm/paired.h"
+#include "mlas/gemm/cost.h"
 
 namespace ortolan::mlas {
 namespace {
@@ -16,11 +16,22 @@ using enum ConvAlgorithm;
 // With more outputs for each input than this, a group fills enough of a matrix tile.
 constexpr size_t kMostDepthwiseMultiplier = 4;
 
-// Costs are in multiply-adds. A weight that comes from memory takes as long as this many.
-constexpr double kLeastRows = 16;
-
 // What Winograd's method must gain to be worth its memory and its time to pack.
-constexpr double kLeastGain = 1.15;
+constexpr double kLeastWinogradGain = 1.15;
+
+constexpr WinogradForm kForms[] = {{1, 1, 4}, {1, 4, 1}, {4, 1, 1}, {1, 2, 2}, {1, 4, 4}};
+
+// The costs of mlas/gemm/cost.h for one point of one channel, with its trip through L2: of a 3 x 3
+// filter, and of any. Then for writing a point of the filter, and reading it for the first time.
+// They are fitted to layers of 8 to 384 channels on an Ice Lake.
+constexpr double kSquareTransformCost = 10;
+constexpr double kTransformCost = 17;
+constexpr double kFilterCost = 24;
+
+// The most points that a filter may have if it is transformed on each run, and at load. From 512 by
+// 512 channels on, F(4,3) takes 38 MB a layer, which outweighs its gain over F(2,3).
+constexpr double kMostPointsOfARun = 2 << 20;
+constexpr double kMostPointsAtLoad = 36 * 480 * 480;
 
 bool IsDepthwise(const ConvShape& shape) {
   const size_t lanes = ActiveKernels().gemm->lanes;
@@ -30,13 +41,6 @@ bool IsDepthwise(const ConvShape& shape) {
 
   // Several whole groups fit a vector, whose lanes can be permuted in one instruction.
   return lanes > 4 && width == shape.group_outputs && width < lanes && std::has_single_bit(width);
-}
-
-// Pairing copies each window. Where windows overlap, that took what it gained on Zen 3.
-bool PairsWell(const ConvShape& shape) {
-  const auto is_apart = [](const ConvAxis& axis) { return axis.kernel <= axis.stride; };
-  return is_apart(shape.z) && is_apart(shape.y) && is_apart(shape.x) &&
-         PairingPays(shape.group_depth(), shape.group_outputs);
 }
 
 // The mean number of taps that the direct method multiplies. It skips those that lie in the padding
@@ -57,27 +61,53 @@ double TapsInside(const ConvAxis& axis, bool is_x) {
   return static_cast<double>(inside) / static_cast<double>(outputs);
 }
 
-double WeightsOfATap(const ConvShape& shape) {
-  return static_cast<double>(PackedFloats(shape.group_inputs, shape.group_outputs));
+bool CanBeTransformed(const ConvAxis& axis) { return axis.kernel >= 3 && axis.stride == 1; }
+
+bool IsThreeByThree(const ConvShape& shape) {
+  return shape.taps() == 9 && CanBeTransformed(shape.y) && CanBeTransformed(shape.x) &&
+         shape.z.output == 1;
 }
 
-double DirectCost(const ConvShape& shape) {
+bool Suits(const ConvShape& shape, const WinogradForm& form) {
+  const auto suits = [](size_t outputs, const ConvAxis& axis) {
+    return outputs == 1 || CanBeTransformed(axis);
+  };
+  return shape.groups == 1 && shape.taps() <= kMostAdaptiveTaps && suits(form.z, shape.z) &&
+         suits(form.y, shape.y) && suits(form.x, shape.x);
+}
+
+double FilterPoints(const ConvShape& shape, const WinogradForm& form) {
+  const Tiling tiling(shape, form);
+  return static_cast<double>(PackedFloats(shape.group_inputs, shape.group_outputs)) *
+         static_cast<double>(tiling.points()) * static_cast<double>(tiling.pieces());
+}
+
+// Of one group. Only plain rows can skip taps, since the others are joined.
+double DirectCost(const ConvShape& shape, Arithmetic arithmetic) {
+  const auto pixels = static_cast<double>(shape.output_pixels());
+  if (arithmetic != Arithmetic::kPlain) {
+    return ProductCost(arithmetic, pixels, shape.group_depth(), shape.group_outputs,
+                       !IsPlainMatrix(shape, ChannelsLast(shape)));
+  }
   return TapsInside(shape.z, false) * TapsInside(shape.y, false) * TapsInside(shape.x, true) *
-         std::max<double>(shape.output_pixels(), kLeastRows) * WeightsOfATap(shape);
+         ProductCost(arithmetic, pixels, shape.group_inputs, shape.group_outputs);
 }
 
-// `transform_cost` is that of one point of one channel, with its trip through L2.
-double WinogradCost(const ConvShape& shape, const Tiling& tiling, double transform_cost) {
+double CostOf(const ConvShape& shape, const ConvRecipe& recipe) {
+  if (!recipe.form.exists()) return DirectCost(shape, recipe.arithmetic);
+
+  const Tiling tiling(shape, recipe.form);
   const size_t lanes = ActiveKernels().gemm->lanes;
   const auto tiles = static_cast<double>(shape.batch * tiling.image_tiles());
-  const auto pieces = static_cast<double>(tiling.pieces());
-  const double channels =
-      pieces * RoundUp(shape.group_inputs, lanes) + RoundUp(shape.group_outputs, lanes);
-  const double products = std::max(tiles, kLeastRows) * pieces * WeightsOfATap(shape);
-  return static_cast<double>(tiling.points()) * (products + tiles * channels * transform_cost);
+  const auto channels = static_cast<double>(tiling.pieces() * RoundUp(shape.group_inputs, lanes) +
+                                            RoundUp(shape.group_outputs, lanes));
+  const double point =
+      ProductCost(recipe.arithmetic, tiles, tiling.pieces() * shape.group_inputs,
+                  shape.group_outputs) +
+      tiles * channels * (IsThreeByThree(shape) ? kSquareTransformCost : kTransformCost);
+  return static_cast<double>(tiling.points()) * point +
+         (recipe.algorithm == kAdaptive ? FilterPoints(shape, recipe.form) * kFilterCost : 0);
 }
-
-bool CanBeTransformed(const ConvAxis& axis) { return axis.kernel >= 3 && axis.stride == 1; }
 
 bool FillsHalfAVector(const ConvShape& shape) {
   return shape.group_outputs <= ActiveKernels().gemm->lanes / 2;
@@ -103,78 +133,90 @@ bool IsBetterPlanar(const ConvShape& shape) {
 }
 
 // A 3 x 3 filter is transformed once, at load, where doing so on each run would show.
-ConvAlgorithm ChooseWinograd(const ConvShape& shape) {
-  // From 512 by 512 channels on, F(4,3) takes 38 MB a layer, which outweighs its gain over F(2,3).
-  constexpr double kMostWeightsForLargeTiles = 480 * 480;
-  constexpr double kTransformCost = 10;
-
-  if (shape.groups != 1 || shape.taps() > kMostAdaptiveTaps) return kDirect;
-  if (!std::ranges::any_of(std::array{shape.z, shape.y, shape.x}, CanBeTransformed)) return kDirect;
-
-  const bool is_three_by_three = shape.taps() == 9 && CanBeTransformed(shape.y) &&
-                                 CanBeTransformed(shape.x) && shape.z.output == 1;
-  if (!is_three_by_three) return kAdaptive;
+ConvRecipe ChooseWinograd(const ConvShape& shape) {
+  if (std::ranges::none_of(kForms, [&](const WinogradForm& form) { return Suits(shape, form); })) {
+    return {};
+  }
+  if (!IsThreeByThree(shape)) return {kAdaptive};
 
   // With more inputs than this, the planes of kPlanar measured slower than Winograd's tiles.
   const size_t lanes = ActiveKernels().gemm->lanes;
-  if (FillsHalfAVector(shape) && shape.group_inputs <= lanes * lanes / 4) return kDirect;
+  if (FillsHalfAVector(shape) && shape.group_inputs <= lanes * lanes / 4) return {};
 
-  const double direct = DirectCost(shape);
-  const double two = WinogradCost(shape, Tiling(shape, {1, 2, 2}), kTransformCost);
-  const double four = WinogradCost(shape, Tiling(shape, {1, 4, 4}), kTransformCost);
-  if (WeightsOfATap(shape) <= kMostWeightsForLargeTiles &&
-      four * kLeastGain < std::min(two, direct)) {
-    return kWinograd4;
+  constexpr ConvRecipe kTwo = {.algorithm = kWinograd, .form = {1, 2, 2}};
+  constexpr ConvRecipe kFour = {.algorithm = kWinograd, .form = {1, 4, 4}};
+  const double direct = CostOf(shape, {});
+  const double two = CostOf(shape, kTwo);
+  if (FilterPoints(shape, kFour.form) <= kMostPointsAtLoad &&
+      CostOf(shape, kFour) * kLeastWinogradGain < std::min(two, direct)) {
+    return kFour;
   }
-  return two * kLeastGain < direct ? kWinograd2 : kDirect;
+  return two * kLeastWinogradGain < direct ? kTwo : ConvRecipe();
 }
 
-// The choice is made for one image, whose result then does not depend on the size of its batch.
-std::optional<WinogradForm> ChooseForm(ConvShape shape) {
-  constexpr WinogradForm kForms[] = {{1, 1, 4}, {1, 4, 1}, {4, 1, 1}, {1, 2, 2}, {1, 4, 4}};
-
-  // Fitted to layers of 8 to 384 channels on an Ice Lake. The second is for writing a point of the
-  // filter, and reading it for the first time.
-  constexpr double kTransformCost = 17;
-  constexpr double kFilterCost = 24;
-  constexpr double kMostTransformedWeights = 2 << 20;
-
+// This choice and the next are made for one image, whose result then does not depend on the size of
+// its batch.
+WinogradForm ChooseForm(ConvShape shape) {
   shape.batch = 1;
-  std::optional<WinogradForm> best;
-  double least = DirectCost(shape) / kLeastGain;
+  WinogradForm best;
+  double least = CostOf(shape, {}) / kLeastWinogradGain;
   for (const WinogradForm& form : kForms) {
-    const auto suits = [](size_t outputs, const ConvAxis& axis) {
-      return outputs == 1 || CanBeTransformed(axis);
-    };
-    if (!suits(form.z, shape.z) || !suits(form.y, shape.y) || !suits(form.x, shape.x)) continue;
+    if (!Suits(shape, form) || FilterPoints(shape, form) > kMostPointsOfARun) continue;
 
-    const Tiling tiling(shape, form);
-    const double weights = WeightsOfATap(shape) * tiling.points() * tiling.pieces();
-    const double cost = WinogradCost(shape, tiling, kTransformCost) + weights * kFilterCost;
-    if (weights > kMostTransformedWeights || cost >= least) continue;
+    const double cost = CostOf(shape, {.algorithm = kAdaptive, .form = form});
+    if (cost >= least) continue;
     least = cost;
     best = form;
   }
   return best;
 }
 
-}  // namespace
+// Winograd's transforms would take bytes far beyond their error.
+ConvRecipe ChooseArithmetic(ConvShape shape, ConvRecipe best, ConvShortcuts allowed) {
+  shape.batch = 1;
+  const ConvRecipe plain = Resolved(shape, best);
+  if (plain.algorithm == kPlanar) return best;
 
-ConvAlgorithm ChooseConvAlgorithm(const ConvShape& shape, ConvShortcuts allowed) {
-  if (IsDepthwise(shape)) return kDepthwise;
-  if (allowed.pairs && PairsWell(shape)) return kPaired;
-  return allowed.winograd ? ChooseWinograd(shape) : kDirect;
+  double least = CostOf(shape, plain);
+  const auto consider = [&](const ConvRecipe& recipe) {
+    const double cost = CostOf(shape, recipe);
+    if (cost * kLeastGain >= least) return;
+    least = cost;
+    best = recipe;
+  };
+
+  for (const Arithmetic arithmetic : allowed.arithmetics) {
+    if (!Serves(arithmetic, arithmetic == Arithmetic::kBytes ? shape.group_inputs : shape.group_depth())) continue;
+
+    consider({kDirect, arithmetic});
+    if (!allowed.winograd || arithmetic != Arithmetic::kWords) continue;
+    for (const WinogradForm& form : kForms) {
+      if (Suits(shape, form) && FilterPoints(shape, form) <= kMostPointsAtLoad) {
+        consider({kWinograd, arithmetic, form});
+      }
+    }
+  }
+  return best;
 }
 
-Conv Resolved(Conv conv) {
-  if (conv.algorithm == kWinograd2) conv.form = {1, 2, 2};
-  if (conv.algorithm == kWinograd4) conv.form = {1, 4, 4};
-  if (conv.algorithm == kAdaptive && !conv.form) {
-    if (!IsBetterPlanar(conv.shape)) conv.form = ChooseForm(conv.shape);
-    if (!conv.form) conv.algorithm = kDirect;
+}  // namespace
+
+ConvRecipe ChooseConvRecipe(const ConvShape& shape, ConvShortcuts allowed) {
+  if (IsDepthwise(shape)) return {kDepthwise};
+
+  const ConvRecipe plain = allowed.winograd ? ChooseWinograd(shape) : ConvRecipe();
+  return allowed.arithmetics.empty() ? plain : ChooseArithmetic(shape, plain, allowed);
+}
+
+ConvRecipe Resolved(const ConvShape& shape, ConvRecipe recipe) {
+  if (recipe.arithmetic != Arithmetic::kPlain) return recipe;
+
+  if (recipe.algorithm == kAdaptive && !recipe.form.exists()) {
+    if (!IsBetterPlanar(shape)) recipe.form = ChooseForm(shape);
+    if (!recipe.form.exists()) recipe.algorithm = kDirect;
   }
-  if (conv.algorithm == kDirect && IsBetterPlanar(conv.shape)) conv.algorithm = kPlanar;
-  return conv;
+  if (recipe.algorithm == kDirect && IsBetterPlanar(shape)) recipe.algorithm = kPlanar;
+  return recipe;
 }
 
 }  // namespace ortolan::mlas

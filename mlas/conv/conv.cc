@@ -16,11 +16,10 @@ namespace {
 // With fewer channels than this, finding each tap's row costs as much as multiplying it.
 constexpr size_t kFewChannels = 12;
 
-const ConvMethod& MethodOf(ConvAlgorithm algorithm) {
-  constexpr const ConvMethod* kMethods[] = {
-      &kDirectMethod,       &kDepthwiseMethod, &kWinograd2Method, &kWinograd4Method,
-      &kNativeHalvesMethod, &kPairedMethod,    &kAdaptiveMethod,  &kPlanarMethod};
-  return *kMethods[static_cast<size_t>(algorithm)];
+const ConvMethod& MethodOf(const ConvRecipe& recipe) {
+  constexpr const ConvMethod* kMethods[] = {&kDirectMethod, &kDepthwiseMethod, &kWinogradMethod,
+                                            &kAdaptiveMethod, &kPlanarMethod};
+  return *kMethods[static_cast<size_t>(recipe.algorithm)];
 }
 
 // A dense channels-last copy of the input, for three purposes:
@@ -30,17 +29,19 @@ const ConvMethod& MethodOf(ConvAlgorithm algorithm) {
 // - to repeat each channel for a depthwise filter with several outputs for each input.
 class Staging {
  public:
-  explicit Staging(const Conv& conv) : source_(conv), staged_(Resolved(conv)) {
+  explicit Staging(const Conv& conv) : source_(conv), staged_(conv) {
+    staged_.recipe = Resolved(conv.shape, conv.recipe);
+    const ConvAlgorithm algorithm = staged_.recipe.algorithm;
     ConvShape& shape = staged_.shape;
     needed_ = conv.strides.channel != 1 && shape.input_channels() > 1 &&
-              staged_.algorithm != ConvAlgorithm::kPlanar;
+              algorithm != ConvAlgorithm::kPlanar;
 
-    if (conv.algorithm == ConvAlgorithm::kDepthwise && shape.group_outputs > shape.group_inputs) {
+    if (algorithm == ConvAlgorithm::kDepthwise && shape.group_outputs > shape.group_inputs) {
       needed_ = true;
       repeats_ = shape.group_outputs;
       shape.groups *= repeats_;
       shape.group_outputs = 1;
-    } else if (IsDirect(staged_.algorithm) && HasShortTaps(shape) &&
+    } else if (algorithm == ConvAlgorithm::kDirect && HasShortTaps(shape) &&
                (needed_ || !TapsAreAdjacent(shape, conv.strides))) {
       needed_ = true;
       shift_ = shape.x.pad;
@@ -75,11 +76,6 @@ class Staging {
   }
 
  private:
-  static bool IsDirect(ConvAlgorithm algorithm) {
-    return algorithm == ConvAlgorithm::kDirect || algorithm == ConvAlgorithm::kNativeHalves ||
-           algorithm == ConvAlgorithm::kPaired;
-  }
-
   static bool HasShortTaps(const ConvShape& shape) {
     return shape.groups == 1 && shape.group_inputs < kFewChannels && shape.x.kernel > 1 &&
            shape.x.dilation == 1 && shape.x.stride <= shape.x.kernel;
@@ -146,14 +142,19 @@ bool IsEmpty(const ConvShape& shape) {
 
 }  // namespace
 
-size_t PackedFilterFloats(const ConvShape& shape, ConvAlgorithm algorithm) {
-  return MethodOf(algorithm).filter_floats(shape);
+size_t PackedFilterFloats(const ConvShape& shape, const ConvRecipe& recipe) {
+  return MethodOf(recipe).filter_floats(shape, recipe);
 }
 
-void PackFilter(const ConvShape& shape, ConvAlgorithm algorithm, const float* weights,
-                float* packed, Workers& workers) {
-  if (PackedFilterFloats(shape, algorithm) == 0) return;
-  MethodOf(algorithm).pack(shape, weights, packed, workers);
+size_t FilterPackingFloats(const ConvShape& shape, const ConvRecipe& recipe) {
+  const auto packing_floats = MethodOf(recipe).packing_floats;
+  return packing_floats != nullptr ? packing_floats(shape, recipe) : 0;
+}
+
+void PackFilter(const ConvShape& shape, const ConvRecipe& recipe, const float* weights,
+                float* packed, Workers& workers, float* scratch) {
+  if (PackedFilterFloats(shape, recipe) == 0) return;
+  MethodOf(recipe).pack({shape, recipe, weights, packed, scratch}, workers);
 }
 
 size_t ConvScratchBytes(const Conv& conv, int workers) {
@@ -161,7 +162,7 @@ size_t ConvScratchBytes(const Conv& conv, int workers) {
 
   const Staging staging(conv);
   return staging.bytes() +
-         MethodOf(staging.staged().algorithm).scratch_bytes(staging.staged(), workers);
+         MethodOf(staging.staged().recipe).scratch_bytes(staging.staged(), workers);
 }
 
 void Convolve(const Conv& conv, void* scratch, Workers& workers) {
@@ -169,7 +170,7 @@ void Convolve(const Conv& conv, void* scratch, Workers& workers) {
 
   Staging staging(conv);
   staging.Copy(static_cast<float*>(scratch), workers);
-  MethodOf(staging.staged().algorithm)
+  MethodOf(staging.staged().recipe)
       .run(staging.staged(), static_cast<std::byte*>(scratch) + staging.bytes(), workers);
 }
 

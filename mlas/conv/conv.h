@@ -1,19 +1,19 @@
 // Float convolution over one, two or three spatial axes, with channels-last output.
 //
-// Choose an algorithm, pack the filter for it once, and then convolve inputs of any size:
+// Choose a recipe, pack the filter for it once, and then convolve inputs of any size:
 //
-//   const ConvAlgorithm algorithm = ChooseConvAlgorithm(shape, {.winograd = true});
-//   float* filter = Allocate(PackedFilterFloats(shape, algorithm));
-//   PackFilter(shape, algorithm, weights, filter, workers);
+//   const ConvRecipe recipe = ChooseConvRecipe(shape, {.winograd = true});
+//   float* filter = Allocate(PackedFilterFloats(shape, recipe));
+//   PackFilter(shape, recipe, weights, filter, workers);
 //
-//   Conv conv = {shape, algorithm, ChannelsLast(shape), ...};
+//   Conv conv = {shape, recipe, ChannelsLast(shape), ...};
 //   Convolve(conv, Allocate(ConvScratchBytes(conv, workers.count())), workers);
 
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <span>
 
 #include "mlas/conv/geometry.h"
 #include "mlas/gemm/gemm.h"
@@ -21,62 +21,64 @@
 
 namespace ortolan::mlas {
 
-// An algorithm fixes the format of the packed filter, which then serves inputs of every size.
 enum class ConvAlgorithm : uint8_t {
-  kDirect,        // A matrix product whose rows are gathered from the taps. Takes every shape.
-  kDepthwise,     // Vectors run across channels. For groups of one input, or of a few to as many.
-  kWinograd2,     // F(2x2, 3x3), and
-  kWinograd4,     // F(4x4, 3x3). Both need a 3 x 3 filter, stride 1 and one group.
-  kNativeHalves,  // As kDirect, with the arithmetic of mlas/gemm/half_gemm.h. Never chosen unasked.
-  kPaired,        // As kDirect, with that of mlas/gemm/paired.h.
-  kAdaptive,      // Packed as for kDirect. A run that is large enough transforms it for Winograd's
-                  // method.
-  kPlanar,  // Packed likewise, with vectors along x. A run of either takes it for few outputs.
+  kDirect,     // A matrix product whose rows are gathered from the taps. Takes every shape.
+  kDepthwise,  // Vectors run across channels. For groups of one input, or of a few to as many.
+  kWinograd,   // For one group. In plain float32, only for a 3 x 3 filter.
+  kAdaptive,   // Packed as for kDirect. A run that is large enough transforms it for Winograd's
+               // method.
+  kPlanar,     // Packed likewise, with vectors along x. A run of either takes it for few outputs.
 };
 
 // The outputs of one of Winograd's tiles along each axis. An axis with one is not transformed. That
 // leaves y and x, with 2 or 4 each, or any one axis, with 4. Those need a stride of 1.
 struct WinogradForm {
+  bool exists() const { return z * y * x > 1; }
+
   size_t z = 1;
   size_t y = 1;
   size_t x = 1;
 };
 
+// It fixes the format of the packed filter, which then serves inputs of every size.
+struct ConvRecipe {
+  ConvAlgorithm algorithm = ConvAlgorithm::kDirect;
+  Arithmetic arithmetic = Arithmetic::kPlain;  // Only the first three algorithms have any other.
+  WinogradForm form = {};  // For kWinograd; for kAdaptive, in place of its own choice.
+};
+
 // The methods that round differently from the textbook's sums, and need weights that are finite.
 struct ConvShortcuts {
   bool winograd = false;
-  bool pairs = false;
+  std::span<const Arithmetic> arithmetics = {};
 };
 
-ConvAlgorithm ChooseConvAlgorithm(const ConvShape& shape, ConvShortcuts allowed = {});
+ConvRecipe ChooseConvRecipe(const ConvShape& shape, ConvShortcuts allowed = {});
 
-// `weights` is [output channel][input channel of the group][z][y][x].
-size_t PackedFilterFloats(const ConvShape& shape, ConvAlgorithm algorithm);
-void PackFilter(const ConvShape& shape, ConvAlgorithm algorithm, const float* weights,
-                float* packed, Workers& workers);
-
-// One group's filter, packed for kDirect or one of its kind, as the matrix that it is.
-PackedMatrix FilterMatrix(ConvAlgorithm algorithm, const float* packed, size_t depth,
-                          size_t columns);
+// `weights` is [output channel][input channel of the group][z][y][x]. Plain float32 needs no
+// scratch.
+size_t PackedFilterFloats(const ConvShape& shape, const ConvRecipe& recipe);
+size_t FilterPackingFloats(const ConvShape& shape, const ConvRecipe& recipe);
+void PackFilter(const ConvShape& shape, const ConvRecipe& recipe, const float* weights,
+                float* packed, Workers& workers, float* scratch = nullptr);
 
 // The output and the residual are matrices with one row for each pixel. The input may have any
 // strides: if its channels are not adjacent, it is first copied into the scratch.
 struct Conv {
   ConvShape shape = {};
-  ConvAlgorithm algorithm = ConvAlgorithm::kDirect;
+  ConvRecipe recipe = {};
   ImageStrides strides = {};
   const float* input = nullptr;
   const float* filter = nullptr;
   float* output = nullptr;
   size_t output_stride = 0;
   Epilogue epilogue = {};
-  std::optional<WinogradForm> form = {};  // For kAdaptive, in place of its own choice.
 };
 
 // The same with the algorithm that it takes at this size, and with its form if that is Winograd's.
-Conv Resolved(Conv conv);
+ConvRecipe Resolved(const ConvShape& shape, ConvRecipe recipe);
 
-// Depends on the shape, the algorithm and the strides alone.
+// Depends on the shape, the recipe and the strides alone.
 size_t ConvScratchBytes(const Conv& conv, int workers);
 
 // The result does not depend on the number of workers. Scratch is fastest aligned to 64 bytes.

@@ -12,20 +12,21 @@ namespace {
 // A line is cut no shorter than this, in whole tiles, when there are more tasks than lines.
 constexpr size_t kPieceUnit = 8;
 
-size_t FilterFloats(const ConvShape& shape) {
+size_t FilterFloats(const ConvShape& shape, const ConvRecipe& /*recipe*/) {
   return PackedFloats(shape.group_depth(), shape.output_channels());
 }
 
 // The layout is that of matrix panels one vector wide.
-void Pack(const ConvShape& shape, const float* weights, float* packed, Workers& /*workers*/) {
+void Pack(const FilterToPack& filter, Workers& /*workers*/) {
+  const ConvShape& shape = filter.shape;
   const GemmKernels& kernels = *ActiveKernels().gemm;
   const size_t taps = shape.group_depth();
   const size_t channels = shape.output_channels();
 
   for (size_t channel = 0; channel < channels; channel += kernels.lanes) {
-    const PanelSource source = {weights + channel * taps, 1, static_cast<ptrdiff_t>(taps), taps,
-                                std::min(channels - channel, kernels.lanes)};
-    kernels.pack_panel(source, packed + channel * taps);
+    const PanelSource source = {filter.weights + channel * taps, 1, static_cast<ptrdiff_t>(taps),
+                                taps, std::min(channels - channel, kernels.lanes)};
+    kernels.pack_panel(source, filter.packed + channel * taps);
   }
 }
 
@@ -84,6 +85,6 @@ size_t DepthwiseWork(const ConvShape& shape, size_t lines) {
          (shape.group_depth() + 2 * kWorkPerValueMoved);
 }
 
-constinit const ConvMethod kDepthwiseMethod = {FilterFloats, Pack, ScratchBytes, Run};
+constinit const ConvMethod kDepthwiseMethod = {FilterFloats, nullptr, Pack, ScratchBytes, Run};
 
 }  // namespace ortolan::mlas

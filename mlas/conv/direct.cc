@@ -7,50 +7,21 @@
 #include "mlas/conv/rows.h"
 #include "mlas/gemm/blocking.h"
 #include "mlas/gemm/gemm.h"
-#include "mlas/gemm/half_gemm.h"
-#include "mlas/gemm/paired.h"
 
 namespace ortolan::mlas {
 namespace {
 
-using enum ConvAlgorithm;
-
-size_t GroupFloats(const ConvShape& shape, ConvAlgorithm algorithm) {
-  const size_t depth = shape.group_depth();
-  if (algorithm == kPaired) return PairedFloats(depth, shape.group_outputs);
-
-  // Two halves take the room of a float.
-  if (algorithm == kNativeHalves) return PackedNativeHalves(depth, shape.group_outputs) / 2;
-  return PackedFloats(depth, shape.group_outputs);
+size_t GroupFloats(const ConvShape& shape, const ConvRecipe& recipe) {
+  return PackedBytes(recipe.arithmetic, shape.group_depth(), shape.group_outputs) / sizeof(float);
 }
 
-template <ConvAlgorithm kAlgorithm>
-size_t FilterFloats(const ConvShape& shape) {
-  return shape.groups * GroupFloats(shape, kAlgorithm);
+size_t PackingFloatsOf(const ConvShape& shape, const ConvRecipe& recipe) {
+  return PackingFloats(recipe.arithmetic, shape.group_depth());
 }
 
-template <ConvAlgorithm kAlgorithm>
-void Pack(const ConvShape& shape, const float* weights, float* packed, Workers& workers) {
-  const size_t depth = shape.group_depth();
-  for (size_t group = 0; group < shape.groups; ++group) {
-    const RightMatrix filter = {.data = weights + group * shape.group_outputs * depth,
-                                .depth_stride = 1,
-                                .column_stride = static_cast<ptrdiff_t>(depth),
-                                .depth = depth,
-                                .columns = shape.group_outputs,
-                                .taps = shape.taps()};
-    (kAlgorithm == kPaired ? PackPaired : PackMatrix)(
-        filter, packed + group * GroupFloats(shape, kAlgorithm), workers);
-  }
-}
-
-void PackNative(const ConvShape& shape, const float* weights, float* packed, Workers& /*workers*/) {
-  for (size_t group = 0; group < shape.groups; ++group) {
-    PackNativeFilter(
-        weights + group * shape.group_outputs * shape.group_depth(), shape.group_outputs,
-        shape.group_inputs, shape.taps(),
-        reinterpret_cast<uint16_t*>(packed + group * GroupFloats(shape, kNativeHalves)));
-  }
+// That of the first group.
+PackedMatrix FilterOf(const Conv& conv) {
+  return {conv.filter, conv.shape.group_depth(), conv.shape.group_outputs, conv.recipe.arithmetic};
 }
 
 // Its scratch holds a row of zeros, and for each worker a table of row pointers, [segment][pixel].
@@ -94,20 +65,21 @@ class RowPointers {
 };
 
 // For each worker. These come first in the scratch.
-size_t PairingFloatsOf(const Conv& conv) {
-  return conv.algorithm == kPaired ? PairingFloats(conv.shape.output_pixels()) : 0;
+size_t ProductFloats(const Conv& conv) {
+  return GemmScratchFloats(conv.shape.output_pixels(), FilterOf(conv));
 }
 
 size_t ScratchBytes(const Conv& conv, int workers) {
-  return workers * PairingFloatsOf(conv) * sizeof(float) +
+  return workers * ProductFloats(conv) * sizeof(float) +
          (IsPlainMatrix(conv.shape, conv.strides) ? 0 : RowPointers(conv).TableOffset(workers));
 }
 
 // `rows` describes the left operand of the first group.
-void MultiplyGroups(const GemmKernels& kernels, const Conv& conv, PanelProduct rows,
-                    const BlockGrid::Block& block, Range groups, float* pairing) {
+void MultiplyGroups(const Conv& conv, PanelProduct rows, const BlockGrid::Block& block,
+                    Range groups, float* product_scratch) {
   const ConvShape& shape = conv.shape;
-  const size_t group_floats = GroupFloats(shape, conv.algorithm);
+  const size_t group_floats = GroupFloats(shape, conv.recipe);
+  PackedMatrix filter = FilterOf(conv);
   rows.rows = block.rows.size();
   rows.output_stride = conv.output_stride;
 
@@ -117,10 +89,9 @@ void MultiplyGroups(const GemmKernels& kernels, const Conv& conv, PanelProduct r
     rows.output = conv.output + block.rows.begin * conv.output_stride + channel;
     rows.epilogue = EpilogueAt(conv.epilogue, block.rows.begin, channel);
 
-    const PackedMatrix filter = FilterMatrix(conv.algorithm, conv.filter + group * group_floats,
-                                             shape.group_depth(), shape.group_outputs);
+    filter.data = conv.filter + group * group_floats;
     const size_t next_column = shape.groups == 1 ? block.next_column : filter.columns;
-    MultiplyBlock(kernels, rows, filter, block.columns, next_column, pairing);
+    MultiplyBlock(rows, filter, block.columns, next_column, product_scratch);
   }
 }
 
@@ -130,58 +101,59 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
   const size_t depth = shape.group_depth();
   const bool plain = IsPlainMatrix(shape, conv.strides);
   const auto pixel_stride = static_cast<size_t>(conv.strides.x);
-  auto* pairing = reinterpret_cast<float*>(scratch);
+  auto* product_scratch = reinterpret_cast<float*>(scratch);
   if (plain && shape.groups == 1) {
-    const PackedMatrix filter =
-        FilterMatrix(conv.algorithm, conv.filter, depth, shape.group_outputs);
-    Multiply({pixels, conv.input, pixel_stride, filter, conv.output, conv.output_stride,
-              conv.epilogue, pairing},
+    Multiply({pixels, conv.input, pixel_stride, FilterOf(conv), conv.output, conv.output_stride,
+              conv.epilogue, product_scratch},
              workers);
     return;
   }
 
-  const GemmKernels& kernels = KernelsFor(conv.algorithm == kNativeHalves);
-  const size_t pairing_floats = PairingFloatsOf(conv);
-  scratch += workers.count() * pairing_floats * sizeof(float);
+  const size_t product_floats = ProductFloats(conv);
+  scratch += workers.count() * product_floats * sizeof(float);
 
-  const size_t tasks = TaskCount(pixels * FilterFloats<kDirect>(shape), workers.count());
+  const size_t tasks = TaskCount(pixels * DirectFilterFloats(shape, {}), workers.count());
   const RowPointers pointers(conv);
   if (!plain) std::fill_n(reinterpret_cast<float*>(scratch), pointers.zero_floats(), 0.0F);
 
-  ForEachConvBlock(shape, LimitsOf(kernels, depth, conv.algorithm == kPaired), tasks, workers,
+  ForEachConvBlock(shape, LimitsOf(conv.recipe.arithmetic, depth), tasks, workers,
                    [&](const BlockGrid::Block& block, Range groups, int worker) {
                      const PanelProduct rows =
                          plain ? PanelProduct{.depth = depth,
                                               .left = conv.input + block.rows.begin * pixel_stride,
                                               .left_stride = pixel_stride}
                                : pointers.Find(block.rows, scratch, worker);
-                     MultiplyGroups(kernels, conv, rows, block, groups,
-                                    pairing + worker * pairing_floats);
+                     MultiplyGroups(conv, rows, block, groups,
+                                    product_scratch + worker * product_floats);
                    });
 }
 
 }  // namespace
 
-size_t DirectFilterFloats(const ConvShape& shape) { return FilterFloats<kDirect>(shape); }
-
-void PackDirectFilter(const ConvShape& shape, const float* weights, float* packed,
-                      Workers& workers) {
-  Pack<kDirect>(shape, weights, packed, workers);
+size_t DirectFilterFloats(const ConvShape& shape, const ConvRecipe& recipe) {
+  return shape.groups * GroupFloats(shape, recipe);
 }
 
-PackedMatrix FilterMatrix(ConvAlgorithm algorithm, const float* packed, size_t depth,
-                          size_t columns) {
-  if (algorithm != kNativeHalves) {
-    return {.data = packed, .depth = depth, .columns = columns, .is_paired = algorithm == kPaired};
+void PackDirectFilter(const FilterToPack& filter, Workers& workers) {
+  const ConvShape& shape = filter.shape;
+  const size_t depth = shape.group_depth();
+  for (size_t group = 0; group < shape.groups; ++group) {
+    const RightMatrix matrix = {.data = filter.weights + group * shape.group_outputs * depth,
+                                .depth_stride = 1,
+                                .column_stride = static_cast<ptrdiff_t>(depth),
+                                .depth = depth,
+                                .columns = shape.group_outputs,
+                                .taps = shape.taps()};
+    float* packed = filter.packed + group * GroupFloats(shape, filter.recipe);
+    if (filter.recipe.arithmetic == Arithmetic::kPlain) {
+      PackMatrix(matrix, packed, workers);
+    } else {
+      PackMatrix(filter.recipe.arithmetic, matrix, packed, filter.scratch);
+    }
   }
-  return {nullptr, depth, columns, reinterpret_cast<const uint16_t*>(packed), /*is_native=*/true};
 }
 
-constinit const ConvMethod kDirectMethod = {DirectFilterFloats, PackDirectFilter, ScratchBytes,
-                                            Run};
-constinit const ConvMethod kPairedMethod = {FilterFloats<kPaired>, Pack<kPaired>, ScratchBytes,
-                                            Run};
-constinit const ConvMethod kNativeHalvesMethod = {FilterFloats<kNativeHalves>, PackNative,
-                                                  ScratchBytes, Run};
+constinit const ConvMethod kDirectMethod = {DirectFilterFloats, PackingFloatsOf, PackDirectFilter,
+                                            ScratchBytes, Run};
 
 }  // namespace ortolan::mlas

@@ -217,7 +217,7 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
 
 }  // namespace
 
-constinit const ConvMethod kPlanarMethod = {DirectFilterFloats, PackDirectFilter, ScratchBytes,
-                                            Run};
+constinit const ConvMethod kPlanarMethod = {DirectFilterFloats, nullptr, PackDirectFilter,
+                                            ScratchBytes, Run};
 
 }  // namespace ortolan::mlas

@@ -19,8 +19,9 @@ constexpr size_t kLeastPartLines = 3;
 constexpr size_t kLongPartLines = 24;
 
 void MultiplyPixels(const PointwiseStage& stage, const Gemm& pixels, size_t first_pixel,
-                    Workers& team) {
+                    float* scratch, Workers& team) {
   Gemm gemm = pixels;
+  gemm.scratch = scratch;
   gemm.right = stage.filter;
   gemm.epilogue = EpilogueAt(stage.epilogue, first_pixel, 0);
   MultiplyInBlocks(gemm, team);
@@ -38,7 +39,10 @@ class Bands {
         ring_lines_(std::min(InputLines(band_lines_), y_.input)),
         ring_bytes_(conv.expand.present() ? LineBytes(ring_lines_ * x_.input) : 0),
         band_bytes_(conv.project.present() ? LineBytes(band_lines_ * x_.output) : 0),
-        table_bytes_(RoundUp(band_lines_ * y_.kernel * sizeof(float*), kCacheLineBytes)) {}
+        table_bytes_(RoundUp(band_lines_ * y_.kernel * sizeof(float*), kCacheLineBytes)),
+        product_bytes_((parts_ == 1 ? workers : 1) * sizeof(float) *
+                       std::max(GemmScratchFloats(ring_lines_ * x_.input, conv.expand.filter),
+                                GemmScratchFloats(band_lines_ * x_.output, conv.project.filter))) {}
 
   size_t scratch_bytes(int workers) const { return (parts_ == 1 ? 1 : workers) * part_bytes(); }
 
@@ -53,7 +57,7 @@ class Bands {
   }
 
  private:
-  size_t part_bytes() const { return ring_bytes_ + band_bytes_ + table_bytes_; }
+  size_t part_bytes() const { return ring_bytes_ + band_bytes_ + table_bytes_ + product_bytes_; }
 
   size_t LineBytes(size_t pixels) const {
     return RoundUp(pixels * wide_stride_ * sizeof(float), kCacheLineBytes);
@@ -107,6 +111,7 @@ class Bands {
     auto* ring = reinterpret_cast<float*>(scratch);
     auto* band = reinterpret_cast<float*>(scratch + ring_bytes_);
     auto* table = reinterpret_cast<const float**>(scratch + ring_bytes_ + band_bytes_);
+    auto* products = reinterpret_cast<float*>(scratch + part_bytes() - product_bytes_);
     const float* input = conv_.input + image * y_.input * x_.input * conv_.input_stride;
     const size_t first_pixel = (image * y_.output + lines.begin) * x_.output;
     float* output = conv_.output + first_pixel * conv_.output_stride;
@@ -117,7 +122,7 @@ class Bands {
       };
       const size_t begin = std::max(expanded, inside(y_.Source(lines.begin, 0)));
       expanded = inside(y_.Source(lines.end - 1, y_.kernel - 1) + 1);
-      Expand(input, {begin, expanded}, ring, team);
+      Expand(input, {begin, expanded}, ring, products, team);
     }
 
     FindLines(conv_.expand.present() ? ring : input, lines, table);
@@ -129,10 +134,10 @@ class Bands {
     Filter(table, lines.size(), band, wide_stride_, first_pixel, team);
     MultiplyPixels(conv_.project,
                    {lines.size() * x_.output, band, wide_stride_, {}, output, conv_.output_stride},
-                   first_pixel, team);
+                   first_pixel, products, team);
   }
 
-  void Expand(const float* input, Range lines, float* ring, Workers& team) const {
+  void Expand(const float* input, Range lines, float* ring, float* products, Workers& team) const {
     while (lines.begin < lines.end) {
       const size_t slot = lines.begin % ring_lines_;
       const size_t count = std::min(lines.size(), ring_lines_ - slot);
@@ -142,7 +147,7 @@ class Bands {
                       .left_stride = conv_.input_stride,
                       .output = ring + slot * x_.input * wide_stride_,
                       .output_stride = wide_stride_},
-                     0, team);
+                     0, products, team);
       lines.begin += count;
     }
   }
@@ -192,6 +197,7 @@ class Bands {
   size_t ring_bytes_;
   size_t band_bytes_;
   size_t table_bytes_;
+  size_t product_bytes_;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@
 
 namespace ortolan::mlas {
 
-// FilterMatrix gives the matrix of a packed pointwise filter.
+// Its filter is packed for kDirect.
 struct PointwiseStage {
   bool present() const { return filter.columns != 0; }
 

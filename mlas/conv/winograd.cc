@@ -7,6 +7,7 @@
 //
 //   inputs    [point][tile][piece][input channel]
 //   products  [point][tile][output channel of the band]
+//   rows      [point][slice][tile]: the inputs in another arithmetic, kept if there are more bands
 //
 // The transforms mix all pixels of a tile. Where that would show, as beside an infinity or a hole,
 // the tile is computed by the textbook's sums instead.
@@ -17,13 +18,16 @@
 
 #include "mlas/conv/algorithms.h"
 #include "mlas/conv/winograd_filter.h"
-#include "mlas/gemm/blocking.h"
+#include "mlas/gemm/converted.h"
 
 namespace ortolan::mlas {
 namespace {
 
 // A block has at most half as many tiles again.
 constexpr size_t kMostTiles = 60;
+
+constexpr size_t kWidest = 4;  // The most outputs in a row of a tile.
+constexpr size_t kLineFloats = kCacheLineBytes / sizeof(float);
 
 // What a worker knows of the inputs that it holds. Its next task is usually the next band of them.
 struct HeldBlock {
@@ -38,10 +42,11 @@ class Winograd {
   Winograd(const Conv& conv, int workers)
       : conv_(conv),
         kernels_(*ActiveKernels().gemm),
-        tiling_(conv.shape, conv.form.value_or(WinogradForm()), conv.strides),
+        tiling_(conv.shape, conv.recipe.form, conv.strides),
         transforms_(TransformsOf(tiling_)),
-        filter_(conv.shape, tiling_),
-        has_plain_filter_(conv.algorithm == ConvAlgorithm::kAdaptive),
+        filter_(conv.shape, tiling_, conv.recipe.arithmetic),
+        is_converted_(conv.recipe.arithmetic != Arithmetic::kPlain),
+        has_plain_filter_(conv.recipe.algorithm == ConvAlgorithm::kAdaptive),
         points_(tiling_.points()),
         tiles_(conv.shape.batch * tiling_.image_tiles()),
         bands_(DivideUp(conv.shape.group_outputs, kWinogradBand)),
@@ -72,13 +77,28 @@ class Winograd {
     return has_plain_filter_ ? filter_.middles() * sizeof(float) : 0;
   }
 
-  // The products' memory later holds a row of zeros, and perhaps a restored panel.
+  size_t most_tiles() const { return DivideUp(tiles_, blocks_); }
+
+  // The products' memory later holds a row of zeros, and what the textbook's sums need.
+  size_t ProductFloats() const {
+    size_t direct =
+        has_plain_filter_ ? 0 : 9 * std::min(kernels_.panel_width, band_width_) * input_width_;
+    if (is_converted_) direct = GemmScratchFloats(kWidest, filter_.Direct(conv_.filter));
+    return std::max(points_ * PointStride(band_width_), ZeroFloats() + direct);
+  }
+
+  size_t ZeroFloats() const { return RoundUp(input_width_, kLineFloats); }
+
+  size_t ConvertedBytes() const {
+    if (!is_converted_) return 0;
+
+    const ConvertedMatrix point(filter_.Point(conv_.filter, 0));
+    return (bands_ > 1 ? points_ * point.slices() : 1) * point.RowsBytes(most_tiles());
+  }
+
   size_t WorkerBytes() const {
-    const size_t restored = has_plain_filter_ ? 0 : 9 * std::min(kernels_.panel_width, band_width_);
-    const size_t floats =
-        points_ * PointStride(input_width_) +
-        std::max(points_ * PointStride(band_width_), (restored + 1) * input_width_);
-    return sizeof(HeldBlock) + RoundUp(floats * sizeof(float), kCacheLineBytes);
+    const size_t floats = points_ * PointStride(input_width_) + ProductFloats();
+    return sizeof(HeldBlock) + ConvertedBytes() + RoundUp(floats * sizeof(float), kCacheLineBytes);
   }
 
   size_t BlockCount(int workers) const {
@@ -98,25 +118,30 @@ class Winograd {
 
   // An odd number of cache lines, so that the points of a tile fall into different sets.
   size_t PointStride(size_t width) const {
-    constexpr size_t kLine = kCacheLineBytes / sizeof(float);
-    return (DivideUp(DivideUp(tiles_, blocks_) * width, kLine) | 1) * kLine;
+    return (DivideUp(most_tiles() * width, kLineFloats) | 1) * kLineFloats;
   }
 
   void RunTask(size_t task, const float* filter, HeldBlock& held) const {
-    auto* inputs = reinterpret_cast<float*>(&held + 1);
+    auto* rows = reinterpret_cast<std::byte*>(&held + 1);
+    auto* inputs = reinterpret_cast<float*>(rows + ConvertedBytes());
     float* products = inputs + points_ * PointStride(input_width_);
     const size_t block = task / bands_;
     const Range tiles = EvenPart(tiles_, blocks_, block);
     const size_t first = task % bands_ * kWinogradBand;
     const Range channels = {first, std::min(first + kWinogradBand, conv_.shape.group_outputs)};
 
-    if (std::exchange(held.block, block) != block) {
-      TransformInputs(tiles, filter + filter_.importances(), inputs, held.is_sound);
-    }
+    const bool is_new = std::exchange(held.block, block) != block;
+    if (is_new) TransformInputs(tiles, filter + filter_.importances(), inputs, held.is_sound);
+
     const std::span<const bool> is_sound(held.is_sound, tiles.size());
     const size_t sound_count = std::ranges::count(is_sound, true);
     if (sound_count != 0) {
-      MultiplyPoints(inputs, tiles.size(), filter + filter_.band(first), channels.size(), products);
+      if (is_converted_) {
+        MultiplyConverted(inputs, tiles.size(), is_new, rows, channels, products);
+      } else {
+        MultiplyPoints(inputs, tiles.size(), filter + filter_.band(first), channels.size(),
+                       products);
+      }
       TransformOutputs(products, tiles, is_sound, channels);
     }
     if (sound_count != tiles.size()) ConvolveDirectly(tiles, is_sound, channels, products);
@@ -206,6 +231,37 @@ class Winograd {
     }
   }
 
+  // A point's inputs are converted just before their first use, on their way into L1.
+  void MultiplyConverted(const float* inputs, size_t tiles, bool is_new, std::byte* converted,
+                         Range channels, float* products) const {
+    const Range all = {0, tiles};
+    const size_t input_stride = PointStride(input_width_);
+    const size_t product_stride = PointStride(band_width_);
+    const size_t point_bytes = filter_.point_floats() * sizeof(float);
+    const Range columns = {channels.begin,
+                           channels.begin + RoundUp(channels.size(), kernels_.lanes)};
+    PanelProduct rows = {.left = inputs,
+                         .left_stride = input_width_,
+                         .output = products,
+                         .output_stride = band_width_};
+
+    ConvertedMatrix matrix(filter_.Point(conv_.filter, 0));
+    const size_t rows_bytes = bands_ > 1 ? matrix.RowsBytes(tiles) : 0;
+    const std::byte* next_band = matrix.Piece(0, channels.end % conv_.shape.group_outputs);
+    for (size_t point = 0; point < points_; ++point) {
+      const std::byte* next_point =
+          point + 1 < points_ ? matrix.Piece(0, columns.begin) + point_bytes : next_band;
+      for (size_t slice = 0; slice < matrix.slices(); ++slice, converted += rows_bytes) {
+        const ConvertedMatrix::Pass pass = {rows, {&all, 1}, slice, converted, nullptr};
+        if (is_new) matrix.Convert(pass);
+        matrix.Multiply(pass, columns, next_point);
+      }
+      matrix.Advance(point_bytes);
+      rows.left += input_stride;
+      rows.output += product_stride;
+    }
+  }
+
   void TransformOutputs(const float* products, Range tiles, std::span<const bool> is_sound,
                         Range channels) const {
     const size_t point_stride = PointStride(band_width_);
@@ -233,29 +289,29 @@ class Winograd {
   void ConvolveDirectly(Range tiles, std::span<const bool> is_sound, Range channels,
                         float* memory) const {
     const ConvShape& shape = conv_.shape;
-    float* restored = std::fill_n(memory, input_width_, 0.0F);
+    float* scratch = std::fill_n(memory, ZeroFloats(), 0.0F);
+    const size_t step = is_converted_ ? channels.size() : kernels_.panel_width;
 
-    for (size_t column = channels.begin; column < channels.end; column += kernels_.panel_width) {
-      if (!has_plain_filter_) filter_.Restore(conv_.filter, column, restored);
-      const PanelProduct product = {
-          .columns = std::min(channels.end - column, kernels_.panel_width),
-          .segments = shape.taps(),
-          .depth = shape.group_inputs,
-          .zeros = memory,
-          .panel = has_plain_filter_ ? conv_.filter + column * shape.group_depth() : restored};
+    for (size_t column = channels.begin; column < channels.end; column += step) {
+      if (!has_plain_filter_ && !is_converted_) filter_.Restore(conv_.filter, column, scratch);
+      PanelProduct product = {.columns = std::min(channels.end - column, step),
+                              .segments = shape.taps(),
+                              .depth = shape.group_inputs,
+                              .zeros = memory,
+                              .panel = scratch};
+      if (has_plain_filter_) product.panel = conv_.filter + column * shape.group_depth();
 
       TilePlace place(tiling_, tiles.begin);
       for (size_t tile = 0; tile < tiles.size(); ++tile, place.Advance()) {
         for (size_t row = 0; !is_sound[tile] && row < place.rows.outputs(); ++row) {
-          ConvolveTileRow(place, row, column, product);
+          ConvolveTileRow(place, row, column, product, scratch);
         }
       }
     }
   }
 
-  void ConvolveTileRow(const TilePlace& place, size_t row, size_t column,
-                       PanelProduct product) const {
-    constexpr size_t kWidest = 4;
+  void ConvolveTileRow(const TilePlace& place, size_t row, size_t column, PanelProduct product,
+                       float* scratch) const {
     const float* pointers[kMostAdaptiveTaps * kWidest];
     for (size_t tap = 0; tap < product.segments; ++tap) {
       for (size_t pixel = 0; pixel < place.columns.outputs(); ++pixel) {
@@ -276,10 +332,17 @@ class Winograd {
     product.rows = place.columns.outputs();
     product.row_pointers = pointers;
     product.left_stride = kWidest;
-    product.output = conv_.output + pixel * conv_.output_stride + column;
+    product.output = conv_.output + pixel * conv_.output_stride;
     product.output_stride = conv_.output_stride * PixelStepOf(tiling_.columns);
-    product.epilogue = EpilogueAt(conv_.epilogue, pixel, column);
+    product.epilogue = EpilogueAt(conv_.epilogue, pixel, 0);
     product.epilogue.residual_stride *= PixelStepOf(tiling_.columns);
+    if (is_converted_) {
+      return MultiplyBlock(product, filter_.Direct(conv_.filter),
+                           {column, column + product.columns}, column, scratch);
+    }
+
+    product.output += column;
+    product.epilogue = EpilogueAt(product.epilogue, 0, column);
     kernels_.multiply_panel(product);
   }
 
@@ -288,6 +351,7 @@ class Winograd {
   Tiling tiling_;
   const WinogradTransforms& transforms_;
   WinogradFilter filter_;
+  bool is_converted_;
   bool has_plain_filter_;  // It is then transformed on each run.
   size_t points_;
   size_t tiles_;
@@ -297,14 +361,17 @@ class Winograd {
   size_t blocks_;
 };
 
-template <size_t kSide>
-size_t FilterFloats(const ConvShape& shape) {
-  return WinogradFilter(shape, Tiling(shape, {1, kSide, kSide})).PackedFloats();
+size_t FilterFloats(const ConvShape& shape, const ConvRecipe& recipe) {
+  return WinogradFilter(shape, Tiling(shape, recipe.form), recipe.arithmetic).PackedFloats();
 }
 
-template <size_t kSide>
-void Pack(const ConvShape& shape, const float* weights, float* packed, Workers& /*workers*/) {
-  WinogradFilter(shape, Tiling(shape, {1, kSide, kSide})).Pack(weights, packed);
+size_t PackingFloatsOf(const ConvShape& shape, const ConvRecipe& recipe) {
+  return WinogradFilter(shape, Tiling(shape, recipe.form), recipe.arithmetic).PackingFloats();
+}
+
+void Pack(const FilterToPack& filter, Workers& /*workers*/) {
+  WinogradFilter(filter.shape, Tiling(filter.shape, filter.recipe.form), filter.recipe.arithmetic)
+      .Pack(filter.weights, filter.packed, filter.scratch);
 }
 
 size_t ScratchBytes(const Conv& conv, int workers) {
@@ -317,9 +384,9 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
 
 }  // namespace
 
-constinit const ConvMethod kWinograd2Method = {FilterFloats<2>, Pack<2>, ScratchBytes, Run};
-constinit const ConvMethod kWinograd4Method = {FilterFloats<4>, Pack<4>, ScratchBytes, Run};
-constinit const ConvMethod kAdaptiveMethod = {DirectFilterFloats, PackDirectFilter, ScratchBytes,
+constinit const ConvMethod kWinogradMethod = {FilterFloats, PackingFloatsOf, Pack, ScratchBytes,
                                               Run};
+constinit const ConvMethod kAdaptiveMethod = {DirectFilterFloats, nullptr, PackDirectFilter,
+                                              ScratchBytes, Run};
 
 }  // namespace ortolan::mlas

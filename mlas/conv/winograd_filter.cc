@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "mlas/gemm/blocking.h"
+#include "mlas/conv/algorithms.h"
+#include "mlas/gemm/converted.h"
 
 namespace ortolan::mlas {
 
@@ -29,11 +30,13 @@ struct WinogradFilter::Panel {
   size_t point_stride;
 };
 
-WinogradFilter::WinogradFilter(const ConvShape& shape, const Tiling& tiling)
+WinogradFilter::WinogradFilter(const ConvShape& shape, const Tiling& tiling, Arithmetic arithmetic)
     : shape_(shape),
       tiling_(tiling),
+      arithmetic_(arithmetic),
       depth_(tiling.pieces() * shape.group_inputs),
-      importances_(tiling.points() * mlas::PackedFloats(depth_, shape.group_outputs)),
+      point_floats_(PackedBytes(arithmetic, depth_, shape.group_outputs) / sizeof(float)),
+      importances_(tiling.points() * point_floats_),
       middles_(importances_ + mlas::PackedFloats(1, depth_ + ActiveKernels().gemm->lanes)) {}
 
 void WinogradFilter::Transform(const float* plain, float* transformed) const {
@@ -70,10 +73,41 @@ void WinogradFilter::Transform(const float* plain, float* transformed) const {
 }
 
 size_t WinogradFilter::PackedFloats() const {
-  return middles_ + mlas::PackedFloats(depth_, shape_.group_outputs);
+  const size_t depth = arithmetic_ == Arithmetic::kPlain ? depth_ : shape_.group_depth();
+  return middles_ + PackedBytes(arithmetic_, depth, shape_.group_outputs) / sizeof(float);
 }
 
-void WinogradFilter::Pack(const float* weights, float* packed) const {
+size_t WinogradFilter::PackingFloats() const {
+  if (arithmetic_ == Arithmetic::kPlain) return 0;
+  return DirectFilterFloats(shape_, {}) + WinogradFilter(shape_, tiling_).middles_;
+}
+
+void WinogradFilter::Pack(const float* weights, float* packed, float* scratch) const {
+  if (arithmetic_ == Arithmetic::kPlain) return PackPlain(weights, packed);
+  PackConverted(weights, packed, scratch);
+}
+
+void WinogradFilter::PackConverted(const float* weights, float* packed, float* scratch) const {
+  Workers this_thread;
+  PackDirectFilter({shape_, {}, weights, scratch, nullptr}, this_thread);
+  ConvertedMatrix(Direct(packed))
+      .Pack([&](size_t column) -> const float* { return scratch + column * shape_.group_depth(); },
+            packed + middles_);
+
+  const WinogradFilter plain(shape_, tiling_);
+  float* points = scratch + DirectFilterFloats(shape_, {});
+  plain.Transform(scratch, points);
+  std::copy(points + plain.importances_, points + plain.middles_, packed + importances_);
+  for (size_t point = 0; point < tiling_.points(); ++point) {
+    const auto panel_at = [&](size_t column) -> const float* {
+      const Panel panel(plain, column);
+      return points + panel.start + point * panel.point_stride;
+    };
+    ConvertedMatrix(Point(packed, point)).Pack(panel_at, packed + point * point_floats_);
+  }
+}
+
+void WinogradFilter::PackPlain(const float* weights, float* packed) const {
   constexpr size_t kChunk = 16;  // Input channels whose taps are transposed together.
   const GemmKernels& kernels = *ActiveKernels().gemm;
   const WinogradTransforms& transforms = TransformsOf(tiling_);

@@ -3,6 +3,9 @@
 //   points       [band of 64 output channels][point][panel][depth][width]
 //   importances  [depth]: how much each input matters, for judging whether a tile is sound
 //   middles      a packed matrix of the middle taps, if the plain filter is not kept beside it
+//
+// In another arithmetic each point is a converted matrix, and the last part is the whole filter as
+// kDirect takes it.
 
 #pragma once
 
@@ -18,9 +21,11 @@ const WinogradTransforms& TransformsOf(const Tiling& tiling);
 
 class WinogradFilter {
  public:
-  WinogradFilter(const ConvShape& shape, const Tiling& tiling);
+  WinogradFilter(const ConvShape& shape, const Tiling& tiling,
+                 Arithmetic arithmetic = Arithmetic::kPlain);
 
   size_t depth() const { return depth_; }
+  size_t point_floats() const { return point_floats_; }
 
   // Where the parts start.
   size_t band(size_t first_output) const { return first_output * tiling_.points() * depth_; }
@@ -30,21 +35,35 @@ class WinogradFilter {
   // Makes the points and the importances from a filter that is packed for kDirect.
   void Transform(const float* plain, float* transformed) const;
 
-  // For a 3 x 3 filter: makes all three parts from the weights.
+  // Makes all three parts from the weights. In plain float32 the filter must be 3 x 3.
   size_t PackedFloats() const;
-  void Pack(const float* weights, float* packed) const;
+  size_t PackingFloats() const;
+  void Pack(const float* weights, float* packed, float* scratch) const;
 
-  // Undoes that for the panel of output channels from `column` on, as kDirect would have packed it.
+  // The parts of a filter in another arithmetic.
+  PackedMatrix Point(const float* packed, size_t point) const {
+    return {packed + point * point_floats_, depth_, shape_.group_outputs, arithmetic_};
+  }
+  PackedMatrix Direct(const float* packed) const {
+    return {packed + middles_, shape_.group_depth(), shape_.group_outputs, arithmetic_};
+  }
+
+  // Undoes a plain Pack for the panel of output channels from `column` on, as kDirect would have
+  // packed it.
   void Restore(const float* packed, size_t column, float* panel) const;
 
  private:
   struct Panel;
 
+  void PackPlain(const float* weights, float* packed) const;
+  void PackConverted(const float* weights, float* packed, float* scratch) const;
   void Normalize(float* importances) const;
 
   const ConvShape& shape_;
   const Tiling& tiling_;
+  Arithmetic arithmetic_;
   size_t depth_;
+  size_t point_floats_;
   size_t importances_;
   size_t middles_;
 };

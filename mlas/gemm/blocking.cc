@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "mlas/gemm/packed_rows.h"
-#include "mlas/gemm/paired.h"
-#include "mlas/gemm/paired_kernels.h"
+#include "mlas/gemm/converted.h"
 #include "mlas/vector/conversions.h"
 
 namespace ortolan::mlas {
@@ -80,28 +78,33 @@ PanelProduct SliceOf(const PanelProduct& whole, const DepthSlice& slice, bool fi
 // `piece` and `next` are positions in the packed matrix.
 void AimAtPiece(const PackedMatrix& right, Range piece, Range next, float* widening,
                 PanelProduct& product) {
-  if (right.halves == nullptr) {
-    product.panel = right.data + piece.begin;
-    product.prefetch = right.data + next.begin;
-    product.prefetch_bytes = next.size() * sizeof(float);
-    return;
-  }
+  product.panel = WeightAt(right, piece.begin);
+  product.prefetch = WeightAt(right, next.begin);
+  product.prefetch_bytes = next.size() * sizeof(float);
+  if (right.arithmetic == Arithmetic::kPlain) return;
 
-  ActiveKernels().conversions->from_float16(right.halves + piece.begin, widening, piece.size());
+  ActiveKernels().conversions->from_float16(static_cast<const uint16_t*>(product.panel), widening,
+                                            piece.size());
   product.panel = widening;
-  product.prefetch = right.halves + next.begin;
-  product.prefetch_bytes = next.size() * sizeof(uint16_t);
+  product.prefetch_bytes /= 2;
+}
+
+// A slice of the rows stays in L2 while the panels pass through it.
+size_t MostRowsOf(size_t bytes) {
+  return std::min(Level2CacheBytes() * 2 / 5 / std::max<size_t>(bytes, 1), BlockGrid::kMostRows);
 }
 
 }  // namespace
 
-// A slice of the rows stays in L2 while the panels pass through it.
-BlockLimits LimitsOf(const GemmKernels& kernels, size_t depth, bool is_paired) {
-  const PairedKernels* paired = is_paired ? ActiveKernels().paired : nullptr;
-  const size_t most_depth = paired != nullptr ? paired->most_depth : kernels.depth_block;
-  const size_t slice_bytes = std::clamp<size_t>(depth, 1, most_depth) * sizeof(float);
-  return {paired != nullptr ? paired->tile_rows : kernels.tile_rows, kernels.panel_width,
-          std::min(Level2CacheBytes() * 2 / 5 / slice_bytes, BlockGrid::kMostRows)};
+BlockLimits LimitsOf(Arithmetic arithmetic, size_t depth) {
+  if (const ConvertingKernels* kernels = KernelsFor(arithmetic)) {
+    return {kernels->tile_rows, kernels->panel_width,
+            MostRowsOf(std::min(depth, kernels->most_depth) * kernels->weight_bytes)};
+  }
+
+  const GemmKernels& kernels = *ActiveKernels().gemm;
+  return {kernels.tile_rows, kernels.panel_width,
+          MostRowsOf(std::min(depth, kernels.depth_block) * sizeof(float))};
 }
 
 BlockGrid::BlockGrid(const BlockLimits& limits, size_t rows, size_t depth, size_t columns,
@@ -162,17 +165,17 @@ PanelProduct RowsOf(const PanelProduct& whole, Range rows) {
     part.row_pointers += rows.begin;
   } else {
     part.left += rows.begin * whole.left_stride;
+    part.converted_rows += rows.begin * whole.converted_stride;
   }
-  if (whole.balances != nullptr) part.balances += rows.begin;
   part.output += rows.begin * whole.output_stride;
   part.epilogue = EpilogueAt(whole.epilogue, rows.begin, 0);
   return part;
 }
 
-void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
-                   Range columns, size_t next_column, float* scratch) {
+void MultiplyBlock(const PanelProduct& rows, const PackedMatrix& right, Range columns,
+                   size_t next_column, float* scratch) {
   const Range all = {0, rows.rows};
-  MultiplyRuns(kernels, rows, {&all, 1}, right, columns, next_column, scratch);
+  MultiplyRuns(rows, {&all, 1}, right, columns, next_column, scratch);
 }
 
 void SharePrefetch(PanelProduct& product, size_t index, size_t count) {
@@ -182,14 +185,13 @@ void SharePrefetch(PanelProduct& product, size_t index, size_t count) {
       static_cast<const std::byte*>(product.prefetch) + index * product.prefetch_bytes;
 }
 
-void MultiplyRuns(const GemmKernels& kernels, const PanelProduct& rows, Runs runs,
-                  const PackedMatrix& right, Range columns, size_t next_column, float* scratch) {
-  if (right.is_paired) return MultiplyPaired(rows, runs, right, columns, next_column, scratch);
-  if (kernels.pack_rows != nullptr) {
-    for (const Range& run : runs) MultiplyPackedRows(kernels, RowsOf(rows, run), right, columns);
-    return;
+void MultiplyRuns(const PanelProduct& rows, Runs runs, const PackedMatrix& right, Range columns,
+                  size_t next_column, float* scratch) {
+  if (right.arithmetic > Arithmetic::kStoredHalves) {
+    return ConvertedMatrix(right).MultiplyRuns(rows, runs, columns, next_column, scratch);
   }
 
+  const GemmKernels& kernels = *ActiveKernels().gemm;
   const DepthSlices slices(rows, kernels.depth_block);
 
   const size_t padded_columns = RoundUp(right.columns, kernels.lanes);

@@ -19,7 +19,7 @@ struct BlockLimits {
 };
 
 // Those of a float product.
-BlockLimits LimitsOf(const GemmKernels& kernels, size_t depth, bool is_paired = false);
+BlockLimits LimitsOf(Arithmetic arithmetic, size_t depth);
 
 // A grid of blocks over the output of a product, one for each task.
 class BlockGrid {
@@ -57,13 +57,13 @@ class BlockGrid {
 // Multiplies some rows by the block's columns of `right`, one cache-sized piece of a panel at a
 // time. `rows` gives the left operand, and the output and epilogue as they are for column 0. A
 // `next_column` past the last one prefetches whatever follows the matrix, usually the next weights.
-void MultiplyBlock(const GemmKernels& kernels, const PanelProduct& rows, const PackedMatrix& right,
-                   Range columns, size_t next_column, float* scratch = nullptr);
+void MultiplyBlock(const PanelProduct& rows, const PackedMatrix& right, Range columns,
+                   size_t next_column, float* scratch = nullptr);
 
 // The same for only some stretches of the rows, which together are a block's worth.
 using Runs = std::span<const Range>;
-void MultiplyRuns(const GemmKernels& kernels, const PanelProduct& rows, Runs runs,
-                  const PackedMatrix& right, Range columns, size_t next_column, float* scratch);
+void MultiplyRuns(const PanelProduct& rows, Runs runs, const PackedMatrix& right, Range columns,
+                  size_t next_column, float* scratch);
 
 // Gives one of `count` products by the same panel its share of the prefetching.
 void SharePrefetch(PanelProduct& product, size_t index, size_t count);
@@ -80,6 +80,15 @@ PanelProduct RowsOf(const PanelProduct& whole, Range rows);
 // Multiply, for callers that cut a product up themselves: a single row rounds as it would among
 // others.
 void MultiplyInBlocks(const Gemm& gemm, Workers& workers);
+
+// Some columns of a product of at most BlockGrid::kMostRows rows, with that worker's scratch.
+void MultiplyColumns(const Gemm& gemm, Range columns, size_t next_column, int worker);
+
+// In a matrix that is not converted.
+inline const void* WeightAt(const PackedMatrix& matrix, size_t position) {
+  return static_cast<const std::byte*>(matrix.data) +
+         position * (matrix.arithmetic == Arithmetic::kPlain ? sizeof(float) : sizeof(uint16_t));
+}
 
 // The epilogue of a slice of the depth. Later slices add to what the earlier ones stored, and the
 // last one finishes the sum.

@@ -4,8 +4,7 @@
 #include <cstring>
 
 #include "mlas/gemm/blocking.h"
-#include "mlas/gemm/half_gemm.h"
-#include "mlas/gemm/paired.h"
+#include "mlas/gemm/converted.h"
 #include "mlas/vector/transpose.h"
 
 namespace ortolan::mlas {
@@ -62,34 +61,18 @@ Runs FindRuns(const Gemm& gemm, Range stretch, Range* storage) {
 }
 
 // One row reads each weight once, so there is nothing to keep in cache.
-void MultiplyOneRow(const GemmKernels& kernels, const Gemm& gemm, Workers& workers) {
+void MultiplyOneRow(const Gemm& gemm, Workers& workers) {
   const PackedMatrix& right = gemm.right;
-  const auto multiply = [&](Range columns) {
-    PanelProduct product = RowsOf(gemm);
-    product.columns = columns.size();
-    product.output += columns.begin;
-    product.epilogue = EpilogueAt(gemm.epilogue, 0, columns.begin);
-    if (right.halves != nullptr) {
-      product.panel = right.halves + columns.begin * right.depth;
-      kernels.multiply_row_by_halves(product);
-    } else {
-      product.panel = right.data + columns.begin * right.depth;
-      if (right.is_paired) product.column_factors = ColumnFactors(right) + columns.begin;
-      kernels.multiply_row(product);
-    }
-  };
-
   const size_t wanted =
       TaskCount(right.depth * right.columns * kWorkPerValueMoved, workers.count());
-  if (wanted == 1) {
-    multiply({0, right.columns});
-    return;
-  }
+  if (wanted == 1) return MultiplyColumns(gemm, {0, right.columns}, right.columns, 0);
 
-  const size_t unit = 8 * kernels.lanes;  // What the kernel takes in one pass.
+  const size_t unit = 8 * ActiveKernels().gemm->lanes;  // What the kernel takes in one pass.
   const size_t tasks = std::min(wanted, DivideUp(right.columns, unit));
-  workers.Run(tasks,
-              [&](size_t task, int) { multiply(EvenPart(right.columns, tasks, task, unit)); });
+  workers.Run(tasks, [&](size_t task, int worker) {
+    const Range columns = EvenPart(right.columns, tasks, task, unit);
+    MultiplyColumns(gemm, columns, columns.end, worker);
+  });
 }
 
 }  // namespace
@@ -114,9 +97,41 @@ PackedMatrix PackMatrix(const RightMatrix& matrix, float* packed, Workers& worke
   return {packed, matrix.depth, matrix.columns};
 }
 
+size_t PackedBytes(Arithmetic arithmetic, size_t depth, size_t columns) {
+  if (arithmetic == Arithmetic::kPlain) return PackedFloats(depth, columns) * sizeof(float);
+  if (arithmetic == Arithmetic::kStoredHalves)
+    return PackedFloats(depth, columns) * sizeof(uint16_t);
+  return ConvertedMatrix({nullptr, depth, columns, arithmetic}).bytes();
+}
+
+size_t PackingFloats(Arithmetic arithmetic, size_t depth) {
+  const ConvertingKernels* kernels = KernelsFor(arithmetic);
+  return kernels != nullptr ? depth * kernels->panel_width : 0;
+}
+
+PackedMatrix PackMatrix(Arithmetic arithmetic, const RightMatrix& matrix, void* packed,
+                        float* scratch) {
+  if (arithmetic == Arithmetic::kPlain) {
+    Workers this_thread;
+    return PackMatrix(matrix, static_cast<float*>(packed), this_thread);
+  }
+
+  const PackedMatrix result = {packed, matrix.depth, matrix.columns, arithmetic};
+  ConvertedMatrix(result).Pack(
+      [&](size_t column) -> const float* {
+        PanelSource source = matrix;
+        source.data += static_cast<ptrdiff_t>(column) * matrix.column_stride;
+        source.columns = std::min(matrix.columns - column, KernelsFor(arithmetic)->panel_width);
+        ActiveKernels().gemm->pack_panel(source, scratch);
+        return scratch;
+      },
+      packed);
+  return result;
+}
+
 PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_t columns,
-                        uint16_t* packed, bool native) {
-  const GemmKernels& kernels = KernelsFor(native);
+                        uint16_t* packed) {
+  const GemmKernels& kernels = *ActiveKernels().gemm;
   const auto* source = static_cast<const std::byte*>(matrix);
   const auto at = [&](size_t index) { return source + index * sizeof(uint16_t); };
   const size_t band = transposed ? depth : kPackingBand;
@@ -140,39 +155,62 @@ PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_
       }
     }
   }
-  return {.depth = depth, .columns = columns, .halves = packed, .is_native = native};
+  return {packed, depth, columns, Arithmetic::kStoredHalves};
 }
 
 size_t GemmScratchFloats(size_t rows, const PackedMatrix& right) {
-  if (right.is_paired) return PairingFloats(rows);
-  if (right.halves == nullptr || right.is_native) return 0;
+  if (right.arithmetic == Arithmetic::kPlain) return 0;
+  if (right.arithmetic == Arithmetic::kStoredHalves) {
+    const GemmKernels& kernels = *ActiveKernels().gemm;
+    return MostPieceDepth(kernels) * kernels.panel_width;
+  }
 
-  const GemmKernels& kernels = *ActiveKernels().gemm;
-  return MostPieceDepth(kernels) * kernels.panel_width;
+  const ConvertedMatrix matrix(right);
+  return (matrix.JoiningBytes() + matrix.RowsBytes(std::min(rows, BlockGrid::kMostRows))) /
+         sizeof(float);
 }
 
 void Multiply(const Gemm& gemm, Workers& workers) {
-  if (gemm.rows == 1 && !gemm.right.is_native) {
-    MultiplyOneRow(*ActiveKernels().gemm, gemm, workers);
+  if (gemm.rows == 1) {
+    MultiplyOneRow(gemm, workers);
   } else {
     MultiplyInBlocks(gemm, workers);
   }
 }
 
+void MultiplyColumns(const Gemm& gemm, Range columns, size_t next_column, int worker) {
+  const PackedMatrix& right = gemm.right;
+  const bool is_plain = right.arithmetic == Arithmetic::kPlain;
+  if (gemm.rows == 1 && (is_plain || right.arithmetic == Arithmetic::kStoredHalves)) {
+    const GemmKernels& kernels = *ActiveKernels().gemm;
+    PanelProduct product = RowsOf(gemm);
+    product.columns = columns.size();
+    product.output += columns.begin;
+    product.epilogue = EpilogueAt(gemm.epilogue, 0, columns.begin);
+    product.panel = WeightAt(right, columns.begin * right.depth);
+    return (is_plain ? kernels.multiply_row : kernels.multiply_row_by_halves)(product);
+  }
+
+  if (gemm.rows == 1 && KernelsFor(right.arithmetic)->multiply_row != nullptr) {
+    return ConvertedMatrix(right).MultiplyRow(RowsOf(gemm), columns);
+  }
+  MultiplyBlock(RowsOf(gemm), right, columns, next_column,
+                gemm.scratch + worker * GemmScratchFloats(gemm.rows, right));
+}
+
 void MultiplyInBlocks(const Gemm& gemm, Workers& workers) {
   const PackedMatrix& right = gemm.right;
-  const GemmKernels& kernels = KernelsFor(right.is_native);
   const size_t rows = ClearUnwantedRows(gemm);
   if (rows == 0 || right.columns == 0) return;
 
   const size_t work = std::max(rows, kWorkPerValueMoved) * right.depth * right.columns;
-  const BlockGrid grid(LimitsOf(kernels, right.depth, right.is_paired), rows, right.depth,
-                       right.columns, TaskCount(work, workers.count()), workers.count());
+  const BlockGrid grid(LimitsOf(right.arithmetic, right.depth), rows, right.depth, right.columns,
+                       TaskCount(work, workers.count()), workers.count());
   const size_t scratch_floats = GemmScratchFloats(gemm.rows, right);
   workers.Run(grid.size(), [&](size_t task, int worker) {
     const BlockGrid::Block block = grid[task];
     const auto multiply = [&](Runs runs) {
-      MultiplyRuns(kernels, RowsOf(gemm), runs, right, block.columns, block.next_column,
+      MultiplyRuns(RowsOf(gemm), runs, right, block.columns, block.next_column,
                    gemm.scratch + worker * scratch_floats);
     };
     if (rows == gemm.rows) return multiply({&block.rows, 1});

@@ -13,6 +13,7 @@
 #include <cstddef>
 
 #include "mlas/gemm/gemm_kernels.h"
+#include "mlas/runtime/arithmetic.h"
 #include "mlas/runtime/workers.h"
 
 namespace ortolan::mlas {
@@ -20,25 +21,28 @@ namespace ortolan::mlas {
 // `scale * data[k * depth_stride + n * column_stride]`. Packing is fast when either stride is 1.
 using RightMatrix = PanelSource;
 
-// Panels of GemmKernels::panel_width columns, one after another, each [depth][width]. The last one
-// is only as many vectors wide as it needs.
+// For kPlain and kStoredHalves: panels of GemmKernels::panel_width columns, one after another, each
+// [depth][width]. The last one is only as many vectors wide as it needs.
 struct PackedMatrix {
-  const float* data = nullptr;
+  const void* data = nullptr;
   size_t depth = 0;
   size_t columns = 0;
-  const uint16_t* halves = nullptr;  // Instead of `data`: the same layout in float16.
-  bool is_native = false;  // The halves are laid out for, and multiplied by, mlas/gemm/half_gemm.h.
-  bool is_paired = false;  // It comes from mlas/gemm/paired.h.
+  Arithmetic arithmetic = Arithmetic::kPlain;
 };
 
 size_t PackedFloats(size_t depth, size_t columns);
 PackedMatrix PackMatrix(const RightMatrix& matrix, float* packed, Workers& workers);
 
-// Packs a dense float16 matrix, [depth][columns] or the transpose, into PackedFloats values that
-// stay float16. That halves their memory and its traffic; the arithmetic is float32 all the same,
-// unless `native` is set.
+// The same for any arithmetic but kStoredHalves, on the calling thread. PackedBytes is a whole
+// number of floats.
+size_t PackedBytes(Arithmetic arithmetic, size_t depth, size_t columns);
+size_t PackingFloats(Arithmetic arithmetic, size_t depth);
+PackedMatrix PackMatrix(Arithmetic arithmetic, const RightMatrix& matrix, void* packed,
+                        float* scratch);
+
+// Packs a dense float16 matrix, [depth][columns] or the transpose, for kStoredHalves.
 PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_t columns,
-                        uint16_t* packed, bool native = false);
+                        uint16_t* packed);
 
 // The scratch that each worker needs for a product of this many rows. A plain matrix needs none.
 size_t GemmScratchFloats(size_t rows, const PackedMatrix& right);

@@ -44,16 +44,15 @@ struct PanelProduct {
   // A row pointer that is known to lead to zeros. A tile skips a segment that has no others.
   const float* zeros = nullptr;
 
-  // In place of all the above, for kernels that have `pack_rows`: what that made of the rows.
-  const void* packed_rows = nullptr;
-
-  const struct RowBalance* balances = nullptr;  // For mlas/gemm/paired_kernels.h.
+  // In place of all the above, for mlas/gemm/converted_kernels.h. The stride is in bytes.
+  const std::byte* converted_rows = nullptr;
+  size_t converted_stride = 0;
+  const float* steps = nullptr;
 
   const void* panel = nullptr;  // Of the elements that the kernels multiply.
 
-  // Both hold whole vectors. Each column's sum is multiplied by its factor before the epilogue.
+  // Whole vectors. If set, each column's sum is multiplied by its factor before the epilogue.
   const float* column_factors = nullptr;
-  const float* column_terms = nullptr;  // For mlas/gemm/paired_kernels.h.
 
   float* output = nullptr;
   size_t output_stride = 0;
@@ -95,11 +94,10 @@ struct GemmKernels {
 
   void (*pack_panel)(const PanelSource& source, float* panel);
 
-  // Set by kernels that take the left operand in a form of their own, for mlas/gemm/packed_rows.h.
-  // Packs `depth` values, at most `depth_block`, of each of the product's rows. They start at
-  // `first`, which counts through all the segments.
-  void (*pack_rows)(const PanelProduct& product, size_t first, size_t depth, void* packed);
-  size_t packed_row_bytes;
+  // Copies `depth` values of each row that has `row_pointers`. They start at `first`, which counts
+  // through all the segments.
+  void (*join_rows)(const PanelProduct& product, size_t first, size_t depth, float* target,
+                    size_t target_stride);
 };
 
 }  // namespace ortolan::mlas

@@ -52,7 +52,7 @@ void MultiplyRowsByVector(const Gemm& gemm, const RightMatrix& right, Range rows
   ActivateSums(gemm, sums, rows.size());
 }
 
-void MultiplyColumns(const Gemm& gemm, const RightMatrix& right, Range columns) {
+void MultiplyVectorsByColumns(const Gemm& gemm, const RightMatrix& right, Range columns) {
   const GemvKernels& kernels = *ActiveKernels().gemv;
   const bool by_rows = right.column_stride == 1;
   const auto add = by_rows ? kernels.add_by_rows : kernels.add_by_columns;
@@ -88,7 +88,7 @@ bool IsBetterUnpacked(const Gemm& gemm, const RightMatrix& right) {
 
 void MultiplyUnpacked(const Gemm& gemm, const RightMatrix& right, Workers& workers) {
   const bool by_vector = IsMatrixTimesVector(gemm, right);
-  const auto multiply = by_vector ? MultiplyRowsByVector : MultiplyColumns;
+  const auto multiply = by_vector ? MultiplyRowsByVector : MultiplyVectorsByColumns;
   const size_t count = by_vector ? gemm.rows : right.columns;
 
   // One task for each worker, since narrow parts of a row-major matrix stream badly.

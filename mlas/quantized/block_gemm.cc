@@ -169,8 +169,8 @@ void MultiplyExpandedPanel(const BlockGemm& gemm, Range rows, Range columns, flo
 
 void MultiplyExpanded(const BlockGemm& gemm, float* scratch, Workers& workers) {
   const GemmKernels& kernels = *ActiveKernels().gemm;
-  const BlockGrid grid(LimitsOf(kernels, gemm.depth), gemm.rows, gemm.depth, gemm.format.columns,
-                       TaskCount(Work(gemm, 1), workers.count()));
+  const BlockGrid grid(LimitsOf(Arithmetic::kPlain, gemm.depth), gemm.rows, gemm.depth,
+                       gemm.format.columns, TaskCount(Work(gemm, 1), workers.count()));
 
   workers.Run(grid.size(), [&](size_t task, int worker) {
     const BlockGrid::Block block = grid[task];

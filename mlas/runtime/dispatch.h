@@ -40,10 +40,16 @@ struct KernelTable {
   const struct IntegerDepthwiseKernels* integer_depthwise;
   const struct IntegerKernels* integer_gemm;
   const struct QuantizeKernels* quantize;
+  const PeakKernels* byte_peak;
 
   // Products in another arithmetic. Null where the CPU has none.
-  const GemmKernels* half_gemm;
-  const struct PairedKernels* paired;
+  const struct ConvertingKernels* pairs;
+  const ConvertingKernels* halves;
+  const ConvertingKernels* words;
+  const ConvertingKernels* bytes;
+  const PeakKernels* half_peak;
+  const PeakKernels* word_peak;
+  const struct DepthwiseKernels* half_depthwise;
 };
 
 // The features that some kernel of this build needs.
@@ -67,6 +73,8 @@ void InstallFloatKernels(KernelTable& table);
 void InstallIntegerKernels(KernelTable& table);
 void InstallHalfKernels(KernelTable& table);
 void InstallPairedKernels(KernelTable& table);
+void InstallNarrowKernels(KernelTable& table);
+void InstallPairedWordKernels(KernelTable& table);
 
 extern const AttentionKernels kAttentionKernels;
 extern const BoxKernels kBoxKernels;
@@ -90,6 +98,7 @@ extern const BlockKernels kBlockKernels;
 extern const IntegerDepthwiseKernels kIntegerDepthwiseKernels;
 extern const IntegerKernels kIntegerKernels;
 extern const QuantizeKernels kQuantizeKernels;
+extern const PeakKernels kBytePeakKernels;
 
 }  // namespace MLAS_ISA
 #endif

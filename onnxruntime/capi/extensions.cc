@@ -42,6 +42,7 @@ class TranslatedCall {
         .arena_bytes = report.arena_bytes,
         .start_ns = std::chrono::nanoseconds(report.start.time_since_epoch()).count(),
         .end_ns = std::chrono::nanoseconds(report.end.time_since_epoch()).count(),
+        .arithmetic = mlas::TypeNameOf(report.arithmetic),
     };
   }
 
@@ -128,18 +129,40 @@ void DescribeMachine(OrtolanMachine& machine) {
   SetField(machine.thread_count_reason, threads.reason);
 }
 
+mlas::Arithmetic ArithmeticNamed(std::string_view name) {
+  using enum mlas::Arithmetic;
+  for (const mlas::Arithmetic arithmetic : {kPlain, kHalves, kWords, kBytes}) {
+    if (name == mlas::TypeNameOf(arithmetic)) return arithmetic;
+  }
+  Fail(R"(the arithmetic must be "float32", "float16", "int16" or "int8", and is )", Quoted(name));
+}
+
 // The best of many short bursts, since any one of them may be interrupted.
-void MeasurePeak(double seconds, double& out) {
+void MeasurePeakOf(std::string_view arithmetic, double seconds, double& out) {
   constexpr size_t kRoundsPerBurst = 100'000;
   using Seconds = std::chrono::duration<double>;
 
   out = 0;
+  const mlas::PeakKernels* kernels = PeakOf(mlas::ActiveKernels(), ArithmeticNamed(arithmetic));
+  if (kernels == nullptr) return;
+
   const Clock::time_point begin = Clock::now();
   do {
     const Clock::time_point start = Clock::now();
-    const size_t operations = mlas::ActiveKernels().peak->multiply_add(kRoundsPerBurst);
+    const size_t operations = kernels->multiply_add(kRoundsPerBurst);
     out = std::max(out, operations / Seconds(Clock::now() - start).count());
   } while (Seconds(Clock::now() - begin).count() < seconds);
+}
+
+void MeasurePeak(double seconds, double& out) { MeasurePeakOf("float32", seconds, out); }
+
+void GetArithmetic(const OrtSessionOptions& options, const char*& out) {
+  const Precision precision = ResolvePrecision(options);
+  const mlas::KernelTable& kernels = mlas::ActiveKernels();
+  mlas::Arithmetic narrowest = mlas::Arithmetic::kPlain;
+  if (precision >= Precision::kFast && kernels.words) narrowest = mlas::Arithmetic::kWords;
+  if (precision >= Precision::kFastest && kernels.bytes) narrowest = mlas::Arithmetic::kBytes;
+  out = mlas::TypeNameOf(narrowest);
 }
 
 void GetVerdictCount(const OrtSession& session, size_t& count) {
@@ -166,6 +189,8 @@ OrtolanApi MakeExtensionApi() {
   ORTOLAN_SERVE(CopyOperand);
   ORTOLAN_SERVE(GetVerdictCount);
   ORTOLAN_SERVE(GetVerdict);
+  ORTOLAN_SERVE(MeasurePeakOf);
+  ORTOLAN_SERVE(GetArithmetic);
   return api;
 }
 

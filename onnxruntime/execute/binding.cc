@@ -171,7 +171,8 @@ Scratch Binding::ReserveWorkerScratch(uint64_t bytes_per_worker) {
   return {ReserveScratch(uint64_t{stride} * worker_count_).offset, stride};
 }
 
-void Binding::Report(std::string method, double operations) {
+void Binding::Report(std::string method, double operations, mlas::Arithmetic arithmetic) {
+  requests_.arithmetic = arithmetic;
   requests_.method = std::move(method);
   requests_.operations = operations;
 }

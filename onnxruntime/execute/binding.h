@@ -7,6 +7,7 @@
 #include <string>
 
 #include "execute/operands.h"
+#include "mlas/runtime/arithmetic.h"
 #include "mlas/runtime/workers.h"
 
 namespace ortolan {
@@ -96,6 +97,7 @@ struct Requests {
   size_t scratch_bytes = 0;
   std::string method;
   double operations = 0;
+  mlas::Arithmetic arithmetic = mlas::Arithmetic::kPlain;
 };
 
 // Unless the kernel says otherwise, each operand is row-major and of its own element type. Where an
@@ -158,9 +160,10 @@ class Binding : public Operands {
   // the plan learns of that, the earlier ones too.
   void ForbidSkippingRows() { requests_.forbids_skipping_rows = true; }
 
-  // For plans and profiles: the method chosen, and the arithmetic operations that the plain one
-  // takes.
-  void Report(std::string method, double operations = 0);
+  // For plans and profiles: the method chosen, the operations that the plain one takes, and the
+  // arithmetic of its products.
+  void Report(std::string method, double operations = 0,
+              mlas::Arithmetic arithmetic = mlas::Arithmetic::kPlain);
 
  private:
   const Placement& placement(int input) const;

@@ -29,6 +29,7 @@ struct CallReport {
   std::span<const OperandReport> inputs;
   std::span<const OperandReport> outputs;
   double operations = 0;
+  mlas::Arithmetic arithmetic = mlas::Arithmetic::kPlain;
   size_t arena_bytes = 0;  // Of the segment that the call is in.
   std::chrono::steady_clock::time_point start;
   std::chrono::steady_clock::time_point end;

@@ -79,6 +79,7 @@ void ObserveCall(const Plan& plan, const Plan::Invocation& invocation, const Fra
   report.inputs = inputs;
   report.outputs = outputs;
   report.operations = requests.operations;
+  report.arithmetic = requests.arithmetic;
   report.arena_bytes = plan.arena_bytes;
   workspace.observer->Observe(report);
 }

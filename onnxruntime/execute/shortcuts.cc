@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/message.h"
+
 namespace ortolan {
 namespace {
 
@@ -34,6 +36,21 @@ float HighMagnitude(const Tensor& floats) {
 }
 
 }  // namespace
+
+// A name may itself hold commas.
+Precision PrecisionChoice::For(const Node& node) const {
+  if (precision <= Precision::kDefault) return precision;
+
+  const std::string list = Message(",", float32_layers, ",");
+  const auto is_listed = [&](const std::string& name) {
+    return !name.empty() && list.find(Message(",", name, ",")) != std::string::npos;
+  };
+  const bool stays =
+      is_listed(node.name) || std::ranges::any_of(node.outputs(), [&](const Edge* edge) {
+        return edge && (edge->feeds_logarithm || is_listed(edge->name));
+      });
+  return stays ? Precision::kDefault : precision;
+}
 
 bool MayRoundOtherwise(Precision precision, const Edge& result) {
   return precision != Precision::kStrict && !result.feeds_jump;

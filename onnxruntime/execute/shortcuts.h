@@ -4,6 +4,7 @@
 // there.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "graph/node.h"
@@ -12,7 +13,16 @@
 namespace ortolan {
 
 // How far the arithmetic may go. docs/numerics.md has the promises.
-enum class Precision : uint8_t { kStrict, kDefault };
+enum class Precision : uint8_t { kStrict, kDefault, kFast, kFastest };
+
+// What a session asks for.
+struct PrecisionChoice {
+  // No more than kDefault for a node that is sensitive, or that is listed.
+  Precision For(const Node& node) const;
+
+  Precision precision = Precision::kDefault;
+  std::string float32_layers = {};  // Names of nodes or of their results, with commas between them.
+};
 
 // The names by which a caller switches them off, like rewrites.
 inline constexpr std::string_view kWinograd = "winograd";

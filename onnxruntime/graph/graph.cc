@@ -117,6 +117,7 @@ void Graph::Redirect(Edge* edge, Edge* replacement) {
   }
   replacement->meets_unknown_rank |= edge->meets_unknown_rank;
   replacement->feeds_jump |= edge->feeds_jump;
+  replacement->feeds_logarithm |= edge->feeds_logarithm;
 }
 
 void Graph::Fold(Node& node, std::vector<Tensor> results) {

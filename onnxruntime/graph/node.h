@@ -43,6 +43,9 @@ class Edge {
   // It goes, after a few steps at most, to an operator that turns its last digit into a whole step.
   bool feeds_jump = false;
 
+  // It goes to a logarithm, for which its faintest elements count as much as its loudest.
+  bool feeds_logarithm = false;
+
  private:
   friend class Graph;
 

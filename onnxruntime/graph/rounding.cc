@@ -55,6 +55,12 @@ constexpr std::string_view kBlending[] = {"Add",
 // detector's thresholds back into its heads.
 constexpr int kMostStepsToJump = 4;
 
+// Beside those that move or are often exact, the steps from a spectrum to its power.
+constexpr std::string_view kSquaring[] = {"Pow", "ReduceL2", "ReduceMean", "ReduceSumSquare"};
+
+// Of which one may lie between, as a bank of mel filters does.
+constexpr std::string_view kProducts[] = {"Conv", "Einsum", "Gemm", "MatMul"};
+
 bool IsAmong(Ops ops, const Node& node) { return std::ranges::count(ops, node.op) > 0; }
 
 // (x + m) - m, which rounds x to the last digit of m.
@@ -90,6 +96,33 @@ void MarkJumps(Graph& graph) {
       if (spare < 0 || !input || !IsFloat(input->element())) continue;
       input->feeds_jump = true;
       spare_steps[input] = std::max(spare_steps[input], spare);
+    }
+  }
+}
+
+void MarkLogarithms(Graph& graph) {
+  // The marked edges that have no product between them and a logarithm.
+  HashSet<const Edge*> nearest;
+
+  const std::vector<Node*> nodes = graph.Nodes();
+  for (const Node* node : std::views::reverse(nodes)) {
+    for (Graph* body : node->bodies()) MarkLogarithms(*body);
+
+    bool is_marked = node->op == "Log";
+    bool is_nearest = is_marked;
+    for (const Edge* output : node->outputs()) {
+      if (!output || !output->feeds_logarithm) continue;
+      if (IsAmong(kMoving, *node) || IsAmong(kOftenExact, *node) || IsAmong(kSquaring, *node)) {
+        is_marked = true;
+        is_nearest |= nearest.contains(output);
+      }
+      is_marked |= IsAmong(kProducts, *node) && nearest.contains(output);
+    }
+
+    for (Edge* input : node->inputs()) {
+      if (!is_marked || !input || !IsFloat(input->element())) continue;
+      input->feeds_logarithm = true;
+      if (is_nearest) nearest.insert(input);
     }
   }
 }

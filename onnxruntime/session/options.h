@@ -35,6 +35,7 @@ struct SessionOptions {
   OptimizationLevel optimization = OptimizationLevel::kAll;
   std::vector<std::string> disabled_rewrites;
   Precision precision = Precision::kDefault;
+  std::string float32_layers;       // See PrecisionChoice.
   bool flushes_subnormals = false;  // Whatever the calling thread's mode is.
   bool native_float16 = false;      // Trades accuracy for speed, on a CPU that can.
   bool skips_padding = false;       // Even where outputs have it, which then hold zeros there.

@@ -7,7 +7,7 @@
 #include "base/conformity.h"
 #include "base/threads/thread_count.h"
 #include "base/threads/thread_pool.h"
-#include "cpu/common/native_float16.h"
+#include "cpu/common/arithmetic.h"
 #include "execute/compile/compiler.h"
 #include "execute/program.h"
 #include "partition/partitioner.h"
@@ -164,7 +164,8 @@ Session::Session(Model model, const SessionOptions& options)
 
   std::vector<std::string> disabled = options.disabled_rewrites;
   if (!options.native_float16) disabled.emplace_back(cpu::kNativeFloat16);
-  program_ = Compiler(providers_, *thread_pool_, weights, disabled, options.precision)
+  program_ = Compiler(providers_, *thread_pool_, weights, disabled,
+                      {options.precision, options.float32_layers})
                  .Compile(*model.graph);
 
   inputs_ = std::move(model.inputs);

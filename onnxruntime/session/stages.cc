@@ -111,6 +111,7 @@ void Optimize(Model& model, const Providers& providers, mlas::Workers& workers,
 
   if (IsOn("merge-duplicates", kLevel, options)) MergeDuplicates(graph, providers);
   MarkJumps(graph);
+  MarkLogarithms(graph);
   ApplyAll(StandardRewrites(), kLevel, graph, providers, workers, options);
 }
 

@@ -8,6 +8,9 @@ from enum import IntEnum
 from ._native import Handle, api, get
 from .value import OrtValue
 
+_PRECISION = "ortolan.precision"
+_PRECISIONS = ("strict", "default", "fast", "fastest")
+
 
 class GraphOptimizationLevel(IntEnum):
     """BASIC keeps the graph standard ONNX. The levels above it are all the same."""
@@ -71,6 +74,20 @@ class SessionOptions(_Strict):
     _sizes_by_denotation: dict[str, int] = field(default_factory=dict)
     _initializers: dict[str, OrtValue] = field(default_factory=dict)
     _libraries: list[str] = field(default_factory=list)
+
+    @property
+    def precision(self) -> str | None:
+        """How far the arithmetic may go. With None, ORTOLAN_PRECISION decides."""
+        return self._config.get(_PRECISION)
+
+    @precision.setter
+    def precision(self, name: str | None) -> None:
+        if name is None:
+            self._config.pop(_PRECISION, None)
+        elif name in _PRECISIONS:
+            self._config[_PRECISION] = name
+        else:
+            raise ValueError(f"precision must be one of {', '.join(_PRECISIONS)}, not {name!r}")
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         self._config[key] = value

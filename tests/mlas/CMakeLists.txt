@@ -30,6 +30,6 @@ if(ORTOLAN_TARGET_ARCH STREQUAL "aarch64" AND CMAKE_CROSSCOMPILING_EMULATOR MATC
     add_test(NAME mlas_${cpu} COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} -cpu ${cpu}
       $<TARGET_FILE:mlas_test> --gtest_brief=1 --gtest_filter=${filter})
   endfunction()
-  add_mlas_test_as(cortex-a76 "IsaChoice.*:Native*:*/neondot")
-  add_mlas_test_as(max "IsaChoice.*:*/neoni8mm")
+  add_mlas_test_as(cortex-a76 "IsaChoice.*:Native*:*neondot")
+  add_mlas_test_as(max "IsaChoice.*:*neoni8mm")
 endif()

@@ -3,9 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <new>
+
+#include "mlas/gemm/converted.h"
 
 namespace ortolan::mlas {
 
@@ -29,11 +32,27 @@ std::vector<InstructionSet> SupportedFloatIsas() {
   return supported;
 }
 
-std::vector<InstructionSet> SupportedPairingIsas() {
-  std::vector<InstructionSet> supported = SupportedFloatIsas();
-  std::erase_if(supported,
-                [](const InstructionSet& set) { return KernelsOf(set).paired == nullptr; });
-  return supported;
+std::vector<Offered> SupportedOffers(std::vector<Arithmetic> arithmetics) {
+  const KernelTable active = ActiveKernels();
+  std::vector<Offered> offers;
+  std::vector<const ConvertingKernels*> seen = {nullptr};
+  for (const InstructionSet& set : SupportedIsas()) {
+    for (const CoreFamilies family : {kOtherCores, kZen5}) {
+      SetActiveKernels(ChooseKernels({set.features, family}));
+      for (const Arithmetic arithmetic : arithmetics) {
+        if (std::ranges::count(seen, KernelsFor(arithmetic)) != 0) continue;
+        seen.push_back(KernelsFor(arithmetic));
+        offers.push_back({set, family, arithmetic});
+      }
+    }
+  }
+  SetActiveKernels(active);
+  return offers;
+}
+
+std::string OfferTestName(const testing::TestParamInfo<Offered>& info) {
+  return std::string(TypeNameOf(info.param.arithmetic)) +
+         (info.param.family == kZen5 ? "_zen_" : "_") + info.param.set.name;
 }
 
 std::string IsaTestName(const testing::TestParamInfo<InstructionSet>& info) {
@@ -66,6 +85,22 @@ std::vector<float> RandomFloats(size_t count, uint32_t seed, float low, float hi
     value = low + (high - low) * static_cast<float>(state >> 40) * 0x1p-24F;
   }
   return values;
+}
+
+double RelativeError(std::span<const float> actual, std::span<const float> expected) {
+  double distance = 0;
+  double size = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const double got = actual[i];
+    const double wanted = expected[i];
+    if (std::isfinite(got) && std::isfinite(wanted)) {
+      distance += (got - wanted) * (got - wanted);
+      size += wanted * wanted;
+    } else if (got != wanted && !(std::isnan(got) && std::isnan(wanted))) {
+      return INFINITY;
+    }
+  }
+  return distance == 0 ? 0 : std::sqrt(distance / size);
 }
 
 testing::AssertionResult AllClose(std::span<const float> actual, std::span<const float> expected,

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "mlas/runtime/arithmetic.h"
 #include "mlas/runtime/dispatch.h"
 #include "mlas/runtime/workers.h"
 
@@ -38,8 +39,35 @@ std::string IsaTestName(const testing::TestParamInfo<InstructionSet>& info);
 // Without the sets that differ from another only in their integer kernels.
 std::vector<InstructionSet> SupportedFloatIsas();
 
-// Those of them that have kernels for paired products.
-std::vector<InstructionSet> SupportedPairingIsas();
+// An arithmetic, and a CPU whose kernels for it are those of no earlier one.
+struct Offered {
+  InstructionSet set;
+  CoreFamilies family;
+  Arithmetic arithmetic;
+};
+
+std::vector<Offered> SupportedOffers(std::vector<Arithmetic> arithmetics);
+std::string OfferTestName(const testing::TestParamInfo<Offered>& info);
+
+// Runs each test once for every kernel of some arithmetics that this CPU supports.
+class ArithmeticTest : public testing::TestWithParam<Offered> {
+ protected:
+  void SetUp() override {
+    SetActiveKernels(ChooseKernels({GetParam().set.features, GetParam().family}));
+  }
+  void TearDown() override { SetActiveKernels(previous_); }
+
+  static Arithmetic arithmetic() { return GetParam().arithmetic; }
+
+ private:
+  KernelTable previous_ = ActiveKernels();
+};
+
+#define MLAS_ARITHMETIC_TEST_SUITE(Suite, ...)                                         \
+  using Suite = ArithmeticTest;                                                        \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Suite);                                \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(SupportedOffers({__VA_ARGS__})), \
+                           OfferTestName)
 
 #define MLAS_TEST_SUITE(Suite) \
   using Suite = IsaTest;       \
@@ -105,6 +133,10 @@ class ShuffledWorkers : public Workers {
 
 // Uniform in [low, high), and the same on every platform.
 std::vector<float> RandomFloats(size_t count, uint32_t seed, float low = -1, float high = 1);
+
+// The L2 norm of the difference over that of `expected`, where that is finite. It is infinite
+// unless both have the same NaNs and infinities in the same places.
+double RelativeError(std::span<const float> actual, std::span<const float> expected);
 
 // Whether each value is within `tolerance * (1 + |expected|)`. A NaN or an infinity must be matched
 // by the same.

@@ -62,7 +62,8 @@ Examples:
   ortolan inspect model.onnx --dot | dot -Tsvg > model.svg)";
 
 constexpr char kProfileHelp[] =
-    R"(GFLOP/s counts the arithmetic of the plain method, so a cleverer one can exceed the peak.
+    R"(GFLOP/s counts the operations of the plain method, so a cleverer one can exceed the peak. That
+is the peak of the type in which the step multiplies.
 
 Examples:
   ortolan profile model.onnx --threads 1
@@ -71,8 +72,12 @@ Examples:
 constexpr char kInfoHelp[] = R"(Example:
   ORTOLAN_ISA=portable ortolan info)";
 
-constexpr char kCompareHelp[] = R"(Examples:
+constexpr char kCompareHelp[] =
+    R"(With --precision fast or fastest, and no --vs, it shows what that gains and costs beside float32.
+
+Examples:
   ortolan compare model.onnx input.npy
+  ortolan compare model.onnx input.npy --precision fast
   ortolan compare model.onnx input.npy --vs /opt/onnxruntime/lib/libonnxruntime.so)";
 
 constexpr char kOptimizeHelp[] = R"(Example:
@@ -104,8 +109,8 @@ class CommandLine {
     AddTest();
     AddCompare();
     AddOptimize();
-    AddCommand("info", "Show the processor, and the kernels and threads chosen for it", kInfoHelp,
-               [this] { return Info(common_); });
+    AddPrecision(AddCommand("info", "Show the processor, and the kernels and threads chosen for it",
+                            kInfoHelp, [this] { return Info(common_); }));
     AddPerfTest();
   }
 
@@ -178,6 +183,12 @@ class CommandLine {
         ->option_text("N");
   }
 
+  void AddPrecision(CLI::App& command) {
+    command.add_option("--precision", common_.engine.precision, "strict, default, fast or fastest")
+        ->check(CLI::IsMember({"strict", "default", "fast", "fastest"}))
+        ->option_text("NAME");
+  }
+
   void AddOptimization(CLI::App& command, const char* name = "--optimization") {
     const std::map<std::string, GraphOptimizationLevel> levels = {
         {"none", ORT_DISABLE_ALL},   {"off", ORT_DISABLE_ALL}, {"0", ORT_DISABLE_ALL},
@@ -193,6 +204,7 @@ class CommandLine {
     command
         .add_option_function<std::string>(name, choose, "none, basic, extended or all (default)")
         ->option_text("LEVEL");
+    AddPrecision(command);
     command
         .add_option("--config", common_.engine.config, "Set a configuration entry of the session")
         ->allow_extra_args(false)
@@ -291,7 +303,7 @@ class CommandLine {
     command.add_option("--vs", bench_.versus, "Also time this library, and compare the outputs")
         ->option_text("LIBRARY");
     AddTolerance(command, "--tolerance", bench_.tolerance,
-                 "Relative L2 error allowed (default: 1e-3)");
+                 "Relative L2 error allowed (default: 1e-3; 5e-2 at fastest)");
     command.add_option("--seconds", bench_.seconds, "Time to spend on each engine (default: 2)")
         ->check(Within(0, 86400))
         ->option_text("X");
@@ -341,14 +353,17 @@ class CommandLine {
 
   void AddCompare() {
     CLI::App& command =
-        AddCommand("compare", "Find the first node where two engines differ", kCompareHelp,
-                   [this] { return CompareNodes(common_, compare_); });
+        AddCommand("compare", "Find the first node where two engines differ", kCompareHelp, [this] {
+          const bool is_narrow =
+              common_.engine.precision.starts_with("fast") && compare_.versus.empty();
+          return (is_narrow ? ComparePrecisions : CompareNodes)(common_, compare_);
+        });
     AddThreads(command);
     AddInputs(command);
     command.add_option("--vs", compare_.versus, "The reference (default: optimizations off)")
         ->option_text("LIBRARY");
     AddTolerance(command, "--tolerance", compare_.tolerance,
-                 "Relative L2 error allowed (default: 1e-3)");
+                 "Relative L2 error allowed (default: 1e-3; 5e-2 at fastest)");
   }
 
   void AddOptimize() {

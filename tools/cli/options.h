@@ -17,6 +17,7 @@ struct EngineOptions {
   std::string library;
   int threads = 0;
   GraphOptimizationLevel optimization = ORT_ENABLE_ALL;
+  std::string precision;
   std::vector<std::string> config;
   std::vector<std::string> providers;
 };
@@ -112,6 +113,7 @@ Exit Inspect(const CommonOptions& common, const InspectOptions& options);
 Exit ListPartitions(const CommonOptions& common);
 Exit Profile(const CommonOptions& common, const ProfileOptions& options);
 Exit CompareNodes(const CommonOptions& common, const CompareOptions& options);
+Exit ComparePrecisions(const CommonOptions& common, const CompareOptions& options);
 Exit Optimize(const CommonOptions& common, const std::string& destination);
 Exit Info(const CommonOptions& common);
 

@@ -3,8 +3,9 @@
 // float32.
 
 #include "mlas/arch/neon/rounds.h"
-#include "mlas/gemm/gemm_kernels.h"
+#include "mlas/gemm/converted_kernels.h"
 #include "mlas/kernels/common/epilogue.h"
+#include "mlas/runtime/peak.h"
 
 namespace ortolan::mlas::MLAS_ISA {
 namespace {
@@ -42,20 +43,22 @@ MLAS_INLINE void NarrowRun(const float* source, size_t count, uint16_t* target) 
   for (; i < count; i += kLanes) StoreHalves(target + i, LoadUpTo(source + i, count - i));
 }
 
-void NarrowRows(const PanelProduct& product, size_t first, size_t depth, void* packed) {
-  auto* rows = static_cast<uint16_t*>(packed);
-  for (size_t done = 0; done < depth;) {
-    const size_t segment = (first + done) / product.depth;
-    const size_t start = (first + done) % product.depth;
-    const size_t count = Smaller(product.depth - start, depth - done);
+void NarrowRows(const RowsToConvert& task) {
+  auto* rows = reinterpret_cast<uint16_t*>(task.target);
+  for (size_t row = 0; row < task.rows; ++row) {
+    NarrowRun(task.source + row * task.source_stride, task.depth, rows + row * kNarrowedStride);
+    task.are_unfit[row] = false;
+  }
+}
 
-    for (size_t row = 0; row < product.rows; ++row) {
-      const float* source = product.row_pointers != nullptr
-                                ? product.row_pointers[segment * product.left_stride + row]
-                                : product.left + row * product.left_stride;
-      NarrowRun(source + product.row_offset + start, count, rows + row * kNarrowedStride + done);
+void NarrowPiece(const PieceToConvert& piece) {
+  auto* target = static_cast<uint16_t*>(piece.piece);
+  for (size_t k = 0; k < piece.depth; ++k) {
+    for (size_t column = 0; column < piece.width || column % kHalfLanes != 0; column += kLanes) {
+      StoreHalves(target,
+                  column < piece.width ? Load(piece.panel + k * piece.width + column) : Floats{});
+      target += kLanes;
     }
-    done += count;
   }
 }
 
@@ -110,6 +113,7 @@ MLAS_INLINE void Finish(const PanelProduct& product, size_t row, const uint16_t*
     FinishPixels(wide, kRows, lanes, epilogue, row * epilogue.residual_stride + column,
                  output + column, stride);
   }
+  ActivateStored(epilogue.activation, output, kRows, columns, stride);
 }
 
 // Computes `height` rows from `row` on.
@@ -134,7 +138,7 @@ void MultiplyPanel(const PanelProduct& product) {
     }
   }
 
-  const auto* rows = static_cast<const uint16_t*>(product.packed_rows);
+  const auto* rows = reinterpret_cast<const uint16_t*>(product.converted_rows);
   const auto* panel = static_cast<const uint16_t*>(product.panel);
   const size_t tiles = (product.rows + kTileRows - 1) / kTileRows;
   const size_t requests = Prefetcher::kRequests * tiles * (product.depth / kHalfLanes);
@@ -150,18 +154,35 @@ void MultiplyPanel(const PanelProduct& product) {
   }
 }
 
-constexpr GemmKernels kHalfGemmKernels = {
+size_t MultiplyHalvesRounds(size_t rounds) {
+  Halves sums[24] = {};
+  for (size_t round = 0; round < rounds; ++round) {
+    MLAS_UNROLL for (Halves& sum : sums) HalfProduct::Add<0>(sum, Ints{}, Ints{});
+  }
+  return rounds * sizeof(sums) / sizeof(uint16_t) * 2;
+}
+
+constexpr PeakKernels kHalfPeakKernels = {.multiply_add = MultiplyHalvesRounds};
+
+constexpr ConvertingKernels kHalfGemmKernels = {
     .lanes = kHalfLanes,
     .panel_width = kPanelVectors * kHalfLanes,
     .tile_rows = kTileRows,
-    .depth_block = kDepthBlock,
+    .most_depth = kDepthBlock,
+    .weight_bytes = sizeof(uint16_t),
+    .speed = 2,
+    .piece_bytes = [](size_t depth, size_t width) { return depth * width * sizeof(uint16_t); },
+    .row_bytes = [](size_t /*depth*/) { return kNarrowedStride * sizeof(uint16_t); },
+    .convert_piece = NarrowPiece,
+    .convert_rows = NarrowRows,
     .multiply_panel = MultiplyPanel<>,
-    .pack_rows = NarrowRows,
-    .packed_row_bytes = kNarrowedStride * sizeof(uint16_t),
 };
 
 }  // namespace
 
-void InstallHalfKernels(KernelTable& table) { table.half_gemm = &kHalfGemmKernels; }
+void InstallHalfKernels(KernelTable& table) {
+  table.halves = &kHalfGemmKernels;
+  table.half_peak = &kHalfPeakKernels;
+}
 
 }  // namespace ortolan::mlas::MLAS_ISA

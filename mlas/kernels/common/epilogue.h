@@ -13,7 +13,7 @@ namespace ortolan::mlas::MLAS_ISA {
 MLAS_INLINE void ActivateStored(const Activation& activation, float* output, size_t rows,
                                 size_t columns, size_t stride) {
   if (activation.kind != ActivationKind::kNone && activation.kind != ActivationKind::kClamp) {
-    ApplyActivation(activation, output, rows, columns, stride);
+    MLAS_BASE_ISA::ApplyActivation(activation, output, rows, columns, stride);
   }
 }
 

@@ -30,4 +30,28 @@ MLAS_INLINE void TransposeSquare(Floats (&rows)[kLanes]) {
   }
 }
 
+// Halves the number of vectors, and the lanes that each of the original ones still has.
+template <size_t kBlock, typename Combine>
+MLAS_INLINE void FoldHalves(Floats (&vectors)[kLanes], Combine combine) {
+  MLAS_UNROLL for (size_t r = 0; r < kBlock; ++r) {
+    ExchangeBlocks<kBlock>(vectors[r], vectors[r + kBlock], std::make_index_sequence<kLanes>());
+    vectors[r] = combine(vectors[r], vectors[r + kBlock]);
+  }
+  if constexpr (kBlock > 1) FoldHalves<kBlock / 2>(vectors, combine);
+}
+
+// Lane i gets all the lanes of vector i combined, in an order that is the same for every i. The
+// lanes from `count` on repeat the last.
+template <typename Combine>
+MLAS_INLINE Floats FoldEach(const Floats (&vectors)[kLanes], size_t count, Combine combine) {
+  Floats folded[kLanes];
+  if (count == kLanes) {
+    MLAS_UNROLL for (size_t r = 0; r < kLanes; ++r) folded[r] = vectors[r];
+  } else {
+    MLAS_UNROLL for (size_t r = 0; r < kLanes; ++r) folded[r] = vectors[Smaller(r, count - 1)];
+  }
+  FoldHalves<kLanes / 2>(folded, combine);
+  return folded[0];
+}
+
 }  // namespace ortolan::mlas::MLAS_ISA

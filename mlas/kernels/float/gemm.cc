@@ -11,8 +11,9 @@
 // A narrower last panel uses fewer vectors and more rows.
 
 #include "mlas/gemm/gemm_kernels.h"
+#include "mlas/kernels/common/fold.h"
 #include "mlas/kernels/common/pack.h"
-#include "mlas/kernels/common/product_tile.h"
+#include "mlas/kernels/common/row_product.h"
 
 namespace ortolan::mlas::MLAS_ISA {
 namespace {
@@ -78,49 +79,20 @@ struct PlainTiles {
   static constexpr auto Multiply = MultiplyTiles<kRows, kVectors>;
 };
 
-// One row times kPanels panels of kVectors vectors each, from `column` on.
-template <size_t kPanels, size_t kVectors, typename Weight>
-void MultiplyRowByPanels(const PanelProduct& product, const Weight* panels, size_t column) {
-  constexpr size_t kWidth = kVectors * kLanes;
-  const size_t last_lanes = kPanels > 1 ? kLanes : product.columns - column - (kWidth - kLanes);
-  const float* const left[1] = {product.left + product.row_offset};
-  const size_t depth = product.depth;
-  panels += column * depth;
-
-  Tile<1, kVectors> tiles[kPanels];
-  MLAS_UNROLL for (size_t p = 0; p < kPanels; ++p) tiles[p].Start();
-  for (size_t k = 0; k < depth; ++k) {
-    MLAS_UNROLL for (size_t p = 0; p < kPanels; ++p) {
-      tiles[p].Step(left, k, panels + (p * depth + k) * kWidth);
+void JoinRows(const PanelProduct& product, size_t first, size_t depth, float* target,
+              size_t target_stride) {
+  const size_t rows = product.rows;
+  const float* const* pointers = product.row_pointers + first / product.depth * product.left_stride;
+  size_t start = first % product.depth;
+  for (size_t done = 0; done < depth; start = 0, pointers += product.left_stride) {
+    const size_t count = Smaller(product.depth - start, depth - done);
+    const size_t offset = product.row_offset + start;
+    for (size_t row = 0; row < rows; ++row) {
+      const float* source = pointers[row] + offset;
+      MapRow(target + row * target_stride + done, count,
+             [&](size_t k, size_t lanes) { return LoadUpTo(source + k, lanes); });
     }
-  }
-  MLAS_UNROLL for (size_t p = 0; p < kPanels; ++p) {
-    tiles[p].Finish(product, 0, column + p * kWidth, Smaller(last_lanes, kLanes));
-  }
-}
-
-template <size_t kVectors = kPanelVectors, typename Weight>
-void MultiplyRowByOnePanel(const PanelProduct& product, const Weight* panels, size_t column) {
-  if (product.columns - column > (kVectors - 1) * kLanes) {
-    MultiplyRowByPanels<1, kVectors>(product, panels, column);
-  } else if constexpr (kVectors > 1) {
-    MultiplyRowByOnePanel<kVectors - 1>(product, panels, column);
-  }
-}
-
-template <typename Weight>
-void MultiplyRow(const PanelProduct& product) {
-  const auto* panels = static_cast<const Weight*>(product.panel);
-
-  // Eight sums in flight hide the latency of a multiply-add.
-  constexpr size_t kPanels = 8 / kPanelVectors;
-
-  size_t column = 0;
-  for (; column + kPanels * kPanelWidth <= product.columns; column += kPanels * kPanelWidth) {
-    MultiplyRowByPanels<kPanels, kPanelVectors>(product, panels, column);
-  }
-  for (; column < product.columns; column += kPanelWidth) {
-    MultiplyRowByOnePanel(product, panels, column);
+    done += count;
   }
 }
 
@@ -136,6 +108,7 @@ constinit const GemmKernels kGemmKernels = {
     .multiply_row = MultiplyRow<float>,
     .multiply_row_by_halves = MultiplyRow<uint16_t>,
     .pack_panel = PackPanel,
+    .join_rows = JoinRows,
 };
 
 }  // namespace ortolan::mlas::MLAS_ISA

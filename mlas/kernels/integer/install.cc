@@ -8,6 +8,7 @@ void InstallIntegerKernels(KernelTable& table) {
   table.blocks = &kBlockKernels;
   table.integer_depthwise = &kIntegerDepthwiseKernels;
   table.integer_gemm = &kIntegerKernels;
+  table.byte_peak = &kBytePeakKernels;
   table.quantize = &kQuantizeKernels;
 }
 

@@ -1,6 +1,7 @@
 // Brings the operands of a paired product to one magnitude, by powers of two, which round nothing.
 
 #include "mlas/kernels/common/fold.h"
+#include "mlas/kernels/common/shuffle.h"
 #include "mlas/kernels/paired/kernels.h"
 
 namespace ortolan::mlas::MLAS_ISA {
@@ -26,126 +27,146 @@ constexpr float kLeastLaneShare = 0x1p-20F;
 
 Floats PowersOfTwo(Ints exponents) { return Floats((exponents + kExponentBias) << kFractionBits); }
 
-// Each even lane gets its upper neighbour.
-MLAS_INLINE Floats Partners(Floats x) {
-  using Longs = uint64_t __attribute__((vector_size(sizeof(Floats))));
-  return Floats(Longs(x) >> 32);
-}
-
+// Its lanes are those of one row's vectors, until FoldEach gives each row a lane.
 struct RowSums {
-  MLAS_INLINE void Take(Floats values, Floats importances) {
-    const Floats squares = values * values;
-    energy += squares;
-    weighted = MultiplyAdd(squares, importances, weighted);
-    pairs = MultiplyAdd(values, Partners(values), pairs);
-  }
-
-  Floats energy = {};
-  Floats weighted = {};
-  Floats pairs = {};  // Only every fourth lane counts.
+  Floats energy[kLanes];
+  Floats weighted[kLanes];
+  Floats pairs[kLanes];
 };
 
-MLAS_INLINE RowSums SumRow(const float* row, const float* importances, size_t depth) {
-  RowSums even;
-  RowSums odd;
+// Pairs are summed over as many whole rounds at a time as a vector holds.
+MLAS_INLINE Floats SumOfPairs(const float* row, size_t depth) {
+  constexpr size_t kStride = kLanes / kRound * kRound;
+  const size_t end = depth / kRound * kRound;
+  Floats sum = {};
   size_t k = 0;
-  for (; k + 2 * kLanes <= depth; k += 2 * kLanes) {
-    even.Take(Load(row + k), Load(importances + k));
-    odd.Take(Load(row + k + kLanes), Load(importances + k + kLanes));
+  for (; k + kLanes < end; k += kStride) sum = MultiplyAdd(Load(row + k), Load(row + k + 1), sum);
+  for (; k < end; k += kStride) {
+    sum = MultiplyAdd(LoadUpTo(row + k, end - k), LoadUpTo(row + k + 1, end - k - 1), sum);
   }
-  for (; k < depth; k += kLanes) {
-    const Floats earlier = even.pairs;
-    even.Take(LoadUpTo(row + k, depth - k), LoadUpTo(importances + k, depth - k));
-    even.pairs = LaneNumbers() + 4 <= static_cast<int32_t>(depth - k) ? even.pairs : earlier;
-  }
-  return {even.energy + odd.energy, even.weighted + odd.weighted,
-          (LaneNumbers() & 3) == 0 ? even.pairs + odd.pairs : Floats{}};
+  return (LaneNumbers() % kRound == 0) & (LaneNumbers() < int{kStride}) ? sum : Floats{};
 }
 
-MLAS_INLINE RowBalance BalanceOf(const RowSums& sums, size_t depth, float weights_energy) {
-  const Floats energy = SumOfLanes(sums.energy);
-  const Floats filled = sums.energy >= energy * kLeastLaneShare ? Broadcast(1) : Floats{};
-  const float mixed = energy[0] * weights_energy / static_cast<float>(depth);
-  const bool is_fit = energy[0] >= kLeastEnergy && energy[0] <= kMostEnergy &&
-                      weights_energy >= kLeastEnergy && 2 * SumOfLanes(filled)[0] >= kLanes &&
-                      SumOfLanes(sums.weighted)[0] * kMostErrorRatio >= mixed;
-  if (!is_fit) return {0, 0};
+MLAS_INLINE void SumRow(const float* row, const float* importances, size_t depth, size_t index,
+                        RowSums& sums) {
+  Floats energy = {};
+  Floats weighted = {};
+  ForEachVector(depth, [&](size_t k, size_t count) {
+    const Floats values = LoadUpTo(row + k, count);
+    const Floats squares = values * values;
+    energy += squares;
+    weighted = MultiplyAdd(squares, LoadUpTo(importances + k, count), weighted);
+  });
+  sums.energy[index] = energy;
+  sums.weighted[index] = weighted;
+  sums.pairs[index] = SumOfPairs(row, depth);
+}
+
+// Takes up to kLanes rows, which are still in L1 when they are scaled.
+MLAS_INLINE void BalanceSome(const RowsToConvert& task, size_t first, size_t count) {
+  const float* source = task.source + first * task.source_stride;
+  RowSums sums;
+  for (size_t row = 0; row < count; ++row) {
+    SumRow(source + row * task.source_stride, task.steps, task.depth, row, sums);
+  }
+
+  const auto add = [](Floats a, Floats b) { return a + b; };
+  const Floats energy = FoldEach(sums.energy, count, add);
+  Floats filled[kLanes];
+  for (size_t row = 0; row < count; ++row) {
+    filled[row] = sums.energy[row] >= energy[row] * kLeastLaneShare ? Broadcast(1) : Floats{};
+  }
+
+  const Floats weights = Broadcast(task.steps[task.depth]);
+  const Floats mixed = energy * weights / static_cast<float>(task.depth);
+  const Ints are_fit = (energy >= kLeastEnergy) & (energy <= kMostEnergy) &
+                       (weights >= kLeastEnergy) &
+                       (FoldEach(filled, count, add) >= float{kLanes / 2}) &
+                       (FoldEach(sums.weighted, count, add) * kMostErrorRatio >= mixed);
 
   // Half the difference of two floats' bits is about the logarithm of the root of their ratio.
-  const Ints difference = Ints(Broadcast(weights_energy)) - Ints(energy);
-  const Ints exponent = (difference + (1 << kFractionBits)) >> (kFractionBits + 1);
-  const float scale = PowersOfTwo(exponent)[0];
-  return {SumOfLanes(sums.pairs)[0] * scale * scale, PowersOfTwo(-exponent)[0]};
+  const Ints exponents =
+      are_fit & ((Ints(weights) - Ints(energy) + (1 << kFractionBits)) >> (kFractionBits + 1));
+  const Floats scales = PowersOfTwo(exponents);
+  const Floats factors = PowersOfTwo(-exponents);
+  const Floats terms = FoldEach(sums.pairs, count, add) * scales * scales;
+
+  for (size_t row = 0; row < count; ++row, source += task.source_stride) {
+    float* target = reinterpret_cast<float*>(task.target) + (first + row) * kRowStride;
+    const Floats scale = Broadcast(scales[row]);
+    ForEachVector(task.depth, [&](size_t k, size_t lanes) {
+      __builtin_prefetch(source + kLanes * task.source_stride + k, 0, 2);
+      Store(target + k, LoadUpTo(source + k, lanes) * scale);
+    });
+    *reinterpret_cast<RowBalance*>(target + kMostDepth) = {terms[row], factors[row]};
+    task.are_unfit[first + row] = are_fit[row] == 0;
+  }
+}
+
+// The powers of two that bring columns of these mean magnitudes to kColumnExponent.
+MLAS_INLINE Ints ExponentsFor(Floats means) {
+  constexpr int kFarthest = 100;
+  const Ints exponents = kColumnExponent + kExponentBias - (Ints(means) >> kFractionBits);
+  return exponents > kFarthest ? kFarthest : exponents < -kFarthest ? 0 : exponents;
 }
 
 }  // namespace
 
-void BalanceColumns(float* panel, size_t depth, size_t width, float* factors, float* importances) {
-  constexpr int kFarthest = 100;
+void BalanceColumns(const PieceToConvert& piece) {
+  const size_t depth = piece.depth;
+  const size_t width = piece.width;
+  auto* factors = static_cast<float*>(piece.piece);
+  float* weights = factors + kPieceTables * width;
+
   Floats scales[kPanelVectors] = {};
   for (size_t k = 0; k < depth; ++k) {
     MLAS_UNROLL for (size_t v = 0; v < kPanelVectors; ++v) {
-      if (v * kLanes < width) scales[v] += Abs(Load(panel + k * width + v * kLanes));
+      if (v * kLanes < width) scales[v] += Abs(Load(piece.panel + k * width + v * kLanes));
     }
   }
-
   for (size_t v = 0; v * kLanes < width; ++v) {
-    const Floats mean = scales[v] / static_cast<float>(depth);
-    Ints exponents = kColumnExponent + kExponentBias - (Ints(mean) >> kFractionBits);
-    exponents = exponents > kFarthest ? kFarthest : exponents;
-    exponents = exponents < -kFarthest ? 0 : exponents;
-
     // A column of zeros gives exact zeros.
+    const Ints exponents = ExponentsFor(scales[v] / static_cast<float>(depth));
     Store(factors + v * kLanes, scales[v] == 0 ? Floats{} : PowersOfTwo(-exponents));
     scales[v] = PowersOfTwo(exponents);
   }
 
-  for (size_t k = 0; k < depth; ++k, panel += width) {
-    Floats squares = {};
-    MLAS_UNROLL for (size_t v = 0; v < kPanelVectors; ++v) {
-      if (v * kLanes >= width) continue;
-      const Floats scaled = Load(panel + v * kLanes) * scales[v];
-      Store(panel + v * kLanes, scaled);
-      squares = MultiplyAdd(scaled, scaled, squares);
+  const float share = 1 / static_cast<float>(piece.matrix_columns);
+  for (size_t first = 0; first < depth; first += kLanes) {
+    const size_t count = Smaller(depth - first, kLanes);
+    Floats squares[kLanes];
+    for (size_t i = 0; i < count; ++i) {
+      Floats sum = {};
+      MLAS_UNROLL for (size_t v = 0; v < kPanelVectors; ++v) {
+        if (v * kLanes >= width) continue;
+        const size_t place = (first + i) * width + v * kLanes;
+        const Floats scaled = Load(piece.panel + place) * scales[v];
+        Store(weights + place, scaled);
+        sum = MultiplyAdd(scaled, scaled, sum);
+      }
+      squares[i] = sum;
     }
-    importances[k] += SumOfLanes(squares)[0];
-  }
-}
 
-void SumColumnPairs(const float* panel, size_t depth, size_t width, float* terms) {
+    const Floats importances =
+        FoldEach(squares, count, [](Floats a, Floats b) { return a + b; }) * share;
+    StoreUpTo(piece.steps + first, LoadUpTo(piece.steps + first, count) + importances, count);
+    piece.steps[depth] += SumOfLanes(KeepFirst(importances, count, Floats{}))[0];
+  }
+
   for (size_t column = 0; column < width; column += kLanes) {
     Floats sum = {};
-    for (size_t k = 0; k + 4 <= depth; k += 4) {
-      const float* pair = panel + k * width + column;
+    for (size_t k = 0; k + kRound <= depth; k += kRound) {
+      const float* pair = weights + k * width + column;
       sum = MultiplyAdd(Load(pair), Load(pair + width), sum);
     }
-    Store(terms + column, sum);
+    Store(factors + width + column, sum);
   }
 }
 
-void BalanceRows(const RowsToBalance& given) {
-  // The sums of a few rows are under way together, and those rows are still in L1 afterwards.
-  constexpr size_t kTogether = 4;
-  const RowsToBalance task = given;
-
-  for (size_t first = 0; first < task.rows; first += kTogether) {
-    const size_t end = Smaller(first + kTogether, task.rows);
-    for (size_t row = first; row < end; ++row) {
-      const RowSums sums =
-          SumRow(task.source + row * task.source_stride, task.importances, task.depth);
-      task.balances[row] = BalanceOf(sums, task.depth, task.weights_energy);
-    }
-
-    for (size_t row = first; row < end; ++row) {
-      const float* source = task.source + row * task.source_stride;
-      float* target = task.target + row * task.target_stride;
-      const float factor = task.balances[row].factor;
-      const Floats scale = Broadcast(factor != 0 ? 1 / factor : 1);
-      ForEachVector(task.depth, [&](size_t k, size_t count) {
-        __builtin_prefetch(source + kTogether * task.source_stride + k);
-        StoreUpTo(target + k, LoadUpTo(source + k, count) * scale, count);
-      });
-    }
+void BalanceRows(const RowsToConvert& given) {
+  const RowsToConvert task = given;
+  for (size_t first = 0; first < task.rows; first += kLanes) {
+    BalanceSome(task, first, Smaller(task.rows - first, kLanes));
   }
 }
 

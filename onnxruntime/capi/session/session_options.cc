@@ -29,7 +29,9 @@ constexpr RefusedEntry kRefusedEntries[] = {
 Precision ReadPrecision(std::string_view setting, std::string_view value) {
   if (value == "strict") return Precision::kStrict;
   if (value == "default") return Precision::kDefault;
-  Fail(setting, " must be \"strict\" or \"default\", and is ", Quoted(value));
+  if (value == "fast") return Precision::kFast;
+  if (value == "fastest") return Precision::kFastest;
+  Fail(setting, R"( must be "strict", "default", "fast" or "fastest", and is )", Quoted(value));
 }
 
 // An entry wins over the environment, which serves programs that cannot be changed.
@@ -61,6 +63,8 @@ void ApplyConfig(const Entries& config, SessionOptions& engine) {
       engine.flushes_subnormals = value == "1";
     } else if (key == "ortolan.native_float16") {
       engine.native_float16 = value == "1";
+    } else if (key == "ortolan.float32_layers") {
+      engine.float32_layers = value;
     } else if (key == "ortolan.skip_padding") {
       engine.skips_padding = value == "1";
     } else if (key == "ortolan.disabled_rewrites") {
@@ -205,6 +209,8 @@ void AddExternalInitializersFromFilesInMemory(Options& options, const char* cons
 }
 
 }  // namespace
+
+Precision ResolvePrecision(const OrtSessionOptions& options) { return PrecisionOf(options.config); }
 
 OrtLogger ResolveLogger(const OrtEnv& env, const OrtSessionOptions& options) {
   OrtLogger logger = env.logger;

@@ -39,6 +39,7 @@ struct OrtSessionOptions {
 namespace ortolan::capi {
 
 // What the options, their configuration entries and the environment come to.
+Precision ResolvePrecision(const OrtSessionOptions& options);
 OrtLogger ResolveLogger(const OrtEnv& env, const OrtSessionOptions& options);
 SessionOptions ResolveOptions(const OrtEnv& env, const OrtSessionOptions& options);
 std::optional<SaveOptions> ResolveSaving(const OrtSessionOptions& options);

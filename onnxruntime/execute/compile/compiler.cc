@@ -47,7 +47,7 @@ class Compiler::StepPreparation final : public Preparation {
     return std::ranges::count(compiler_.disabled_, technique) == 0;
   }
 
-  Precision precision() const override { return compiler_.precision_; }
+  Precision precision() const override { return compiler_.precision_.For(node_); }
 
   std::shared_ptr<const Program> Compile(std::string_view attribute) override {
     return compiler_.Compile(node_.Body(attribute));

@@ -17,12 +17,12 @@ struct Step;
 class Compiler {
  public:
   Compiler(const Providers& providers, mlas::Workers& workers, WeightCache& weights,
-           std::span<const std::string> disabled_techniques, Precision precision)
+           std::span<const std::string> disabled_techniques, PrecisionChoice precision)
       : providers_(providers),
         workers_(workers),
         weights_(weights),
         disabled_(disabled_techniques),
-        precision_(precision) {}
+        precision_(std::move(precision)) {}
 
   // Takes the constants out of the graph, so that each is freed as soon as it is packed.
   std::shared_ptr<const Program> Compile(Graph& graph);
@@ -37,7 +37,7 @@ class Compiler {
   mlas::Workers& workers_;
   WeightCache& weights_;
   std::span<const std::string> disabled_;
-  Precision precision_;
+  PrecisionChoice precision_;
   size_t segment_count_ = 0;
 };
 

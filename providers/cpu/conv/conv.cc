@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "cpu/common/arithmetic.h"
 #include "cpu/common/checks.h"
 #include "cpu/conv/conv_filter.h"
 #include "cpu/elementwise/activation.h"
@@ -16,16 +17,12 @@
 namespace ortolan::cpu {
 namespace {
 
-std::string MethodOf(const mlas::Conv& conv) {
-  if (const std::optional<mlas::WinogradForm> form = conv.form) {
-    return Message("Winograd ", form->z > 1 ? Message(form->z, "x") : "", form->y, "x", form->x);
+std::string MethodOf(const mlas::ConvRecipe& recipe) {
+  if (const mlas::WinogradForm form = recipe.form; form.exists()) {
+    return Message("Winograd ", form.z > 1 ? Message(form.z, "x") : "", form.y, "x", form.x);
   }
-
-  using enum mlas::ConvAlgorithm;
-  if (conv.algorithm == kDepthwise) return "depthwise";
-  if (conv.algorithm == kPlanar) return "planar";
-  if (conv.algorithm == kPaired) return "paired";
-  return conv.algorithm == kNativeHalves ? "native float16" : "direct";
+  if (recipe.algorithm == mlas::ConvAlgorithm::kDepthwise) return "depthwise";
+  return recipe.algorithm == mlas::ConvAlgorithm::kPlanar ? "planar" : "direct";
 }
 
 // The shape rule, and the plain path for what the math library does not take.
@@ -85,7 +82,7 @@ class Convolution : public Kernel {
       mlas::Conv call = conv;
       if (call.filter == nullptr) {
         auto* packed = frame.scratch<float>(filter);
-        mlas::PackFilter(conv.shape, conv.algorithm, weights, packed, frame.workers());
+        mlas::PackFilter(conv.shape, conv.recipe, weights, packed, frame.workers());
         call.filter = packed;
       }
 
@@ -105,20 +102,21 @@ class Convolution : public Kernel {
     const PackedFilter packed = packed_.empty() ? PackedFilter() : packed_[part];
     Plan plan;
     plan.conv = {.shape = shape,
-                 .algorithm = packed.algorithm,
+                 .recipe = packed.recipe,
                  .strides = ReadImage(binding, kImage),
                  .filter = packed.data(),
                  .epilogue = {.activation = activation_}};
 
     // Shortcuts are for weights that the guard has seen.
     if (packed_.empty()) {
-      plan.conv.algorithm = mlas::ChooseConvAlgorithm(shape);
-      plan.filter = binding.ReserveScratch(mlas::PackedFilterFloats(shape, plan.conv.algorithm) *
-                                           sizeof(float));
+      plan.conv.recipe = mlas::ChooseConvRecipe(shape);
+      plan.filter =
+          binding.ReserveScratch(mlas::PackedFilterFloats(shape, plan.conv.recipe) * sizeof(float));
     }
     plan.work = binding.ReserveScratch(mlas::ConvScratchBytes(plan.conv, binding.worker_count()));
 
-    binding.Report(MethodOf(mlas::Resolved(plan.conv)), Operations(binding));
+    const mlas::ConvRecipe recipe = mlas::Resolved(shape, plan.conv.recipe);
+    ReportProduct(binding, MethodOf(recipe), Operations(binding), recipe.arithmetic);
     return plan;
   }
 

@@ -3,40 +3,24 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/common/native_float16.h"
+#include "cpu/common/arithmetic.h"
 #include "cpu/common/weights.h"
 
 namespace ortolan::cpu {
 namespace {
 
-mlas::ConvAlgorithm ChooseAlgorithm(const Preparation& preparation, int filter,
-                                    const mlas::ConvShape& shape) {
-  const mlas::ConvAlgorithm textbook = mlas::ChooseConvAlgorithm(shape);
-  const mlas::ConvAlgorithm fastest = mlas::ChooseConvAlgorithm(
-      shape, {preparation.IsEnabled(kWinograd), preparation.IsEnabled(kPairedProducts)});
-  return fastest != textbook && preparation.MayMixInputs(filter) ? fastest : textbook;
-}
+mlas::ConvRecipe ChooseRecipe(const Preparation& preparation, int filter,
+                              const mlas::ConvShape& shape) {
+  const mlas::ConvRecipe textbook = mlas::ChooseConvRecipe(shape);
+  if (textbook.algorithm == mlas::ConvAlgorithm::kDepthwise) return textbook;
+  if (MultipliesNatively(preparation, filter))
+    return {textbook.algorithm, mlas::Arithmetic::kHalves};
 
-constexpr auto kAsTheyAre = [](const Tensor& weights) { return weights; };
-
-PackedFilter PackFor(mlas::ConvAlgorithm algorithm, Preparation& preparation, int input,
-                     const mlas::ConvShape& shape, std::string_view arrangement,
-                     ArrangeWeights arrange) {
-  if (algorithm != mlas::ConvAlgorithm::kDepthwise && MultipliesNatively(preparation, input)) {
-    algorithm = mlas::ConvAlgorithm::kNativeHalves;
-  }
-  const std::string format =
-      Message("filter ", static_cast<int>(algorithm), " ", shape.groups, " ", arrangement);
-  const size_t bytes = mlas::PackedFilterFloats(shape, algorithm) * sizeof(float);
-
-  PackedFilter filter = {algorithm};
-  filter.memory = preparation.Pack(input, format, bytes, [&](void* packed) {
-    const Tensor weights = arrange(AsFloat32(*preparation.constant(input)));
-    mlas::Workers this_thread;
-    mlas::PackFilter(shape, algorithm, weights.data<float>(), static_cast<float*>(packed),
-                     this_thread);
-  });
-  return filter;
+  const mlas::ConvRecipe fastest = mlas::ChooseConvRecipe(
+      shape, {preparation.IsEnabled(kWinograd), AllowedArithmetics(preparation)});
+  const bool is_shortcut =
+      fastest.algorithm != textbook.algorithm || fastest.arithmetic != textbook.arithmetic;
+  return is_shortcut && preparation.MayMixInputs(filter) ? fastest : textbook;
 }
 
 }  // namespace
@@ -141,16 +125,25 @@ mlas::ImageStrides ReadImage(Binding& binding, int input) {
 
 PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas::ConvShape& shape,
                                 std::string_view arrangement, ArrangeWeights arrange) {
-  return PackFor(ChooseAlgorithm(preparation, input, shape), preparation, input, shape, arrangement,
-                 arrange);
+  const mlas::ConvRecipe recipe = ChooseRecipe(preparation, input, shape);
+  const std::string format = Message(
+      "filter ", static_cast<int>(recipe.algorithm), " ", static_cast<int>(recipe.arithmetic), " ",
+      recipe.form.z, recipe.form.y, recipe.form.x, " ", shape.groups, " ", arrangement);
+  const size_t bytes = mlas::PackedFilterFloats(shape, recipe) * sizeof(float);
+
+  return {recipe, preparation.Pack(input, format, bytes, [&](void* packed) {
+            const Tensor weights = arrange(AsFloat32(*preparation.constant(input)));
+            Tensor scratch(ElementType::kFloat32,
+                           {static_cast<int64_t>(mlas::FilterPackingFloats(shape, recipe))});
+            mlas::Workers this_thread;
+            mlas::PackFilter(shape, recipe, weights.data<float>(), static_cast<float*>(packed),
+                             this_thread, scratch.mutable_data<float>());
+          })};
 }
 
 PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas::ConvShape& shape) {
-  return PackConstantFilter(preparation, input, shape, "", kAsTheyAre);
-}
-
-PackedFilter PackTextbookFilter(Preparation& preparation, int input, const mlas::ConvShape& shape) {
-  return PackFor(mlas::ChooseConvAlgorithm(shape), preparation, input, shape, "", kAsTheyAre);
+  return PackConstantFilter(preparation, input, shape, "",
+                            [](const Tensor& weights) { return weights; });
 }
 
 }  // namespace ortolan::cpu

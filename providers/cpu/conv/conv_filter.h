@@ -42,7 +42,7 @@ mlas::ImageStrides ReadImage(Binding& binding, int input);
 struct PackedFilter {
   const float* data() const { return static_cast<const float*>(memory.get()); }
 
-  mlas::ConvAlgorithm algorithm = mlas::ConvAlgorithm::kDirect;
+  mlas::ConvRecipe recipe;
   std::shared_ptr<const void> memory;
 };
 
@@ -53,8 +53,5 @@ using ArrangeWeights = mlas::FunctionRef<Tensor(const Tensor& weights)>;
 PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas::ConvShape& shape,
                                 std::string_view arrangement, ArrangeWeights arrange);
 PackedFilter PackConstantFilter(Preparation& preparation, int input, const mlas::ConvShape& shape);
-
-// The same without shortcuts.
-PackedFilter PackTextbookFilter(Preparation& preparation, int input, const mlas::ConvShape& shape);
 
 }  // namespace ortolan::cpu

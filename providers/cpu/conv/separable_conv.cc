@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "cpu/common/arithmetic.h"
 #include "cpu/common/checks.h"
 #include "cpu/conv/conv_filter.h"
 #include "cpu/elementwise/activation.h"
@@ -83,7 +84,7 @@ class SeparableConv final : public Kernel {
       }
 
       const mlas::ConvShape shape = stages_[stage]->geometry.LikelyShape(nullptr, weights->shape());
-      stages_[stage]->filter = PackTextbookFilter(preparation, FilterInput(stage), shape);
+      stages_[stage]->filter = PackConstantFilter(preparation, FilterInput(stage), shape);
       preparation.Release(FilterInput(stage));
     }
   }
@@ -124,7 +125,8 @@ class SeparableConv final : public Kernel {
 
     const Extents& filter = binding.shape(FilterInput(stage));
     const PackedFilter& packed = stages_[stage]->filter;
-    return {mlas::FilterMatrix(packed.algorithm, packed.data(), filter[1], filter[0]),
+    return {{packed.data(), static_cast<size_t>(filter[1]), static_cast<size_t>(filter[0]),
+             packed.recipe.arithmetic},
             {.activation = stages_[stage]->activation}};
   }
 
@@ -145,9 +147,10 @@ class SeparableConv final : public Kernel {
 
     const auto filtered = static_cast<double>(conv.shape.output_pixels() * conv.shape.groups);
     const auto expanded = static_cast<double>(ElementCount(wide));
-    binding.Report("depth-first",
-                   2 * (expanded * conv.expand.filter.depth +
-                        filtered * (conv.shape.taps() + conv.project.filter.columns)));
+    ReportProduct(binding, "depth-first",
+                  2 * (expanded * conv.expand.filter.depth +
+                       filtered * (conv.shape.taps() + conv.project.filter.columns)),
+                  std::max(conv.expand.filter.arithmetic, conv.project.filter.arithmetic));
     return conv;
   }
 

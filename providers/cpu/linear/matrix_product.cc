@@ -5,15 +5,14 @@
 
 #include "base/threads/parallel.h"
 #include "cpu/attention/live_rows.h"
+#include "cpu/common/arithmetic.h"
 #include "cpu/common/checks.h"
-#include "cpu/common/native_float16.h"
 #include "cpu/common/weights.h"
 #include "cpu/elementwise/tile_loop.h"
 #include "cpu/linear/plain_product.h"
 #include "mlas/gemm/blocking.h"
 #include "mlas/gemm/gemm.h"
 #include "mlas/gemm/gemv.h"
-#include "mlas/gemm/paired.h"
 #include "mlas/runtime/loop.h"
 #include "mlas/vector/elementwise.h"
 
@@ -240,11 +239,6 @@ void MatrixProduct::InferShapes(ShapeRule& rule) const {
   rule.SetShape(0, output);
 }
 
-const char* MatrixProduct::Method() const {
-  if (is_native_) return "native float16";
-  return is_paired_ ? "paired" : "packed at load";
-}
-
 void MatrixProduct::Prepare(Preparation& preparation) {
   const Tensor* weights = preparation.constant(kRight);
   if (weights == nullptr || ArithmeticType(weights->type()) != ElementType::kFloat32 ||
@@ -257,30 +251,25 @@ void MatrixProduct::Prepare(Preparation& preparation) {
   if (ElementCount(StackOf(right.shape)) != 1) return;
 
   mlas::RightMatrix matrix = DescribeRight(right);
-  keeps_halves_ = weights->type() == ElementType::kFloat16;
-  is_native_ = keeps_halves_ && MultipliesNatively(preparation, kRight);
-  is_paired_ = !keeps_halves_ && mlas::PairingPays(matrix.depth, matrix.columns) &&
-               preparation.IsEnabled(kPairedProducts) && preparation.MayMixInputs(kRight);
+  arithmetic_ = ChooseArithmetic(preparation, kRight, matrix.depth, matrix.columns);
+  if (arithmetic_ == mlas::Arithmetic::kPlain && weights->type() == ElementType::kFloat16) {
+    arithmetic_ = mlas::Arithmetic::kStoredHalves;
+  }
   const std::string format =
-      Message(Method(), " ", matrix.depth_stride, " ", matrix.column_stride, " ", matrix.depth);
-  const auto count_of = is_native_   ? mlas::PackedNativeHalves
-                        : is_paired_ ? mlas::PairedFloats
-                                     : mlas::PackedFloats;
-  const size_t count = count_of(matrix.depth, matrix.columns);
-  const size_t bytes = count * (keeps_halves_ ? sizeof(uint16_t) : sizeof(float));
+      Message("matrix ", static_cast<int>(arithmetic_), " ", matrix.depth_stride, " ",
+              matrix.column_stride, " ", matrix.depth);
+  const size_t bytes = mlas::PackedBytes(arithmetic_, matrix.depth, matrix.columns);
 
   packed_ = preparation.Pack(kRight, format, bytes, [&](void* packed) {
-    if (keeps_halves_) {
+    if (arithmetic_ == mlas::Arithmetic::kStoredHalves) {
       mlas::PackHalves(weights->data(), /*transposed=*/matrix.column_stride != 1, matrix.depth,
-                       matrix.columns, static_cast<uint16_t*>(packed), is_native_);
+                       matrix.columns, static_cast<uint16_t*>(packed));
       return;
     }
 
     const Tensor floats = AsFloat32(*weights);
     matrix.data = floats.data<float>();
-    mlas::Workers this_thread;
-    (is_paired_ ? mlas::PackPaired : mlas::PackMatrix)(matrix, static_cast<float*>(packed),
-                                                       this_thread);
+    PackMatrix(arithmetic_, matrix, packed);
   });
   preparation.Release(kRight);
 }
@@ -291,7 +280,8 @@ Call MatrixProduct::Bind(Binding& binding) const {
   const double operations = 2 * static_cast<double>(binding.output_size()) * depth;
 
   if (IsFloat(type) && binding.ComputeInFloat() == ElementType::kFloat32) {
-    binding.Report(packed_ ? Method() : "read on each run", operations);
+    ReportProduct(binding, packed_ ? "packed at load" : "read on each run", operations,
+                  arithmetic_);
     const Extents right = AsMatrices(binding.shape(kRight), settings_.right, kRight);
     const auto bind =
         ElementCount(StackOf(right)) == 1 ? &MatrixProduct::BindSingle : &MatrixProduct::BindStack;
@@ -325,7 +315,7 @@ Call MatrixProduct::BindSingle(Binding& binding, bool fuses) const {
   const size_t columns = shape.back();
   mlas::Gemm gemm = {.rows = static_cast<size_t>(binding.output_size()) / columns,
                      .left_stride = ReadAsOneMatrix(binding, kLeft, settings_.left),
-                     .right = {.depth = depth, .columns = columns},
+                     .right = {packed_.get(), depth, columns, arithmetic_},
                      .output_stride = columns,
                      .epilogue = {.activation = fuses ? settings_.activation : mlas::Activation()}};
 
@@ -337,14 +327,7 @@ Call MatrixProduct::BindSingle(Binding& binding, bool fuses) const {
     right = DescribeRight(ReadAsItLies(binding, kRight, settings_.right));
     unpacked = mlas::IsBetterUnpacked(gemm, right);
     scratch_floats = unpacked ? 0 : mlas::PackedFloats(depth, columns);
-  } else if (keeps_halves_) {
-    gemm.right.halves = static_cast<const uint16_t*>(packed_.get());
-    gemm.right.is_native = is_native_;
   } else {
-    gemm.right.data = static_cast<const float*>(packed_.get());
-    gemm.right.is_paired = is_paired_;
-  }
-  if (packed_) {
     scratch_floats = binding.worker_count() * mlas::GemmScratchFloats(gemm.rows, gemm.right);
     binding.Ignore(kRight);
   }

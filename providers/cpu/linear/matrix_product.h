@@ -43,8 +43,6 @@ class MatrixProduct : public Kernel {
   Call Bind(Binding& binding) const override;
 
  private:
-  const char* Method() const;  // For a constant right operand.
-
   // Unless they fuse the epilogue, these compute only the sums.
   Call BindSingle(Binding& binding, bool fuses) const;
   Call BindStack(Binding& binding, bool fuses) const;
@@ -54,9 +52,7 @@ class MatrixProduct : public Kernel {
 
   ProductSettings settings_;
   std::shared_ptr<const void> packed_;  // The right operand, if it is constant.
-  bool keeps_halves_ = false;
-  bool is_native_ = false;  // Whether the arithmetic is float16 too.
-  bool is_paired_ = false;
+  mlas::Arithmetic arithmetic_ = mlas::Arithmetic::kPlain;
 };
 
 }  // namespace ortolan::cpu

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cpu/common/arithmetic.h"
+#include "cpu/common/weights.h"
 #include "cpu/linear/plain_product.h"
 #include "mlas/gemm/blocking.h"
 #include "mlas/gemm/gemm.h"
@@ -17,21 +19,20 @@ struct WeightStack {
         all_columns(shape.end()[form.is_transposed ? -2 : -1]),
         first_column(all_columns / form.parts * form.first),
         columns(all_columns / form.parts * (form.end - form.first)),
-        is_transposed(form.is_transposed),
-        packed_floats(mlas::PackedFloats(depth, columns)) {}
+        is_transposed(form.is_transposed) {}
 
-  uint64_t packed_bytes() const { return count * packed_floats * sizeof(float); }
+  size_t MatrixBytes(mlas::Arithmetic arithmetic) const {
+    return mlas::PackedBytes(arithmetic, depth, columns);
+  }
 
-  void Pack(const float* weights, float* packed, mlas::Workers& workers) const {
+  mlas::RightMatrix Matrix(const float* weights, int64_t index) const {
     mlas::RightMatrix matrix;
     matrix.depth_stride = is_transposed ? 1 : all_columns;
     matrix.column_stride = is_transposed ? depth : 1;
     matrix.depth = depth;
     matrix.columns = columns;
-    for (int64_t index = 0; index < count; ++index) {
-      matrix.data = weights + index * depth * all_columns + first_column * matrix.column_stride;
-      mlas::PackMatrix(matrix, packed + index * packed_floats, workers);
-    }
+    matrix.data = weights + index * depth * all_columns + first_column * matrix.column_stride;
+    return matrix;
   }
 
   int64_t count;
@@ -40,7 +41,6 @@ struct WeightStack {
   int64_t first_column;
   int64_t columns;
   bool is_transposed;
-  size_t packed_floats;
 };
 
 // With more rows than this, arithmetic hides the time that the weights take to arrive.
@@ -49,71 +49,65 @@ constexpr int64_t kMostRowsInChunks = 32;
 // Whole panels, and whole passes of the one-row kernel, on every instruction set.
 constexpr size_t kChunkColumns = 128;
 
-void MultiplyChunk(const mlas::Gemm& gemm, size_t column, size_t next_column) {
-  const mlas::GemmKernels& kernels = *mlas::ActiveKernels().gemm;
-  const mlas::Range columns = {column, std::min(column + kChunkColumns, gemm.right.columns)};
-  mlas::PanelProduct product = {.rows = gemm.rows,
-                                .depth = gemm.right.depth,
-                                .left = gemm.left,
-                                .left_stride = gemm.left_stride,
-                                .output = gemm.output,
-                                .output_stride = gemm.output_stride,
-                                .epilogue = gemm.epilogue};
-  if (gemm.rows > 1) return mlas::MultiplyBlock(kernels, product, gemm.right, columns, next_column);
-
-  product.columns = columns.size();
-  product.panel = gemm.right.data + column * gemm.right.depth;
-  product.output += column;
-  product.epilogue = mlas::EpilogueAt(gemm.epilogue, 0, column);
-  kernels.multiply_row(product);
-}
-
 // Each worker keeps the same columns from call to call, and so keeps them in its cache.
 void MultiplyInChunks(const mlas::Gemm& gemm, bool backwards, mlas::Workers& workers) {
   const mlas::PackedMatrix& right = gemm.right;
-  const size_t chunks = mlas::DivideUp(right.columns, kChunkColumns);
+  // Narrow weights take less room, and the rows are converted anew for each chunk.
+  const size_t chunk = kChunkColumns * (right.arithmetic >= mlas::Arithmetic::kWords ? 2 : 1);
+  const size_t chunks = mlas::DivideUp(right.columns, chunk);
   const size_t work = right.depth * right.columns * std::max(gemm.rows, mlas::kWorkPerValueMoved);
   const size_t tasks = std::min<size_t>(mlas::TaskCount(work, workers.count()), workers.count());
 
-  workers.Run(tasks, [&](size_t task, int) {
+  workers.Run(tasks, [&](size_t task, int worker) {
     const mlas::Range own = mlas::EvenPart(chunks, tasks, task);
     const auto column = [&](size_t turn) {
-      return (backwards ? own.end - 1 - turn : own.begin + turn) * kChunkColumns;
+      return (backwards ? own.end - 1 - turn : own.begin + turn) * chunk;
     };
     for (size_t turn = 0; turn < own.size(); ++turn) {
-      MultiplyChunk(gemm, column(turn), column(std::min(turn + 1, own.size() - 1)));
+      mlas::MultiplyColumns(gemm, {column(turn), std::min(column(turn) + chunk, right.columns)},
+                            column(std::min(turn + 1, own.size() - 1)), worker);
     }
   });
 }
 
 class FloatProjection final : public BoundProjection {
  public:
-  FloatProjection(Binding& binding, const Projection::Form& form, const void* packed)
+  FloatProjection(Binding& binding, const Projection::Form& form, const void* packed,
+                  mlas::Arithmetic arithmetic)
       : input_(form.input),
         stack_(form, binding.shape(form.input)),
-        packed_(static_cast<const float*>(packed)) {
-    if (packed_ != nullptr) {
-      binding.Ignore(input_);
-    } else {
-      packing_ = binding.ReserveScratch(stack_.packed_bytes());
-    }
+        first_{packed, static_cast<size_t>(stack_.depth), static_cast<size_t>(stack_.columns),
+               arithmetic},
+        matrix_bytes_(stack_.MatrixBytes(arithmetic)),
+        scratch_bytes_(packed == nullptr
+                           ? matrix_bytes_
+                           : binding.worker_count() * sizeof(float) *
+                                 mlas::GemmScratchFloats(mlas::BlockGrid::kMostRows, first_)),
+        scratch_(binding.ReserveScratch(uint64_t{scratch_bytes_} * stack_.count)) {
+    if (packed != nullptr) binding.Ignore(input_);
   }
 
+  mlas::Arithmetic arithmetic() const override { return first_.arithmetic; }
+
   void Start(const Frame& frame) const override {
-    if (packed_ != nullptr) return;
-    stack_.Pack(frame.input<float>(input_), frame.scratch<float>(packing_), frame.workers());
+    for (int64_t index = 0; first_.data == nullptr && index < stack_.count; ++index) {
+      mlas::PackMatrix(stack_.Matrix(frame.input<float>(input_), index), ScratchOf(frame, index),
+                       frame.workers());
+    }
   }
 
   void Multiply(const Frame& frame, const ProjectionCall& call,
                 mlas::Workers& workers) const override {
-    const float* packed = packed_ != nullptr ? packed_ : frame.scratch<float>(packing_);
     mlas::Gemm gemm;
     gemm.rows = call.rows;
     gemm.left = static_cast<const float*>(call.left);
     gemm.left_stride = call.left_stride;
-    gemm.right.data = packed + call.matrix * stack_.packed_floats;
-    gemm.right.depth = stack_.depth;
-    gemm.right.columns = stack_.columns;
+    gemm.scratch = ScratchOf(frame, call.matrix);
+    gemm.right = first_;
+    gemm.right.data = gemm.scratch;
+    if (first_.data != nullptr) {
+      gemm.right.data = static_cast<const std::byte*>(first_.data) + call.matrix * matrix_bytes_;
+    }
     gemm.output = static_cast<float*>(call.output);
     gemm.output_stride = call.output_stride;
     gemm.epilogue.bias = static_cast<const float*>(call.bias);
@@ -123,10 +117,17 @@ class FloatProjection final : public BoundProjection {
   }
 
  private:
+  // It holds a matrix that is packed on each run, or else what the product needs.
+  float* ScratchOf(const Frame& frame, int64_t matrix) const {
+    return frame.scratch<float>(scratch_) + matrix * scratch_bytes_ / sizeof(float);
+  }
+
   int input_;
   WeightStack stack_;
-  const float* packed_;
-  Scratch packing_;
+  mlas::PackedMatrix first_;
+  size_t matrix_bytes_;
+  size_t scratch_bytes_;
+  Scratch scratch_;
 };
 
 class DoubleProjection final : public BoundProjection {
@@ -169,12 +170,17 @@ bool Projection::Prepare(Preparation& preparation) {
   }
 
   const WeightStack stack(form_, weights->shape());
+  arithmetic_ = ChooseArithmetic(preparation, form_.input, stack.depth, stack.columns);
+  const size_t bytes = stack.MatrixBytes(arithmetic_);
   const std::string format =
-      Message("stack ", int{stack.is_transposed}, " ", stack.first_column, " ", stack.columns);
-  packed_ = preparation.Pack(form_.input, format, stack.packed_bytes(), [&](void* packed) {
-    mlas::Workers this_thread;
-    const Tensor floats = weights->ConvertedTo(ElementType::kFloat32).Aligned();
-    stack.Pack(floats.data<float>(), static_cast<float*>(packed), this_thread);
+      Message("stack ", static_cast<int>(arithmetic_), " ", int{stack.is_transposed}, " ",
+              stack.first_column, " ", stack.columns);
+  packed_ = preparation.Pack(form_.input, format, stack.count * bytes, [&](void* packed) {
+    const Tensor floats = AsFloat32(*weights);
+    for (int64_t index = 0; index < stack.count; ++index) {
+      PackMatrix(arithmetic_, stack.Matrix(floats.data<float>(), index),
+                 static_cast<std::byte*>(packed) + index * bytes);
+    }
   });
   return true;
 }
@@ -183,7 +189,7 @@ std::shared_ptr<const BoundProjection> Projection::Bind(Binding& binding) const 
   if (binding.type(0) == ElementType::kFloat64) {
     return std::make_shared<DoubleProjection>(binding, form_);
   }
-  return std::make_shared<FloatProjection>(binding, form_, packed_.get());
+  return std::make_shared<FloatProjection>(binding, form_, packed_.get(), arithmetic_);
 }
 
 }  // namespace ortolan::cpu

@@ -27,6 +27,8 @@ class BoundProjection {
  public:
   virtual ~BoundProjection() = default;
 
+  virtual mlas::Arithmetic arithmetic() const { return mlas::Arithmetic::kPlain; }
+
   // Once in each run, before any product.
   virtual void Start(const Frame&) const {}
 
@@ -56,6 +58,7 @@ class Projection {
 
  private:
   Form form_;
+  mlas::Arithmetic arithmetic_ = mlas::Arithmetic::kPlain;
   std::shared_ptr<const void> packed_;
 };
 

@@ -127,7 +127,8 @@ class MatMulNBits final : public Kernel {
     const Scratch scratch =
         binding.ReserveScratch(mlas::BlockGemmScratchBytes(gemm, binding.worker_count()));
     binding.Report(Message(bits_, quantizes_left_ ? "-bit by 8-bit" : "-bit by float"),
-                   2.0 * static_cast<double>(binding.output_size()) * static_cast<double>(depth_));
+                   2.0 * static_cast<double>(binding.output_size()) * static_cast<double>(depth_),
+                   quantizes_left_ ? mlas::Arithmetic::kBytes : mlas::Arithmetic::kPlain);
 
     return [=, this](const Frame& frame) {
       mlas::BlockGemm call = gemm;

@@ -76,7 +76,8 @@ class IntegerConvolution final : public IntegerProduct {
         binding.ReserveScratch(mlas::IntegerConvScratchBytes(conv, binding.worker_count()));
     binding.Report(
         mlas::RunsDepthwise(conv.shape) ? "8-bit depthwise" : "8-bit",
-        2.0 * static_cast<double>(binding.output_size()) * static_cast<double>(weights.depth));
+        2.0 * static_cast<double>(binding.output_size()) * static_cast<double>(weights.depth),
+        mlas::Arithmetic::kBytes);
 
     return [=, this, signed_output = IsSigned(binding.output_type())](const Frame& frame) {
       mlas::IntegerConv call = conv;

@@ -67,6 +67,8 @@ class DynamicProjection final : public BoundProjection {
   }
 
   // The layer's left operands have no gaps, and the same number of rows at every call.
+  mlas::Arithmetic arithmetic() const override { return mlas::Arithmetic::kBytes; }
+
   void Multiply(const Frame& frame, const ProjectionCall& call,
                 mlas::Workers& workers) const override {
     const mlas::QuantizeKernels& kernels = *mlas::ActiveKernels().quantize;

@@ -74,8 +74,10 @@ class IntegerMatMul final : public IntegerProduct {
     plan.bias = reserve(plan.repeats_bias ? plan.weights.columns * sizeof(int32_t) : 0);
     plan.scratch = reserve(
         mlas::IntegerConvScratchBytes(plan.conv, splits_stack ? 1 : binding.worker_count()));
-    binding.Report("8-bit", 2.0 * static_cast<double>(binding.output_size()) *
-                                static_cast<double>(plan.weights.depth));
+    binding.Report(
+        "8-bit",
+        2.0 * static_cast<double>(binding.output_size()) * static_cast<double>(plan.weights.depth),
+        mlas::Arithmetic::kBytes);
 
     return [this, count, splits_stack, plan = std::move(plan)](const Frame& frame) {
       if (!splits_stack) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/common/arithmetic.h"
 #include "mlas/runtime/tasks.h"
 
 namespace ortolan::cpu {
@@ -116,9 +117,10 @@ Call Recurrent::Bind(Binding& binding) const {
   const size_t step_work = weights * std::max<size_t>(plan.batch, mlas::kWorkPerValueMoved);
   const bool side_by_side = mlas::TaskCount(step_work * plan.steps, 2) > 1 && cells_.size() == 2 &&
                             (binding.worker_count() <= 3 || mlas::TaskCount(step_work, 4) < 4);
-  binding.Report(side_by_side ? "a task for each direction" : "",
-                 2.0 * cells_.size() * plan.steps * plan.batch * gates_ * plan.hidden *
-                     (plan.input_size + plan.hidden));
+  ReportProduct(binding, side_by_side ? "a task for each direction" : "",
+                2.0 * cells_.size() * plan.steps * plan.batch * gates_ * plan.hidden *
+                    (plan.input_size + plan.hidden),
+                std::max(plan.products.input->arithmetic(), plan.products.state->arithmetic()));
 
   const auto run = type == ElementType::kFloat64 ? &Recurrent::RunDirection<double>
                                                  : &Recurrent::RunDirection<float>;

@@ -11,6 +11,9 @@ namespace {
 
 using enum ConvAlgorithm;
 
+constexpr ConvRecipe kWinograd2 = {.algorithm = kWinograd, .form = {1, 2, 2}};
+constexpr ConvRecipe kWinograd4 = {.algorithm = kWinograd, .form = {1, 4, 4}};
+
 constexpr Activation kClamp = {ActivationKind::kClamp, -3, 2};
 constexpr size_t kGap = 3;  // Between the pixels of an output, and of a sliced input.
 
@@ -53,15 +56,13 @@ class Problem {
 
   float& input(size_t index) { return input_.data()[index]; }
 
-  std::vector<float> Run(ConvAlgorithm algorithm, Workers&& workers,
-                         std::optional<WinogradForm> form = {}) const {
+  std::vector<float> Run(const ConvRecipe& recipe, Workers&& workers) const {
     const Guarded<float> output(std::vector<float>(residual_.size(), 99));
     RunConv({.shape = shape_,
-             .algorithm = algorithm,
+             .recipe = recipe,
              .output = output.data(),
              .output_stride = output_stride_,
-             .epilogue = {bias_.data(), residual_.data(), output_stride_, kClamp},
-             .form = form},
+             .epilogue = {bias_.data(), residual_.data(), output_stride_, kClamp}},
             weights_.data(), workers);
     return {output.data(), output.data() + output.size()};
   }
@@ -79,7 +80,7 @@ class Problem {
       const Guarded<float> weights(part.weight_count());
       transposed.ArrangeWeights(index, weights_.data(), weights.data());
       RunConv({.shape = part,
-               .algorithm = ChooseConvAlgorithm(part, {.winograd = true}),
+               .recipe = ChooseConvRecipe(part, {.winograd = true}),
                .output = phase_output.data() + channel,
                .output_stride = phases.output_channels(),
                .epilogue = {.bias = bias.data() + channel, .activation = kClamp}},
@@ -110,8 +111,9 @@ class Problem {
 
  private:
   void RunConv(Conv conv, const float* weights, Workers& workers) const {
-    const Guarded<float> filter(PackedFilterFloats(conv.shape, conv.algorithm));
-    PackFilter(conv.shape, conv.algorithm, weights, filter.data(), workers);
+    const Guarded<float> filter(PackedFilterFloats(conv.shape, conv.recipe));
+    const Guarded<float> packing(FilterPackingFloats(conv.shape, conv.recipe));
+    PackFilter(conv.shape, conv.recipe, weights, filter.data(), workers, packing.data());
 
     conv.strides = strides_;
     conv.input = input_.data();
@@ -167,72 +169,73 @@ class Problem {
 };
 
 // Also checks that three workers give the very same bits as one.
-void ExpectMatchesReference(ConvAlgorithm algorithm, const ConvShape& shape,
-                            std::optional<WinogradForm> form = {}) {
+void ExpectMatchesReference(const ConvRecipe& recipe, const ConvShape& shape,
+                            float tolerance = 5e-5F) {
   for (const Layout layout : {Layout::kDense, Layout::kSliced, Layout::kPlanar}) {
     const Problem problem(shape, layout);
-    const std::vector<float> output = problem.Run(algorithm, Workers(), form);
-    EXPECT_TRUE(AllClose(output, problem.Expected(), 5e-5F))
+    const std::vector<float> output = problem.Run(recipe, Workers());
+    EXPECT_TRUE(AllClose(output, problem.Expected(), tolerance))
         << "layout " << static_cast<int>(layout) << ", " << shape.input_channels() << " to "
         << shape.output_channels() << " channels, " << shape.taps() << " taps";
-    EXPECT_TRUE(problem.Run(algorithm, ShuffledWorkers(3), form) == output);
+    EXPECT_TRUE(problem.Run(recipe, ShuffledWorkers(3)) == output);
   }
 }
 
 MLAS_TEST_SUITE(ConvTest);
 
 TEST_P(ConvTest, Pointwise) {
-  ExpectMatchesReference(kDirect, {2, 1, 13, 21, {}, Axis(3, 1), Axis(5, 1)});
-  ExpectMatchesReference(kDirect, {1, 1, 13, 70, {}, Axis(1, 1), Axis(1, 1)});
-  ExpectMatchesReference(kDirect, {2, 1, 13, 5, {}, Axis(7, 1, 2), Axis(6, 1, 2, 1)});
+  ExpectMatchesReference({kDirect}, {2, 1, 13, 21, {}, Axis(3, 1), Axis(5, 1)});
+  ExpectMatchesReference({kDirect}, {1, 1, 13, 70, {}, Axis(1, 1), Axis(1, 1)});
+  ExpectMatchesReference({kDirect}, {2, 1, 13, 5, {}, Axis(7, 1, 2), Axis(6, 1, 2, 1)});
 }
 
 TEST_P(ConvTest, PaddedStridedAndDilated) {
-  ExpectMatchesReference(kDirect, {2, 1, 13, 18, {}, Axis(6, 3, 2, 1), Axis(7, 3, 1, 1)});
-  ExpectMatchesReference(kDirect, {1, 1, 14, 5, {}, Axis(6, 2, 1, 3, 3), Axis(9, 3, 3, 4, 2)});
-  ExpectMatchesReference(kDirect, {1, 1, 14, 5, {}, Axis(4, 3), Axis(9, 4, 2)});
+  ExpectMatchesReference({kDirect}, {2, 1, 13, 18, {}, Axis(6, 3, 2, 1), Axis(7, 3, 1, 1)});
+  ExpectMatchesReference({kDirect}, {1, 1, 14, 5, {}, Axis(6, 2, 1, 3, 3), Axis(9, 3, 3, 4, 2)});
+  ExpectMatchesReference({kDirect}, {1, 1, 14, 5, {}, Axis(4, 3), Axis(9, 4, 2)});
 }
 
 TEST_P(ConvTest, SkipsOnlyTapsThatArePaddingForAWholeTile) {
   // A tile that wraps around a line has padding at both ends, and pixels between them.
-  ExpectMatchesReference(kDirect, {1, 1, 13, 5, {}, Axis(5, 3, 1, 7, 7), Axis(5, 3, 1, 3, 3)});
-  ExpectMatchesReference(kDirect, {1, 1, 13, 67, {}, Axis(3, 3, 1, 2, 2), Axis(20, 3, 1, 12, 12)});
+  ExpectMatchesReference({kDirect}, {1, 1, 13, 5, {}, Axis(5, 3, 1, 7, 7), Axis(5, 3, 1, 3, 3)});
+  ExpectMatchesReference({kDirect},
+                         {1, 1, 13, 67, {}, Axis(3, 3, 1, 2, 2), Axis(20, 3, 1, 12, 12)});
 }
 
 TEST_P(ConvTest, OneAndThreeAxes) {
-  ExpectMatchesReference(kDirect, {2, 1, 2, 3, {}, {}, Axis(300, 5, 1, 2)});
-  ExpectMatchesReference(kDirect, {2, 1, 3, 4, Axis(4, 3, 2, 1), Axis(3, 2), Axis(4, 3, 1, 1)});
+  ExpectMatchesReference({kDirect}, {2, 1, 2, 3, {}, {}, Axis(300, 5, 1, 2)});
+  ExpectMatchesReference({kDirect}, {2, 1, 3, 4, Axis(4, 3, 2, 1), Axis(3, 2), Axis(4, 3, 1, 1)});
 }
 
 TEST_P(ConvTest, FewChannels) {
-  ExpectMatchesReference(kDirect, {1, 1, 3, 17, {}, Axis(9, 7, 2, 3), Axis(12, 7, 2, 3)});
-  ExpectMatchesReference(kDirect, {2, 1, 1, 4, {}, Axis(5, 3, 1, 1), Axis(8, 3, 2, -1)});
+  ExpectMatchesReference({kDirect}, {1, 1, 3, 17, {}, Axis(9, 7, 2, 3), Axis(12, 7, 2, 3)});
+  ExpectMatchesReference({kDirect}, {2, 1, 1, 4, {}, Axis(5, 3, 1, 1), Axis(8, 3, 2, -1)});
 }
 
 TEST_P(ConvTest, FewOutputsRunAlongTheLine) {
   const ConvShape last_layer = {1, 1, 4, 1, {}, Axis(40, 3, 1, 1), Axis(70, 3, 1, 1)};
-  EXPECT_EQ(Resolved({last_layer, ChooseConvAlgorithm(last_layer, {.winograd = true})}).algorithm,
+  EXPECT_EQ(Resolved(last_layer, ChooseConvRecipe(last_layer, {.winograd = true})).algorithm,
             kPlanar);
-  ExpectMatchesReference(kDirect, last_layer);
+  ExpectMatchesReference({kDirect}, last_layer);
 
   const size_t most = ActiveKernels().gemm->panel_width;
   for (const size_t outputs : {size_t{1}, size_t{2}, size_t{3}, size_t{7}, most - 1}) {
-    ExpectMatchesReference(kPlanar, {2, 1, 1, outputs, {}, {}, Axis(901, 31, 2, 15)});
-    ExpectMatchesReference(kPlanar,
+    ExpectMatchesReference({kPlanar}, {2, 1, 1, outputs, {}, {}, Axis(901, 31, 2, 15)});
+    ExpectMatchesReference({kPlanar},
                            {1, 1, 3, outputs, {}, Axis(9, 3, 2, 1), Axis(101, 2, 5, -1, 3)});
     ExpectMatchesReference(
-        kPlanar, {2, 1, 5, outputs, Axis(3, 2, 1, 1), Axis(4, 2, 1, 2, 2), Axis(17, 3, 1, 20)});
+        {kPlanar}, {2, 1, 5, outputs, Axis(3, 2, 1, 1), Axis(4, 2, 1, 2, 2), Axis(17, 3, 1, 20)});
   }
 }
 
 TEST_P(ConvTest, DeepFilters) {
-  ExpectMatchesReference(kDirect, {1, 1, 90, 3, {}, Axis(3, 3, 1, 1), Axis(3, 3, 1, 1)});
-  ExpectMatchesReference(kDirect, {1, 1, 700, 3, {}, {}, Axis(4, 2, 1, 1)});
+  ExpectMatchesReference({kDirect}, {1, 1, 90, 3, {}, Axis(3, 3, 1, 1), Axis(3, 3, 1, 1)});
+  ExpectMatchesReference({kDirect}, {1, 1, 700, 3, {}, {}, Axis(4, 2, 1, 1)});
 }
 
 TEST_P(ConvTest, Grouped) {
-  ExpectMatchesReference(kDirect, {2, 3, 4, 5, {}, Axis(5, 3, 1, 1), Axis(4, 3, 1, 1)});
-  ExpectMatchesReference(kDirect, {1, 2, 7, 19, {}, Axis(3, 1), Axis(4, 1)});
+  ExpectMatchesReference({kDirect}, {2, 3, 4, 5, {}, Axis(5, 3, 1, 1), Axis(4, 3, 1, 1)});
+  ExpectMatchesReference({kDirect}, {1, 2, 7, 19, {}, Axis(3, 1), Axis(4, 1)});
 }
 
 TEST_P(ConvTest, DepthwiseOfEveryWidthAndStride) {
@@ -241,17 +244,18 @@ TEST_P(ConvTest, DepthwiseOfEveryWidthAndStride) {
       const auto pad = static_cast<ptrdiff_t>(kernel / 2);
       for (const size_t outputs : {2, 9, 13, 24}) {
         const ConvAxis x = Axis(outputs * stride, kernel, stride, pad);
-        ExpectMatchesReference(kDepthwise, {1, 19, 1, 1, {}, Axis(2, 3, stride, 1), x});
+        ExpectMatchesReference({kDepthwise}, {1, 19, 1, 1, {}, Axis(2, 3, stride, 1), x});
       }
     }
   }
 }
 
 TEST_P(ConvTest, DepthwiseWithMultiplierDilationAndDepth) {
-  ExpectMatchesReference(kDepthwise, {2, 7, 1, 3, {}, Axis(4, 3, 1, 1), Axis(5, 3, 1, 1)});
-  ExpectMatchesReference(kDepthwise, {1, 5, 1, 1, {}, Axis(5, 3, 1, 2, 2), Axis(11, 3, 1, 2, 2)});
-  ExpectMatchesReference(kDepthwise, {1, 18, 1, 1, {}, Axis(2, 1), Axis(26, 5, 1, 4, 3)});
-  ExpectMatchesReference(kDepthwise, {1, 3, 1, 1, Axis(3, 2), Axis(3, 3, 1, 1), Axis(2, 3, 1, 12)});
+  ExpectMatchesReference({kDepthwise}, {2, 7, 1, 3, {}, Axis(4, 3, 1, 1), Axis(5, 3, 1, 1)});
+  ExpectMatchesReference({kDepthwise}, {1, 5, 1, 1, {}, Axis(5, 3, 1, 2, 2), Axis(11, 3, 1, 2, 2)});
+  ExpectMatchesReference({kDepthwise}, {1, 18, 1, 1, {}, Axis(2, 1), Axis(26, 5, 1, 4, 3)});
+  ExpectMatchesReference({kDepthwise},
+                         {1, 3, 1, 1, Axis(3, 2), Axis(3, 3, 1, 1), Axis(2, 3, 1, 12)});
 }
 
 TEST_P(ConvTest, NarrowGroupsShareAVector) {
@@ -260,13 +264,14 @@ TEST_P(ConvTest, NarrowGroupsShareAVector) {
          {Axis(21, 3, 1, 1), Axis(27, 3, 2, 1), Axis(9, 5, 1, 2), Axis(11, 3, 1, 2, 2)}) {
       const ConvShape shape = {2, 5, width, width, {}, Axis(3, 3, 1, 1), x};
       const size_t lanes = ActiveKernels().gemm->lanes;
-      EXPECT_EQ(ChooseConvAlgorithm(shape), lanes > 4 && width < lanes ? kDepthwise : kDirect);
-      ExpectMatchesReference(ChooseConvAlgorithm(shape), shape);
+      EXPECT_EQ(ChooseConvRecipe(shape).algorithm,
+                lanes > 4 && width < lanes ? kDepthwise : kDirect);
+      ExpectMatchesReference(ChooseConvRecipe(shape), shape);
 
       Problem problem(shape, Layout::kDense);
       problem.input(shape.input_channels() * 4 + width) = NAN;
       EXPECT_TRUE(
-          AllClose(problem.Run(ChooseConvAlgorithm(shape), Workers()), problem.Expected(), 5e-5F));
+          AllClose(problem.Run(ChooseConvRecipe(shape), Workers()), problem.Expected(), 5e-5F));
     }
   }
 }
@@ -290,8 +295,11 @@ const FormAndShape kAdaptiveCases[] = {
 };
 
 TEST_P(ConvTest, WinogradAlongAnyAxesOfAnyFilter) {
-  for (const auto& [form, shape] : kAdaptiveCases) ExpectMatchesReference(kAdaptive, shape, form);
-  ExpectMatchesReference(kAdaptive, {1, 1, 230, 3, {}, {}, Axis(9, 7, 1, 3)}, {{1, 1, 4}});
+  for (const auto& [form, shape] : kAdaptiveCases) {
+    ExpectMatchesReference({.algorithm = kAdaptive, .form = form}, shape);
+  }
+  ExpectMatchesReference({.algorithm = kAdaptive, .form = {1, 1, 4}},
+                         {1, 1, 230, 3, {}, {}, Axis(9, 7, 1, 3)});
 }
 
 TEST_P(ConvTest, EveryFormKeepsAnOutlierToTheOutputsThatReadIt) {
@@ -300,7 +308,8 @@ TEST_P(ConvTest, EveryFormKeepsAnOutlierToTheOutputsThatReadIt) {
     for (const float outlier : {-1e9F, INFINITY, NAN}) {
       Problem problem(shape, Layout::kDense);
       problem.input(count * 3 / 7) = outlier;
-      EXPECT_TRUE(AllClose(problem.Run(kAdaptive, Workers(), form), problem.Expected(), 5e-5F))
+      EXPECT_TRUE(AllClose(problem.Run({.algorithm = kAdaptive, .form = form}, Workers()),
+                           problem.Expected(), 5e-5F))
           << outlier << " under " << shape.taps() << " taps";
     }
   }
@@ -309,29 +318,29 @@ TEST_P(ConvTest, EveryFormKeepsAnOutlierToTheOutputsThatReadIt) {
 TEST_P(ConvTest, TheFormFollowsTheSizeOfOneImage) {
   const auto form = [](size_t batch, size_t length) {
     const ConvShape shape = {batch, 1, 128, 128, {}, {}, Axis(length, 7, 1, 3)};
-    return Resolved({shape, ChooseConvAlgorithm(shape, {.winograd = true})}).form;
+    return Resolved(shape, ChooseConvRecipe(shape, {.winograd = true})).form;
   };
-  EXPECT_EQ(form(1, 2000).value_or(WinogradForm()).x, 4);
-  EXPECT_FALSE(form(1, 20));
-  EXPECT_FALSE(form(100, 20));
+  EXPECT_EQ(form(1, 2000).x, 4);
+  EXPECT_FALSE(form(1, 20).exists());
+  EXPECT_FALSE(form(100, 20).exists());
 }
 
 TEST_P(ConvTest, Winograd) {
-  for (const ConvAlgorithm algorithm : {kWinograd2, kWinograd4}) {
-    ExpectMatchesReference(algorithm, {1, 1, 19, 3, {}, Axis(10, 3, 1, 1), Axis(11, 3, 1, 1)});
-    ExpectMatchesReference(algorithm, {2, 1, 2, 83, {}, Axis(3, 3), Axis(5, 3, 1, 2)});
-    ExpectMatchesReference(algorithm, {1, 1, 3, 2, {}, Axis(9, 3, 1, 2, 2), Axis(14, 3, 1, 3, 3)});
-    ExpectMatchesReference(algorithm, {3, 1, 1, 1, {}, Axis(22, 3, 1, 1), Axis(25, 3, 1, 1)});
+  for (const ConvRecipe& recipe : {kWinograd2, kWinograd4}) {
+    ExpectMatchesReference(recipe, {1, 1, 19, 3, {}, Axis(10, 3, 1, 1), Axis(11, 3, 1, 1)});
+    ExpectMatchesReference(recipe, {2, 1, 2, 83, {}, Axis(3, 3), Axis(5, 3, 1, 2)});
+    ExpectMatchesReference(recipe, {1, 1, 3, 2, {}, Axis(9, 3, 1, 2, 2), Axis(14, 3, 1, 3, 3)});
+    ExpectMatchesReference(recipe, {3, 1, 1, 1, {}, Axis(22, 3, 1, 1), Axis(25, 3, 1, 1)});
   }
 }
 
 TEST_P(ConvTest, WinogradKeepsAnOutlierToTheOutputsThatReadIt) {
-  for (const ConvAlgorithm algorithm : {kWinograd2, kWinograd4}) {
+  for (const ConvRecipe& recipe : {kWinograd2, kWinograd4}) {
     for (const float outlier : {-1e9F, 9999.0F, 3e38F, INFINITY, NAN}) {
       Problem problem({2, 1, 19, 70, {}, Axis(10, 3, 1, 1), Axis(11, 3, 1, 1)}, Layout::kDense);
       for (const size_t pixel : {0, 37, 109, 159}) problem.input(pixel * 19 + 18) = outlier;
 
-      const std::vector<float> output = problem.Run(algorithm, ShuffledWorkers(3));
+      const std::vector<float> output = problem.Run(recipe, ShuffledWorkers(3));
       const std::vector<float> expected = problem.Expected();
       for (size_t i = 0; i < output.size(); ++i) {
         if (std::isnan(expected[i]) && std::isnan(output[i])) continue;
@@ -347,40 +356,80 @@ TEST_P(ConvTest, LargeWorkIsSharedWithoutChangingTheResult) {
        {ConvShape{1, 1, 3, 70, {}, side, side}, ConvShape{1, 4, 8, 16, {}, Axis(7, 3), side},
         ConvShape{1, 20, 1, 1, {}, {}, Axis(2500, 3, 1, 1)}}) {
     const Problem problem(shape, Layout::kPlanar);
-    const ConvAlgorithm algorithm = ChooseConvAlgorithm(shape);
-    EXPECT_TRUE(problem.Run(algorithm, ShuffledWorkers(3)) == problem.Run(algorithm, Workers()));
+    const ConvRecipe recipe = ChooseConvRecipe(shape);
+    EXPECT_TRUE(problem.Run(recipe, ShuffledWorkers(3)) == problem.Run(recipe, Workers()));
   }
 }
 
 TEST_P(ConvTest, WinogradIsChosenWhereItSavesWork) {
   const auto choice = [](size_t channels, size_t side, size_t stride, bool allowed) {
     const ConvAxis axis = Axis(side, 3, stride, 1);
-    return ChooseConvAlgorithm({1, 1, channels, 128, {}, axis, axis}, {.winograd = allowed});
+    return ChooseConvRecipe({1, 1, channels, 128, {}, axis, axis}, {.winograd = allowed}).form.x;
   };
 
-  EXPECT_EQ(choice(128, 40, 1, true), kWinograd4);
-  EXPECT_EQ(choice(512, 8, 1, true), kWinograd2);
-  EXPECT_EQ(choice(512, 2, 1, true), kDirect);
-  EXPECT_EQ(choice(1, 40, 1, true), kDirect);
-  EXPECT_EQ(choice(128, 40, 2, true), kDirect);
-  EXPECT_EQ(choice(128, 40, 1, false), kDirect);
+  EXPECT_EQ(choice(128, 40, 1, true), 4);
+  EXPECT_EQ(choice(512, 8, 1, true), 2);
+  EXPECT_EQ(choice(512, 2, 1, true), 1);
+  EXPECT_EQ(choice(1, 40, 1, true), 1);
+  EXPECT_EQ(choice(128, 40, 2, true), 1);
+  EXPECT_EQ(choice(128, 40, 1, false), 1);
 }
 
-using PairedConvTest = IsaTest;
-INSTANTIATE_TEST_SUITE_P(, PairedConvTest, testing::ValuesIn(SupportedPairingIsas()), IsaTestName);
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(PairedConvTest);
+MLAS_ARITHMETIC_TEST_SUITE(ConvertedConvTest, Arithmetic::kPairs, Arithmetic::kWords,
+                           Arithmetic::kBytes);
 
-TEST_P(PairedConvTest, ServesWindowsThatDoNotOverlap) {
-  for (const ConvShape& shape : {ConvShape{2, 1, 101, 99, {}, Axis(3, 1), Axis(5, 1)},
-                                 ConvShape{1, 2, 97, 96, {}, Axis(7, 1, 2), Axis(6, 1, 2, 1)},
-                                 ConvShape{1, 1, 3, 97, {}, Axis(28, 14, 14), Axis(42, 14, 14)}}) {
-    EXPECT_EQ(ChooseConvAlgorithm(shape, {.pairs = true}), kPaired);
-    ExpectMatchesReference(kPaired, shape);
+// Of the farthest output, for a sum of this many products.
+float ToleranceOf(Arithmetic arithmetic, const ConvShape& shape) {
+  if (arithmetic == Arithmetic::kPairs) return 5e-5F;
+  return (arithmetic == Arithmetic::kWords ? 2e-4F : 1.2e-2F) *
+         std::sqrt(static_cast<float>(shape.group_depth()));
+}
+
+TEST_P(ConvertedConvTest, ServesEveryWindow) {
+  for (const ConvShape& shape :
+       {ConvShape{2, 1, 101, 99, {}, Axis(3, 1), Axis(5, 1)},
+        ConvShape{1, 2, 97, 96, {}, Axis(7, 1, 2), Axis(6, 1, 2, 1)},
+        ConvShape{1, 1, 3, 97, {}, Axis(28, 14, 14), Axis(42, 14, 14)},
+        ConvShape{1, 1, 3, 17, {}, Axis(9, 7, 2, 3), Axis(12, 7, 2, 3)},
+        ConvShape{1, 1, 130, 20, {}, Axis(6, 3, 1, 2, 2), Axis(9, 3, 2, 1)}}) {
+    ExpectMatchesReference({kDirect, arithmetic()}, shape, ToleranceOf(arithmetic(), shape));
+
+    Problem problem(shape, Layout::kDense);
+    problem.input(0) = INFINITY;
+    EXPECT_TRUE(AllClose(problem.Run({kDirect, arithmetic()}, Workers()), problem.Expected(),
+                         ToleranceOf(arithmetic(), shape)));
   }
+}
 
-  const ConvAxis overlapping = Axis(14, 3, 2, 1);
-  EXPECT_EQ(ChooseConvAlgorithm({1, 1, 128, 128, {}, overlapping, overlapping}, {.pairs = true}),
-            kDirect);
+TEST_P(ConvertedConvTest, IsChosenOnlyWhereItPays) {
+  const Arithmetic allowed[] = {arithmetic()};
+  const auto choice = [&](size_t batch, size_t channels, size_t side) {
+    const ConvShape shape = {batch, 1, channels, channels, {}, Axis(side, 1), Axis(side, 1)};
+    return ChooseConvRecipe(shape, {true, allowed}).arithmetic;
+  };
+  EXPECT_EQ(choice(1, 512, 14), arithmetic());
+  EXPECT_EQ(choice(1, 8, 56), Arithmetic::kPlain);
+  EXPECT_EQ(choice(64, 32, 1), choice(1, 32, 1));
+}
+
+MLAS_ARITHMETIC_TEST_SUITE(WordWinogradTest, Arithmetic::kWords);
+
+TEST_P(WordWinogradTest, TakesEveryFormAndKeepsAnOutlierToTheOutputsThatReadIt) {
+  std::vector<FormAndShape> cases(std::begin(kAdaptiveCases), std::end(kAdaptiveCases));
+  cases.push_back({{1, 4, 4}, {1, 1, 35, 150, {}, Axis(9, 3, 1, 1), Axis(10, 3, 1, 1)}});
+  cases.push_back({{1, 1, 4}, {1, 1, 300, 70, {}, {}, Axis(13, 7, 1, 3)}});
+  for (const auto& [form, shape] : cases) {
+    const ConvRecipe recipe = {kWinograd, arithmetic(), form};
+    const float tolerance = 5 * ToleranceOf(arithmetic(), shape);
+    ExpectMatchesReference(recipe, shape, tolerance);
+
+    for (const float outlier : {-1e9F, INFINITY, NAN}) {
+      Problem problem(shape, Layout::kDense);
+      problem.input(StridesOf(shape, Layout::kDense).batch * 3 / 7) = outlier;
+      EXPECT_TRUE(AllClose(problem.Run(recipe, ShuffledWorkers(2)), problem.Expected(), tolerance))
+          << outlier << " under " << shape.taps() << " taps";
+    }
+  }
 }
 
 TEST_P(ConvTest, Transposed) {

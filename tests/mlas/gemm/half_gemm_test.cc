@@ -1,11 +1,9 @@
-#include "mlas/gemm/half_gemm.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "mlas/conv/conv.h"
+#include "mlas/gemm/converted.h"
 #include "mlas/harness.h"
-#include "mlas/vector/conversions.h"
 
 namespace ortolan::mlas {
 namespace {
@@ -13,7 +11,8 @@ namespace {
 class NativeHalves : public testing::Test {
  protected:
   void SetUp() override {
-    if (!CanMultiplyHalves()) GTEST_SKIP() << "this CPU has no float16 arithmetic";
+    if (KernelsFor(Arithmetic::kHalves) == nullptr)
+      GTEST_SKIP() << "this CPU has no float16 arithmetic";
   }
 };
 
@@ -38,9 +37,13 @@ struct HalfProduct {
 
   // The residual is the output itself.
   std::vector<float> Run(Workers&& workers = Workers()) const {
-    const Guarded<uint16_t> halves(right.size());
-    ActiveKernels().conversions->to_float16(right.data(), halves.data(), right.size());
-    const Guarded<uint16_t> packed(PackedNativeHalves(depth, columns));
+    const GuardedBytes packed(PackedBytes(Arithmetic::kHalves, depth, columns));
+    const Guarded<float> packing(PackingFloats(Arithmetic::kHalves, depth));
+    const RightMatrix source = {right.data(), transposed ? 1 : static_cast<ptrdiff_t>(columns),
+                                transposed ? static_cast<ptrdiff_t>(depth) : 1, depth, columns};
+    const PackedMatrix matrix =
+        PackMatrix(Arithmetic::kHalves, source, packed.data(), packing.data());
+    const Guarded<float> scratch(workers.count() * GemmScratchFloats(rows, matrix));
     const Guarded<float> guarded_left(left);
     const Guarded<float> guarded_bias(bias);
     const Guarded<float> output(residual);
@@ -48,10 +51,11 @@ struct HalfProduct {
     Multiply({.rows = rows,
               .left = guarded_left.data(),
               .left_stride = depth + kGap,
-              .right = PackHalves(halves.data(), transposed, depth, columns, packed.data(), true),
+              .right = matrix,
               .output = output.data(),
               .output_stride = columns + kGap,
-              .epilogue = {guarded_bias.data(), output.data(), columns + kGap, activation}},
+              .epilogue = {guarded_bias.data(), output.data(), columns + kGap, activation},
+              .scratch = scratch.data()},
              workers);
     return {output.data(), output.data() + output.size()};
   }
@@ -131,8 +135,8 @@ TEST_F(NativeHalves, SumsOnlyASliceOfTheDepthInFloat16) {
   product.bias = {0.25F};
   product.residual = {0};
 
-  // In float16, 2048 + 1 is 2048. The last 44 products start a sum of their own.
-  EXPECT_EQ(product.Run(), std::vector<float>{2048 + 44.25F});
+  // In float16, 2048 + 1 is 2048. The last 108 products start a sum of their own.
+  EXPECT_EQ(product.Run(), std::vector<float>{2048 + 108.25F});
 }
 
 TEST_F(NativeHalves, KeepsTheErrorOfADeepProductSmall) {
@@ -152,7 +156,7 @@ TEST_F(NativeHalves, KeepsTheErrorOfADeepProductSmall) {
 }
 
 // conv_test.cc holds the direct algorithm to a plain reference.
-std::vector<float> ConvolveIntegers(const ConvShape& shape, ConvAlgorithm algorithm,
+std::vector<float> ConvolveIntegers(const ConvShape& shape, const ConvRecipe& recipe,
                                     Workers&& workers) {
   const ImageStrides strides = ChannelsLast(shape);
   const size_t channels = shape.output_channels();
@@ -161,12 +165,13 @@ std::vector<float> ConvolveIntegers(const ConvShape& shape, ConvAlgorithm algori
   const Guarded<float> bias(SmallIntegers(channels, 3));
   const Guarded<float> residual(SmallIntegers(shape.output_pixels() * channels, 4));
   const Guarded<float> output(residual.size());
-  const Guarded<float> filter(PackedFilterFloats(shape, algorithm));
-  PackFilter(shape, algorithm, weights.data(), filter.data(), workers);
+  const Guarded<float> filter(PackedFilterFloats(shape, recipe));
+  const Guarded<float> packing(FilterPackingFloats(shape, recipe));
+  PackFilter(shape, recipe, weights.data(), filter.data(), workers, packing.data());
 
   const Epilogue epilogue = {
       bias.data(), residual.data(), channels, {ActivationKind::kClamp, -50, 60}};
-  const Conv conv = {shape,         algorithm,     strides,  input.data(),
+  const Conv conv = {shape,         recipe,        strides,  input.data(),
                      filter.data(), output.data(), channels, epilogue};
   const GuardedBytes scratch(ConvScratchBytes(conv, workers.count()));
   Convolve(conv, scratch.data(), workers);
@@ -187,8 +192,8 @@ TEST_F(NativeHalves, ConvolvesAsTheDirectAlgorithmDoes) {
   };
 
   for (const ConvShape& shape : shapes) {
-    const auto expected = ConvolveIntegers(shape, ConvAlgorithm::kDirect, Workers());
-    const auto native = ConvAlgorithm::kNativeHalves;
+    const auto expected = ConvolveIntegers(shape, {}, Workers());
+    const ConvRecipe native = {.arithmetic = Arithmetic::kHalves};
     EXPECT_TRUE(AllClose(ConvolveIntegers(shape, native, Workers()), expected, 0))
         << &shape - shapes;
     EXPECT_TRUE(AllClose(ConvolveIntegers(shape, native, ShuffledWorkers(3)), expected, 0));
@@ -196,7 +201,7 @@ TEST_F(NativeHalves, ConvolvesAsTheDirectAlgorithmDoes) {
 }
 
 TEST_F(NativeHalves, AreOffWithThePortableKernels) {
-  EXPECT_EQ(ChooseKernels(CappedAt("portable", DetectCpu())).half_gemm, nullptr);
+  EXPECT_EQ(ChooseKernels(CappedAt("portable", DetectCpu())).halves, nullptr);
 }
 
 }  // namespace

@@ -53,6 +53,7 @@ def unary() -> Iterator[Case]:
 
 
 def binary() -> Iterator[Case]:
+    dtype: DTypeLike
     for op, dtype, (a, b) in product(
         ("Add", "Div", "Max", "Less", "Equal"), (float32, float64, int32, int64), BROADCASTS
     ):

@@ -1,5 +1,6 @@
 // Matrix products, convolutions and attention. `peak` is the rate of the direct method's arithmetic
-// as a share of the core's multiply-add peak, measured between iterations; Winograd can exceed 1.
+// as a share of the core's multiply-add peak in float32, measured between iterations. `precision`
+// counts from 0 for "strict" to 3 for "fastest".
 
 #include <benchmark/benchmark.h>
 #include <sys/mman.h>
@@ -12,6 +13,7 @@
 #include "mlas/attention/attention.h"
 #include "mlas/conv/conv.h"
 #include "mlas/gemm/blocking.h"
+#include "mlas/gemm/cost.h"
 #include "mlas/gemm/gemm.h"
 #include "mlas/runtime/peak.h"
 
@@ -31,14 +33,17 @@ Buffer Allocate(size_t floats) {
   return buffer;
 }
 
-// Copies of packed weights that together overflow the last cache, as a whole model's do. Real
-// values are not needed for timing.
+// Copies of packed weights that together overflow the last cache, as a whole model's do.
 class ColdWeights {
  public:
-  explicit ColdWeights(size_t floats)
+  ColdWeights(size_t floats, FunctionRef<void(float* packed)> pack)
       : floats_(floats),
         copies_(DivideUp(kTotalFloats, floats)),
-        data_(Allocate(floats * copies_)) {}
+        data_(Allocate(floats * copies_)) {
+    pack(data_.get());
+    for (size_t copy = 1; copy < copies_; ++copy)
+      std::copy_n(data_.get(), floats, &data_[copy * floats]);
+  }
 
   const float* Next() { return data_.get() + next_++ % copies_ * floats_; }
 
@@ -50,6 +55,12 @@ class ColdWeights {
   Buffer data_;
   size_t next_ = 0;
 };
+
+// What a session may choose from: for "strict", "default", "fast" and "fastest".
+std::span<const Arithmetic> AllowedAt(size_t precision) {
+  static constexpr Arithmetic kAll[] = {Arithmetic::kPairs, Arithmetic::kWords, Arithmetic::kBytes};
+  return {kAll, precision};
+}
 
 double SecondsOf(FunctionRef<void()> work) {
   const auto start = std::chrono::steady_clock::now();
@@ -87,12 +98,18 @@ void MatrixProduct(benchmark::State& state) {
   const size_t columns = state.range(2);
   const Buffer left = Allocate(rows * depth);
   const Buffer output = Allocate(rows * columns);
-  ColdWeights weights(PackedFloats(depth, columns));
+  const Arithmetic arithmetic = ChooseArithmetic(AllowedAt(state.range(3)), 128, depth, columns);
+  ColdWeights weights(PackedBytes(arithmetic, depth, columns) / sizeof(float), [&](float* packed) {
+    PackMatrix(arithmetic, {Allocate(depth * columns).get(), state.range(2), 1, depth, columns},
+               packed, Allocate(PackingFloats(arithmetic, depth)).get());
+  });
+  PackedMatrix right = {nullptr, depth, columns, arithmetic};
+  const Buffer scratch = Allocate(GemmScratchFloats(rows, right));
   Workers workers;
 
   Measure(state, rows * depth * columns, [&] {
-    Multiply({rows, left.get(), depth, {weights.Next(), depth, columns}, output.get(), columns},
-             workers);
+    right.data = weights.Next();
+    Multiply({rows, left.get(), depth, right, output.get(), columns, {}, scratch.get()}, workers);
   });
 }
 
@@ -122,15 +139,18 @@ void Convolution(benchmark::State& state) {
   const Buffer output = Allocate(shape.output_pixels() * shape.output_channels());
   const Buffer bias = Allocate(shape.output_channels());
   Conv conv = {.shape = shape,
-               .algorithm = ChooseConvAlgorithm(shape, {.winograd = true}),
+               .recipe = ChooseConvRecipe(shape, {state.range(6) > 0, AllowedAt(state.range(6))}),
                .strides = ChannelsLast(shape),
                .input = input.get(),
                .output = output.get(),
                .output_stride = shape.output_channels(),
                .epilogue = {.bias = bias.get(), .activation = {ActivationKind::kClamp, 0, 6}}};
   const Buffer scratch = Allocate(ConvScratchBytes(conv, 1) / sizeof(float));
-  ColdWeights filters(PackedFilterFloats(shape, conv.algorithm));
   Workers workers;
+  ColdWeights filters(PackedFilterFloats(shape, conv.recipe), [&](float* packed) {
+    PackFilter(shape, conv.recipe, Allocate(shape.weight_count()).get(), packed, workers,
+               Allocate(FilterPackingFloats(shape, conv.recipe)).get());
+  });
 
   const size_t outputs = shape.output_pixels() * shape.output_channels();
   Measure(state, outputs * shape.group_inputs * shape.taps(), [&] {
@@ -166,6 +186,13 @@ void MultiHeadAttention(benchmark::State& state) {
           [&] { Attend(attention, scratch.get(), workers); });
 }
 
+void AtEachPrecision(auto* benchmark, const std::vector<std::vector<int64_t>>& shapes) {
+  for (std::vector<int64_t> arguments : shapes) {
+    for (arguments.push_back(0); arguments.back() < 4; ++arguments.back())
+      benchmark->Args(arguments);
+  }
+}
+
 BENCHMARK(MultiHeadAttention)
     ->ArgNames({"heads", "queries", "keys", "size"})
     ->Args({12, 128, 128, 32})
@@ -174,45 +201,43 @@ BENCHMARK(MultiHeadAttention)
     ->Args({12, 1, 512, 64})
     ->UseManualTime();
 
-BENCHMARK(MatrixProduct)
-    ->ArgNames({"m", "k", "n"})
-    ->Args({1024, 1024, 1024})
-    ->Args({128, 768, 3072})
-    ->Args({128, 3072, 768})
-    ->Args({128, 384, 384})
-    ->Args({16, 768, 768})
-    ->Args({1, 1024, 1024})
-    ->Args({49, 2048, 512})
-    ->Args({3136, 64, 256})
-    ->Args({12544, 16, 96})
-    ->Args({3136, 144, 24})
-    ->UseManualTime()
-    ->Unit(benchmark::kMicrosecond);
+BENCHMARK(MatrixProduct)->ArgNames({"m", "k", "n", "precision"})->Apply([](auto* benchmark) {
+  AtEachPrecision(benchmark, {{1024, 1024, 1024},
+                              {128, 768, 3072},
+                              {128, 3072, 768},
+                              {128, 384, 384},
+                              {16, 768, 768},
+                              {1, 1024, 1024},
+                              {49, 2048, 512},
+                              {3136, 64, 256},
+                              {12544, 16, 96},
+                              {3136, 144, 24}});
+}) -> UseManualTime() -> Unit(benchmark::kMicrosecond);
 
 BENCHMARK(Packing)->ArgNames({"size", "transposed"})->ArgsProduct({{128, 1024}, {0, 1}});
 
 BENCHMARK(Convolution)
-    ->ArgNames({"side", "in", "out", "kernel", "stride", "groups"})
-    ->Args({224, 3, 64, 7, 2, 1})
-    ->Args({224, 3, 32, 3, 2, 1})
-    ->Args({56, 64, 64, 3, 1, 1})
-    ->Args({28, 128, 128, 3, 1, 1})
-    ->Args({14, 256, 256, 3, 1, 1})
-    ->Args({7, 512, 512, 3, 1, 1})
-    ->Args({80, 256, 256, 3, 1, 1})
-    ->Args({160, 16, 16, 3, 1, 1})
-    ->Args({56, 64, 128, 3, 2, 1})
-    ->Args({14, 512, 512, 3, 2, 1})
-    ->Args({56, 128, 128, 3, 1, 32})
-    ->Args({112, 32, 32, 3, 1, 32})
-    ->Args({112, 96, 96, 3, 2, 96})
-    ->Args({56, 144, 144, 3, 1, 144})
-    ->Args({14, 576, 576, 3, 1, 576})
-    ->Args({7, 960, 960, 3, 1, 960})
-    ->Args({28, 120, 120, 5, 1, 120})
-    ->Args({28, 192, 192, 7, 1, 192})
-    ->UseManualTime()
-    ->Unit(benchmark::kMicrosecond);
+    ->ArgNames({"side", "in", "out", "kernel", "stride", "groups", "precision"})
+    ->Apply([](auto* benchmark) {
+      AtEachPrecision(benchmark, {{224, 3, 64, 7, 2, 1},
+                                  {224, 3, 32, 3, 2, 1},
+                                  {56, 64, 64, 3, 1, 1},
+                                  {28, 128, 128, 3, 1, 1},
+                                  {14, 256, 256, 3, 1, 1},
+                                  {7, 512, 512, 3, 1, 1},
+                                  {80, 256, 256, 3, 1, 1},
+                                  {160, 16, 16, 3, 1, 1},
+                                  {56, 64, 128, 3, 2, 1},
+                                  {14, 512, 512, 3, 2, 1},
+                                  {56, 128, 128, 3, 1, 32},
+                                  {112, 32, 32, 3, 1, 32},
+                                  {112, 96, 96, 3, 2, 96},
+                                  {56, 144, 144, 3, 1, 144},
+                                  {14, 576, 576, 3, 1, 576},
+                                  {7, 960, 960, 3, 1, 960},
+                                  {28, 120, 120, 5, 1, 120},
+                                  {28, 192, 192, 7, 1, 192}});
+    }) -> UseManualTime() -> Unit(benchmark::kMicrosecond);
 
 }  // namespace
 }  // namespace ortolan::mlas

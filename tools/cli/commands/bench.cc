@@ -14,11 +14,6 @@
 namespace ortolan::cli {
 namespace {
 
-// A machine's speed drifts by tens of percent over seconds, and little over this time. So engines
-// take turns, and the ratio is the median of the ratios of neighbouring bursts.
-constexpr double kBurstSeconds = 0.1;
-constexpr size_t kFewestRounds = 3;
-
 // The inputs of the calls that are timed together: one set, or several that take turns.
 using Workload = std::vector<InputOptions>;
 
@@ -82,42 +77,9 @@ struct Contender {
   Session session;
   std::optional<Json> cold_start;
   std::vector<Call> calls;
-  Samples times;
 };
 
-// Calls of different shapes have no typical time, so they are judged by their mean.
-double Typical(const Samples& times, size_t shapes) {
-  return shapes > 1 ? times.Mean() : times.Median();
-}
-
-// Returns, for each round, the last contender's time over the first's.
-Samples Race(std::vector<Contender>& contenders, double seconds) {
-  Samples ratios;
-  while (ratios.values.size() < kFewestRounds || contenders[0].times.Sum() < seconds) {
-    ShowProgress(absl::StrFormat("timing: %.1f of %g s", contenders[0].times.Sum(), seconds));
-
-    std::vector<double> typical;
-    for (Contender& contender : contenders) {
-      // The other engine's workers may still be spinning, and it has had the caches.
-      if (contenders.size() > 1) WaitUntilIdle();
-      const double warm_up = TimeOnce(contender.calls.back());
-
-      // Beside a run this long, refilling the caches is nothing, so it need not be made twice.
-      const bool warm_up_counts = warm_up > kBurstSeconds && contender.calls.size() == 1;
-      const Samples burst =
-          warm_up_counts
-              ? Samples{{warm_up}}
-              : TimeFor(contender.calls, std::min(kBurstSeconds, seconds / kFewestRounds));
-      std::ranges::copy(burst.values, std::back_inserter(contender.times.values));
-      typical.push_back(Typical(burst, contender.calls.size()));
-    }
-    ratios.values.push_back(typical.back() / typical.front());
-  }
-  return ratios;
-}
-
-Json Report(const Contender& contender) {
-  const Samples& times = contender.times;
+Json Report(const Contender& contender, const Samples& times) {
   Json report = Json::Object({{"name", contender.library.name()},
                               {"library", contender.library.path().string()},
                               {"runs", times.values.size()},
@@ -141,11 +103,14 @@ Json Measure(std::vector<Contender>& contenders, const std::vector<Inputs>& inpu
     if (outputs.size() > 1) difference.Include(Compare(outputs[0], outputs[1], tolerance));
   }
 
-  const Samples ratios = Race(contenders, seconds);
+  std::vector<std::vector<Call>*> racers;
+  for (Contender& contender : contenders) racers.push_back(&contender.calls);
+  const auto [times, ratios] = Race(racers, seconds);
+
   Json engines = Json::List();
-  for (Contender& contender : contenders) {
-    engines.Append(Report(contender));
-    contender = {contender.library, contender.session};
+  for (size_t index = 0; index < contenders.size(); ++index) {
+    engines.Append(Report(contenders[index], times[index]));
+    contenders[index] = {contenders[index].library, contenders[index].session};
   }
 
   Json result = Json::Object({{"inputs", input_sets[0].ToJson()}, {"engines", engines}});
@@ -222,7 +187,7 @@ std::vector<Contender> Enter(const CommonOptions& common, const std::vector<std:
 
 Exit Bench(const CommonOptions& given, const BenchOptions& options) {
   CommonOptions common = ExpandTestFolder(given);
-  const Tolerance tolerance = ToleranceBetweenEngines(given.model, options.tolerance);
+  const Tolerance tolerance = ToleranceBetweenEngines(given, options.tolerance);
   const std::vector<Workload> workloads =
       PlanWorkloads(options.sweep.empty() ? common.inputs : given.inputs, options);
   std::vector<std::string> libraries = {common.engine.library};

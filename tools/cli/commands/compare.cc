@@ -156,7 +156,7 @@ class Search {
 
 Exit CompareNodes(const CommonOptions& given, const CompareOptions& options) {
   const Search search(ExpandTestFolder(given), options,
-                      ToleranceBetweenEngines(given.model, options.tolerance));
+                      ToleranceBetweenEngines(given, options.tolerance));
   const Difference difference = search.CompareOutputs();
   const bool agree = difference.problem.empty();
   const std::optional<Culprit> culprit = agree ? std::nullopt : search.FindCulprit();

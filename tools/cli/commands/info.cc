@@ -57,6 +57,16 @@ Exit Info(const CommonOptions& common) {
   const OrtolanApi& extensions = RequireExtensions(library, "info");
   const auto machine = library.runtime().api().Get<OrtolanMachine>(extensions.DescribeMachine);
 
+  const auto arithmetic_of = [&](const EngineOptions& options) {
+    return OnEngineError(Exit::kUsage, [&] {
+      return library.runtime().api().Get<const char*>(extensions.GetArithmetic,
+                                                      ConfigureSession(library, options).get());
+    });
+  };
+  const char* used = arithmetic_of(common.engine);
+  const char* fast = arithmetic_of({.precision = "fast"});
+  const char* fastest = arithmetic_of({.precision = "fastest"});
+
   if (common.json) {
     Json::Object({{"engine", library.name()},
                   {"compatible_version", library.compatible_version()},
@@ -66,6 +76,9 @@ Exit Info(const CommonOptions& common) {
                   {"level2_cache_bytes", machine.level2_cache_bytes},
                   {"kernels", machine.instruction_set},
                   {"kernels_reason", WhyTheseKernels()},
+                  {"arithmetic", used},
+                  {"fast_arithmetic", fast},
+                  {"fastest_arithmetic", fastest},
                   {"threads", machine.thread_count},
                   {"threads_reason", machine.thread_count_reason}})
         .Print();
@@ -82,6 +95,7 @@ Exit Info(const CommonOptions& common) {
       " KiB of L2 cache");
   add("features", absl::StrJoin(ListFeatures(), " "));
   add("kernels", machine.instruction_set, ": ", WhyTheseKernels());
+  add("products", used, "; precision fast takes ", fast, ", and fastest ", fastest);
   add("threads", machine.thread_count, ": ", machine.thread_count_reason);
   table.Print();
   return Exit::kSuccess;

@@ -26,9 +26,42 @@ struct Cost {
   double seconds = 0;
   double operations = 0;
   double bytes = 0;
+  double seconds_at_peak = 0;
 
   // Of a step only.
   std::string subject;
+};
+
+// Operations per second of all the threads, for each arithmetic that is asked about.
+class Peaks {
+ public:
+  Peaks(const Api& api, const OrtolanApi& extensions, int threads)
+      : api_(api), extensions_(extensions), threads_(threads) {}
+
+  double Of(const std::string& arithmetic) {
+    const auto [place, is_new] = rates_.try_emplace(arithmetic);
+    if (is_new) {
+      place->second =
+          threads_ * api_.Get<double>(extensions_.MeasurePeakOf, arithmetic.c_str(), kPeakSeconds);
+    }
+    return place->second;
+  }
+
+  // ", and 456 in int16".
+  std::string DescribeNarrow() const {
+    std::string text;
+    for (const auto& [arithmetic, rate] : rates_) {
+      if (arithmetic != "float32")
+        absl::StrAppendFormat(&text, ", %.0f in %s", rate / 1e9, arithmetic);
+    }
+    return text;
+  }
+
+ private:
+  const Api& api_;
+  const OrtolanApi& extensions_;
+  int threads_;
+  std::map<std::string, double> rates_;
 };
 
 // The time of each call, less that of the calls inside it, which ended just before it did.
@@ -44,7 +77,7 @@ std::vector<double> OwnSeconds(const std::vector<Interval>& intervals) {
 
 // Each step's median time over many runs. `last` receives the intervals of the last of them.
 std::vector<Cost> TimeSteps(const Observer& observer, Call& call, const std::vector<Step>& steps,
-                            double seconds, std::vector<Interval>& last) {
+                            double seconds, Peaks& peaks, std::vector<Interval>& last) {
   size_t call_count = 0;
   for (const Step& step : steps) call_count += step.calls.size();
 
@@ -66,7 +99,7 @@ std::vector<Cost> TimeSteps(const Observer& observer, Call& call, const std::vec
   for (const Step& step : steps) {
     const std::string made = step.outputs.empty() ? "" : step.outputs[0].type;
     costs.push_back({step.Kernel(), step.calls.size(), times[costs.size()].Median(),
-                     step.operations, step.bytes,
+                     step.operations, step.bytes, step.operations / peaks.Of(step.arithmetic),
                      absl::StrCat(made, "  ", Paint(Colour::kFaint, Abbreviate(step.node, 60)))});
   }
   return costs;
@@ -77,6 +110,7 @@ void Accumulate(const Cost& part, Cost& sum) {
   sum.seconds += part.seconds;
   sum.operations += part.operations;
   sum.bytes += part.bytes;
+  sum.seconds_at_peak += part.seconds_at_peak;
 }
 
 std::vector<Cost> ByKernel(const std::vector<Cost>& steps) {
@@ -89,8 +123,7 @@ std::vector<Cost> ByKernel(const std::vector<Cost>& steps) {
 }
 
 // The `count` most costly, or with a count of 0, all of them in their order.
-void PrintCosts(const char* title, std::vector<Cost> costs, size_t count, const Cost& total,
-                double peak) {
+void PrintCosts(const char* title, std::vector<Cost> costs, size_t count, const Cost& total) {
   if (count > 0) {
     std::ranges::stable_sort(costs, std::greater(), &Cost::seconds);
     costs.resize(std::min(count, costs.size()));
@@ -101,11 +134,12 @@ void PrintCosts(const char* title, std::vector<Cost> costs, size_t count, const 
   for (const Cost& cost : costs) {
     const double rate = cost.operations / cost.seconds;
     const bool is_counted = cost.operations > 0;
-    table.Add({cost.kernel, FormatCount(cost.calls), FormatSeconds(cost.seconds),
-               absl::StrFormat("%.1f%%", 100 * cost.seconds / total.seconds),
-               is_counted ? absl::StrFormat("%.1f", rate / 1e9) : "",
-               is_counted ? absl::StrFormat("%.0f%%", 100 * rate / peak) : "",
-               absl::StrFormat("%.1f", cost.bytes / cost.seconds / 1e9), cost.subject});
+    table.Add(
+        {cost.kernel, FormatCount(cost.calls), FormatSeconds(cost.seconds),
+         absl::StrFormat("%.1f%%", 100 * cost.seconds / total.seconds),
+         is_counted ? absl::StrFormat("%.1f", rate / 1e9) : "",
+         is_counted ? absl::StrFormat("%.0f%%", 100 * cost.seconds_at_peak / cost.seconds) : "",
+         absl::StrFormat("%.1f", cost.bytes / cost.seconds / 1e9), cost.subject});
   }
   PrintLine();
   table.Print();
@@ -140,7 +174,8 @@ Exit Profile(const CommonOptions& given, const ProfileOptions& options) {
   const int threads = common.engine.threads > 0
                           ? common.engine.threads
                           : api.Get<OrtolanMachine>(extensions.DescribeMachine).thread_count;
-  const double peak = threads * api.Get<double>(extensions.MeasurePeak, kPeakSeconds);
+  Peaks peaks(api, extensions, threads);
+  const double peak = peaks.Of("float32");
 
   const Session session = LoadModel(library, common.model, common.engine);
   const Inputs inputs = GatherInputs(session, common.inputs);
@@ -151,7 +186,8 @@ Exit Profile(const CommonOptions& given, const ProfileOptions& options) {
   const Observer observer(library, extensions);
   const std::vector<Step> steps = observer.ListSteps(call);
   std::vector<Interval> intervals;
-  const std::vector<Cost> costs = TimeSteps(observer, call, steps, options.seconds, intervals);
+  const std::vector<Cost> costs =
+      TimeSteps(observer, call, steps, options.seconds, peaks, intervals);
   const double whole_run = TimeFor(calls, options.seconds / 4).Median();
   Cost total{.kernel = "all steps"};
   for (const Cost& cost : costs) Accumulate(cost, total);
@@ -162,6 +198,7 @@ Exit Profile(const CommonOptions& given, const ProfileOptions& options) {
     for (const Step& step : steps) {
       list.push_back(step.ToJson());
       list.back().Set("seconds", costs[list.size() - 1].seconds);
+      list.back().Set("peak_operations_per_second", peaks.Of(step.arithmetic));
     }
     Json::Object({{"inputs", inputs.ToJson()},
                   {"threads", threads},
@@ -173,11 +210,12 @@ Exit Profile(const CommonOptions& given, const ProfileOptions& options) {
   }
 
   inputs.Print();
-  PrintCosts("step", costs, options.top, total, peak);
-  PrintCosts("kernel", ByKernel(costs), SIZE_MAX, total, peak);
-  PrintLine(absl::StrFormat("\n%s take %s, and a whole run %s. The peak of %s is %.0f GFLOP/s.",
+  PrintCosts("step", costs, options.top, total);
+  PrintCosts("kernel", ByKernel(costs), SIZE_MAX, total);
+  PrintLine(absl::StrFormat("\n%s take %s, and a whole run %s. The peak of %s is %.0f GFLOP/s%s.",
                             Plural(steps.size(), "step"), FormatSeconds(total.seconds),
-                            FormatSeconds(whole_run), Plural(threads, "thread"), peak / 1e9));
+                            FormatSeconds(whole_run), Plural(threads, "thread"), peak / 1e9,
+                            peaks.DescribeNarrow()));
   return Exit::kSuccess;
 }
 

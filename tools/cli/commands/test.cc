@@ -67,6 +67,9 @@ class Tester {
  private:
   Tolerance ToleranceFor(const Path& folder) const {
     Tolerance tolerance = ReadTolerance(folder);
+    if (const std::optional<double> promised = PromisedError(engine_)) {
+      tolerance.relative_l2 = std::max(*promised, tolerance.relative_l2.value_or(0));
+    }
     if (options_.rtol || options_.atol || options_.relative_l2) {
       tolerance.relative_l2 = options_.relative_l2;
     }

@@ -87,6 +87,7 @@ SessionOptions ConfigureSession(const Library& library, const EngineOptions& opt
   return OnEngineError(Exit::kUsage, [&] {
     SessionOptions session(library.runtime());
     session.Threads(options.threads).Optimization(options.optimization);
+    if (!options.precision.empty()) session.Precision(options.precision);
 
     for (const std::string& provider : options.providers) session.Provider(provider);
     for (const std::string& entry : options.config) {

@@ -42,6 +42,7 @@ struct Step {
   std::string node;
   std::string operation;
   std::string method;
+  std::string arithmetic;
   std::string provider;
 
   // How many bodies of control flow are around it.

@@ -27,6 +27,14 @@ double TimeOnce(Call& call);
 // Makes the calls in turn, over and over, until `seconds` have passed and each has run.
 Samples TimeFor(std::vector<Call>& calls, double seconds);
 
+struct RaceResult {
+  std::vector<Samples> times;  // Of each contender.
+  Samples ratios;              // For each round, the last contender's time over the first's.
+};
+
+// Contenders take turns in short bursts, until the first has run for `seconds`.
+RaceResult Race(const std::vector<std::vector<Call>*>& contenders, double seconds);
+
 }  // namespace ortolan::cli
 
 #endif  // ORTOLAN_CLI_ENGINE_TIMING_H_

@@ -82,9 +82,18 @@ Tolerance ReadTolerance(const Path& folder) {
   return tolerance;
 }
 
-Tolerance ToleranceBetweenEngines(const Path& model, std::optional<double> chosen) {
-  if (!chosen && IsFolder(model)) chosen = ReadTolerance(model).relative_l2;
-  return {.relative_l2 = chosen.value_or(kUsualRelativeL2)};
+Tolerance ToleranceBetweenEngines(const CommonOptions& common, std::optional<double> chosen) {
+  if (chosen) return {.relative_l2 = chosen};
+
+  if (IsFolder(common.model)) chosen = ReadTolerance(common.model).relative_l2;
+  return {.relative_l2 = std::max(chosen.value_or(kUsualRelativeL2),
+                                  PromisedError(common.engine).value_or(0))};
+}
+
+std::optional<double> PromisedError(const EngineOptions& options) {
+  if (options.precision == "fast") return 1e-3;
+  if (options.precision == "fastest") return 5e-2;
+  return std::nullopt;
 }
 
 CommonOptions ExpandTestFolder(CommonOptions options) {

@@ -31,7 +31,10 @@ std::vector<NamedDatum> ReadOutputs(const Path& data_set, const Session& session
 Tolerance ReadTolerance(const Path& folder);
 
 // The relative L2 error that two engines may differ by on the model that the command line names.
-Tolerance ToleranceBetweenEngines(const Path& model, std::optional<double> chosen);
+Tolerance ToleranceBetweenEngines(const CommonOptions& common, std::optional<double> chosen);
+
+// The relative L2 error that --precision allows, if it is more than rounding.
+std::optional<double> PromisedError(const EngineOptions& options);
 
 // Lets a test folder stand for its model and, unless inputs are chosen, for its first data set.
 CommonOptions ExpandTestFolder(CommonOptions options);

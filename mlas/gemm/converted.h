@@ -1,0 +1,81 @@
+// Products in another arithmetic than plain float32. A matrix that is converted for one consists of
+// slices of the depth, each of which stands alone:
+//
+//   [slice] { table of steps, [panel] piece }
+//
+// A block of rows is converted a slice at a time, and then meets that slice's pieces. What a row
+// becomes depends on that row alone.
+
+#pragma once
+
+#include "mlas/gemm/blocking.h"
+#include "mlas/gemm/converted_kernels.h"
+
+namespace ortolan::mlas {
+
+// Null for the arithmetics that convert nothing, and for those that this CPU gains nothing by.
+const ConvertingKernels* KernelsFor(Arithmetic arithmetic);
+
+class ConvertedMatrix {
+ public:
+  // Needs no data to give sizes.
+  explicit ConvertedMatrix(const PackedMatrix& matrix);
+
+  size_t bytes() const { return SliceStart(slices_ - 1) + SliceBytes(slices_ - 1); }
+  size_t slices() const { return slices_; }
+
+  // Moves on to a matrix of the same shape, this much further in memory.
+  void Advance(size_t bytes) { data_ += bytes; }
+
+  // Writes the matrix. `panel_at(column)` gives the plain panel that starts there.
+  void Pack(FunctionRef<const float*(size_t column)> panel_at, void* packed) const;
+
+  // The memory for one slice of this many rows, and that in which rows are joined from segments.
+  size_t RowsBytes(size_t rows) const;
+  size_t JoiningBytes() const;
+
+  // A block of rows on its way through one slice. `rows` is as for MultiplyBlock.
+  struct Pass {
+    const PanelProduct& rows;
+    Runs runs;
+    size_t slice;
+    std::byte* converted;
+    float* joining;
+  };
+
+  void Convert(const Pass& pass) const;
+
+  // Here the output and the epilogue are those of the first of the columns. `upcoming` is the piece
+  // to prefetch after the last slice.
+  void Multiply(const Pass& pass, Range columns, const void* upcoming) const;
+
+  // What MultiplyRuns does for such a matrix.
+  void MultiplyRuns(const PanelProduct& rows, Runs runs, Range columns, size_t next_column,
+                    float* scratch) const;
+
+  // The same for one plain row, where the kernels have `multiply_row`.
+  void MultiplyRow(const PanelProduct& row, Range columns) const;
+
+  // For a column past the last, whatever follows the matrix.
+  const std::byte* Piece(size_t slice, size_t column) const;
+
+ private:
+  Range DepthOf(size_t slice) const;
+  size_t SliceBytes(size_t slice) const;
+  size_t SliceStart(size_t slice) const { return slice * slice_bytes_; }
+  size_t PieceStart(size_t slice, size_t column) const;
+  const float* StepsOf(size_t slice) const;
+
+  void MultiplyByFitness(const Pass& pass, Range run, const PanelProduct& converted,
+                         const bool* are_unfit) const;
+
+  const ConvertingKernels& kernels_;
+  const std::byte* data_;
+  size_t depth_;
+  size_t columns_;
+  size_t slices_;
+  size_t slice_depth_;  // Of all but the last, like the next.
+  size_t slice_bytes_;
+};
+
+}  // namespace ortolan::mlas
