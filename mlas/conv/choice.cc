@@ -171,6 +171,13 @@ WinogradForm ChooseForm(ConvShape shape) {
   return best;
 }
 
+// To bytes, neighbouring pixels are hardly different inputs, and neighbouring samples of a sound
+// leave none.
+size_t DifferentInputs(const ConvShape& shape, Arithmetic arithmetic) {
+  if (arithmetic != Arithmetic::kBytes) return shape.group_depth();
+  return shape.y.input == 1 && shape.x.kernel > 1 ? 0 : shape.group_inputs;
+}
+
 // Winograd's transforms would take bytes far beyond their error.
 ConvRecipe ChooseArithmetic(ConvShape shape, ConvRecipe best, ConvShortcuts allowed) {
   shape.batch = 1;
@@ -186,7 +193,7 @@ ConvRecipe ChooseArithmetic(ConvShape shape, ConvRecipe best, ConvShortcuts allo
   };
 
   for (const Arithmetic arithmetic : allowed.arithmetics) {
-    if (!Serves(arithmetic, arithmetic == Arithmetic::kBytes ? shape.group_inputs : shape.group_depth())) continue;
+    if (!Serves(arithmetic, DifferentInputs(shape, arithmetic))) continue;
 
     consider({kDirect, arithmetic});
     if (!allowed.winograd || arithmetic != Arithmetic::kWords) continue;

@@ -20,7 +20,7 @@ constexpr double kCallCost = 400;
 
 // A network's first layers are shallow, and their inputs are nearly alike or nearly constant. Their
 // sums cancel so far that the rounding of one such layer outweighed that of all the deeper ones.
-constexpr size_t kLeastWordDepth = 32;
+constexpr size_t kLeastWordDepth = 64;
 constexpr size_t kLeastByteDepth = 128;
 
 }  // namespace

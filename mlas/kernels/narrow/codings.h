@@ -5,7 +5,7 @@
 // A step is the few values that share a 32-bit lane. They come from as many neighbouring vectors of
 // the row, so that no lanes are exchanged.
 //
-//   piece   [block] { factors [width], terms [width], [step][width] }
+//   piece   [block] { factors [width], terms [width], signs [width], [step][width] }
 //   row     BlockScale [kMostBlocks], [block][step]
 //   steps   how large each step's weights are beside the others
 //
@@ -36,7 +36,37 @@ struct BlockScale {
 };
 
 inline constexpr size_t kMostBlocks = kLineBytes / sizeof(BlockScale);
-inline constexpr size_t kPieceTables = 2;
+inline constexpr size_t kPieceTables = 3;
+
+// A weight that rounds to zero still decides what an infinity becomes. So the signs of a column's
+// first zeros in a block are kept aside, in two bits each. Any further ones round to 1 or -1.
+class LostSigns {
+ public:
+  MLAS_INLINE explicit LostSigns(Ints bits = Ints{}) : bits_(bits) {}
+
+  MLAS_INLINE Ints bits() const { return bits_; }
+
+  // Returns what to store for a weight that rounds to `whole`.
+  MLAS_INLINE Ints Keep(Floats weight, Ints whole) {
+    const Ints sign = (weight < 0) - (weight > 0);
+    const Ints is_lost = (whole == 0) & (used_ < 32);
+    bits_ |= is_lost & (sign & 3) << (used_ & 31);
+    used_ += is_lost & 2;
+    return (whole == 0) & ~is_lost ? sign : whole;
+  }
+
+  // For the stored weights in the same order. A lost one comes back as a quarter of a step.
+  MLAS_INLINE Floats Restore(Ints whole) {
+    const Ints is_lost = (whole == 0) & (used_ < 32);
+    const Ints sign = bits_ << ((30 - used_) & 31) >> 30;
+    used_ += is_lost & 2;
+    return is_lost ? ToFloats(sign) * 0.25F : ToFloats(whole);
+  }
+
+ private:
+  Ints bits_;
+  Ints used_ = {};
+};
 
 // Puts the low bits of each of `kCount` numbers side by side, and takes one out again.
 template <size_t kCount>

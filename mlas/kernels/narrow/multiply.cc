@@ -91,6 +91,7 @@ Floats PlainSum(const PanelProduct& product, const float* row, size_t column) {
     const size_t size = blocks.SizeOf(block);
     const size_t steps = Blocks<Code>::StepsOf(size);
     const Floats factor = Read<Floats>(panel + column) / Code::kUnit;
+    LostSigns signs(Read(panel + 2 * width + column));
     panel += kPieceTables * width;
 
     ForEachStep<Code>(size, [&](size_t step, size_t first, size_t stride) {
@@ -98,10 +99,11 @@ Floats PlainSum(const PanelProduct& product, const float* row, size_t column) {
       for (size_t plane = 0; plane < Code::kPlanes; ++plane) {
         planes[plane] = LoadStep(panel, width, plane * steps + step, column);
       }
-      for (size_t j = 0; j < Code::kValues && first + j * stride < size; ++j) {
+      for (size_t j = 0; j < Code::kValues; ++j) {
+        const Floats weights = signs.Restore(Code::Weight(planes, j)) * factor;
         const size_t k = block * blocks.size + first + j * stride;
-        sum = MultiplyAdd(ToFloats(Code::Weight(planes, j)) * factor,
-                          Broadcast(row[k] * product.steps[k]), sum);
+        if (first + j * stride >= size) continue;
+        sum = MultiplyAdd(weights, Broadcast(row[k] * product.steps[k]), sum);
       }
     });
     panel += Code::kPlanes * steps * width;

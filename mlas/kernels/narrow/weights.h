@@ -68,15 +68,12 @@ class BlockColumns {
     int32_t* first_step = target + kPieceTables * width_;
 
     Ints term = {};
+    LostSigns signs;
     ForEach([&](size_t step, const Floats(&weights)[Code::kValues]) MLAS_INLINE_LAMBDA {
       Ints whole[Code::kValues];
       MLAS_UNROLL for (size_t j = 0; j < Code::kValues; ++j) {
-        Floats scaled = weights[j] * scale;
-        if (keeps_signs) {
-          scaled =
-              weights[j] == 0 ? scaled : WithSignOf(weights[j], Max(Abs(scaled), Broadcast(1)));
-        }
-        whole[j] = As<Ints>(scaled + kRounder) - As<int32_t>(kRounder);
+        whole[j] = As<Ints>(weights[j] * scale + kRounder) - As<int32_t>(kRounder);
+        if (keeps_signs) whole[j] = signs.Keep(weights[j], whole[j]);
         if (Code::kHasZeroPoint) term += whole[j];
       }
       MLAS_UNROLL for (size_t plane = 0; plane < Code::kPlanes; ++plane) {
@@ -88,6 +85,7 @@ class BlockColumns {
     if constexpr (Code::kIsPaired) term = Code::ColumnTerms(first_step + column_, steps, width_);
     Write(target + column_, factor * Code::kUnit);
     Write(target + width_ + column_, term);
+    Write(target + 2 * width_ + column_, signs.bits());
   }
 
   MLAS_INLINE void MoveTo(size_t column) { column_ = column; }
