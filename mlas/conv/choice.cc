@@ -171,6 +171,15 @@ WinogradForm ChooseForm(ConvShape shape) {
   return best;
 }
 
+// Pairs copy each window. With a stride of 1, or few channels, that measured no gain.
+bool PairsWell(const ConvShape& shape) {
+  constexpr size_t kLeastChannels = 32;
+  const auto all_axes = [&](auto test) { return test(shape.z) && test(shape.y) && test(shape.x); };
+  return all_axes([](const ConvAxis& axis) { return axis.kernel <= axis.stride; }) ||
+         (shape.group_inputs >= kLeastChannels &&
+          all_axes([](const ConvAxis& axis) { return axis.kernel < 2 * axis.stride; }));
+}
+
 // To bytes, neighbouring pixels are hardly different inputs, and neighbouring samples of a sound
 // leave none.
 size_t DifferentInputs(const ConvShape& shape, Arithmetic arithmetic) {
@@ -194,6 +203,7 @@ ConvRecipe ChooseArithmetic(ConvShape shape, ConvRecipe best, ConvShortcuts allo
 
   for (const Arithmetic arithmetic : allowed.arithmetics) {
     if (!Serves(arithmetic, DifferentInputs(shape, arithmetic))) continue;
+    if (arithmetic == Arithmetic::kPairs && !PairsWell(shape)) continue;
 
     consider({kDirect, arithmetic});
     if (!allowed.winograd || arithmetic != Arithmetic::kWords) continue;

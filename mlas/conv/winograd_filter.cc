@@ -90,18 +90,17 @@ void WinogradFilter::Pack(const float* weights, float* packed, float* scratch) c
 void WinogradFilter::PackConverted(const float* weights, float* packed, float* scratch) const {
   Workers this_thread;
   PackDirectFilter({shape_, {}, weights, scratch, nullptr}, this_thread);
-  ConvertedMatrix(Direct(packed))
-      .Pack([&](size_t column) -> const float* { return scratch + column * shape_.group_depth(); },
-            packed + middles_);
+  ConvertedMatrix(Direct(packed)).Pack(scratch, packed + middles_);
 
   const WinogradFilter plain(shape_, tiling_);
   float* points = scratch + DirectFilterFloats(shape_, {});
   plain.Transform(scratch, points);
   std::copy(points + plain.importances_, points + plain.middles_, packed + importances_);
   for (size_t point = 0; point < tiling_.points(); ++point) {
-    const auto panel_at = [&](size_t column) -> const float* {
-      const Panel panel(plain, column);
-      return points + panel.start + point * panel.point_stride;
+    const auto panel_at = [&](size_t column) -> ConvertedMatrix::PlainColumns {
+      const size_t offset = column % ActiveKernels().gemm->panel_width;
+      const Panel panel(plain, column - offset);
+      return {points + panel.start + point * panel.point_stride + offset, panel.width};
     };
     ConvertedMatrix(Point(packed, point)).Pack(panel_at, packed + point * point_floats_);
   }

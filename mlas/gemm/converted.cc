@@ -89,7 +89,18 @@ const float* ConvertedMatrix::StepsOf(size_t slice) const {
   return reinterpret_cast<const float*>(data_ + SliceStart(slice));
 }
 
-void ConvertedMatrix::Pack(FunctionRef<const float*(size_t column)> panel_at, void* packed) const {
+void ConvertedMatrix::Pack(const float* plain, void* packed) const {
+  const GemmKernels& kernels = *ActiveKernels().gemm;
+  Pack(
+      [&](size_t column) -> PlainColumns {
+        const size_t first = column / kernels.panel_width * kernels.panel_width;
+        return {plain + first * depth_ + column - first, PanelWidth(kernels, columns_, first)};
+      },
+      packed);
+}
+
+void ConvertedMatrix::Pack(FunctionRef<PlainColumns(size_t column)> columns_from,
+                           void* packed) const {
   const auto start_of = [&](size_t slice) {
     return static_cast<std::byte*>(packed) + SliceStart(slice);
   };
@@ -99,10 +110,11 @@ void ConvertedMatrix::Pack(FunctionRef<const float*(size_t column)> panel_at, vo
 
   for (const auto stage : {kernels_.weigh_steps, kernels_.convert_piece}) {
     for (size_t column = 0; stage != nullptr && column < columns_; column += kernels_.panel_width) {
-      const float* panel = panel_at(column);
+      const PlainColumns plain = columns_from(column);
       const size_t width = PackedFloats(1, std::min(columns_ - column, kernels_.panel_width));
       for (size_t slice = 0; slice < slices_; ++slice) {
-        stage({.panel = panel + DepthOf(slice).begin * width,
+        stage({.panel = plain.data + DepthOf(slice).begin * plain.stride,
+               .stride = plain.stride,
                .depth = DepthOf(slice).size(),
                .width = width,
                .matrix_columns = columns_,

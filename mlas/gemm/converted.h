@@ -27,8 +27,17 @@ class ConvertedMatrix {
   // Moves on to a matrix of the same shape, this much further in memory.
   void Advance(size_t bytes) { data_ += bytes; }
 
-  // Writes the matrix. `panel_at(column)` gives the plain panel that starts there.
-  void Pack(FunctionRef<const float*(size_t column)> panel_at, void* packed) const;
+  // The weights from some column on, for at least a panel: [depth][stride].
+  struct PlainColumns {
+    const float* data;
+    size_t stride;
+  };
+
+  // Writes the matrix.
+  void Pack(FunctionRef<PlainColumns(size_t column)> columns_from, void* packed) const;
+
+  // The same from a matrix that is packed plain.
+  void Pack(const float* plain, void* packed) const;
 
   // The memory for one slice of this many rows, and that in which rows are joined from segments.
   size_t RowsBytes(size_t rows) const;

@@ -14,7 +14,8 @@ namespace ortolan::mlas {
 // A slice also has a table with a float for each step of its depth, and one more. It starts as
 // zeros, and holds whatever the kernels want to know of the weights when they convert a row.
 struct PieceToConvert {
-  const float* panel = nullptr;  // [depth][width], as GemmKernels::pack_panel makes it.
+  const float* panel = nullptr;  // [depth][stride], of which `width` columns are whole vectors.
+  size_t stride = 0;
   size_t depth = 0;
   size_t width = 0;
   size_t matrix_columns = 0;

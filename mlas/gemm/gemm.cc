@@ -27,6 +27,9 @@ void PackPart(const GemmKernels& kernels, const RightMatrix& matrix, Range depth
   }
 }
 
+// A converted matrix is read this many columns at a time, which are several lines of each row.
+size_t PackingWidth(const ConvertingKernels& kernels) { return RoundUp(64, kernels.panel_width); }
+
 PanelProduct RowsOf(const Gemm& gemm) {
   return {.rows = gemm.rows,
           .depth = gemm.right.depth,
@@ -106,7 +109,7 @@ size_t PackedBytes(Arithmetic arithmetic, size_t depth, size_t columns) {
 
 size_t PackingFloats(Arithmetic arithmetic, size_t depth) {
   const ConvertingKernels* kernels = KernelsFor(arithmetic);
-  return kernels != nullptr ? depth * kernels->panel_width : 0;
+  return kernels != nullptr ? depth * PackingWidth(*kernels) : 0;
 }
 
 PackedMatrix PackMatrix(Arithmetic arithmetic, const RightMatrix& matrix, void* packed,
@@ -118,12 +121,14 @@ PackedMatrix PackMatrix(Arithmetic arithmetic, const RightMatrix& matrix, void* 
 
   const PackedMatrix result = {packed, matrix.depth, matrix.columns, arithmetic};
   ConvertedMatrix(result).Pack(
-      [&](size_t column) -> const float* {
+      [&, width = PackingWidth(*KernelsFor(arithmetic))](
+          size_t column) -> ConvertedMatrix::PlainColumns {
+        const size_t first = column / width * width;
         PanelSource source = matrix;
-        source.data += static_cast<ptrdiff_t>(column) * matrix.column_stride;
-        source.columns = std::min(matrix.columns - column, KernelsFor(arithmetic)->panel_width);
-        ActiveKernels().gemm->pack_panel(source, scratch);
-        return scratch;
+        source.data += static_cast<ptrdiff_t>(first) * matrix.column_stride;
+        source.columns = std::min(matrix.columns - first, width);
+        if (column == first) ActiveKernels().gemm->pack_panel(source, scratch);
+        return {scratch + column - first, PackedFloats(1, source.columns)};
       },
       packed);
   return result;

@@ -21,6 +21,9 @@ namespace ortolan::mlas::MLAS_ISA {
 inline constexpr size_t kStepUnit = 1;
 inline constexpr size_t kStepsInRound = 2;
 
+// Enough for two tiles to fetch the whole next piece.
+inline constexpr size_t kPairedRequests = 3;
+
 // Over float32. Without VNNI they are bound by the units that add as well.
 inline constexpr float kWordSpeed = kHasDotProduct ? 2 : 1.6F;
 inline constexpr float kByteSpeed = kHasDotProduct ? 3.6F : 1.9F;
@@ -122,7 +125,7 @@ MLAS_INLINE void AddPairedSteps(Ints (&sums)[kRows][kVectors], const int32_t* co
   constexpr size_t kWidth = kVectors * kLanes;
   size_t step = 0;
   for (; step + 3 <= steps; step = Opaque(step + 3), panel += 3 * kWidth) {
-    prefetcher.Advance();
+    prefetcher.Advance<kPairedRequests>();
     Ints first[kVectors];
     Ints second[kVectors];
     MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {

@@ -19,7 +19,7 @@ inline constexpr size_t kStepsInRound = kLanes;
 
 inline constexpr float kByteSpeed = 6.6F;  // Over float32, from the instructions' rates.
 
-constexpr size_t ByteRows(size_t vectors) { return vectors == kPanelVectors ? 4 : 6; }
+constexpr size_t ByteRows(size_t vectors) { return vectors == kPieceVectors ? 4 : 6; }
 
 MLAS_INLINE Ints LoadStep(const int32_t* steps, size_t width, size_t step, size_t column) {
   return vld2q_s32(steps + step / 2 * 2 * width + 2 * column).val[step % 2];

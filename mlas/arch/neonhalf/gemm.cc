@@ -56,7 +56,7 @@ void NarrowPiece(const PieceToConvert& piece) {
   for (size_t k = 0; k < piece.depth; ++k) {
     for (size_t column = 0; column < piece.width || column % kHalfLanes != 0; column += kLanes) {
       StoreHalves(target,
-                  column < piece.width ? Load(piece.panel + k * piece.width + column) : Floats{});
+                  column < piece.width ? Load(piece.panel + k * piece.stride + column) : Floats{});
       target += kLanes;
     }
   }

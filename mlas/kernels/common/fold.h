@@ -37,6 +37,11 @@ MLAS_INLINE Floats SumOfRow(size_t size, Term term) {
   return FoldRow(size, 0, term, [](Floats a, Floats b) { return a + b; });
 }
 
+inline bool AreZeros(const float* values, size_t size) {
+  return SumOfRow(size,
+                  [&](size_t i, size_t count) { return Abs(LoadUpTo(values + i, count)); })[0] == 0;
+}
+
 // A kernel of several passes runs each over a few rows before the next starts, so that none waits
 // for the fold across lanes, the division or the root that ends the one before.
 inline constexpr size_t kRowsTogether = 8;

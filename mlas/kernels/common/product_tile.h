@@ -15,6 +15,12 @@ namespace ortolan::mlas::MLAS_ISA {
 
 inline constexpr size_t kPanelVectors = kRegisters / 8;
 inline constexpr size_t kPanelWidth = kPanelVectors * kLanes;
+
+// The same for mlas/gemm/converted_kernels.h, whose kernels go through their weights sooner. With
+// 64 columns they left L2 no time to take in the next piece, and 16 rows measured a third slower.
+inline constexpr size_t kPieceVectors = kLanes == 16 ? 2 : kPanelVectors;
+inline constexpr size_t kPieceWidth = kPieceVectors * kLanes;
+
 inline constexpr size_t kLineBytes = 64;
 inline constexpr size_t kLineFloats = kLineBytes / sizeof(float);
 

@@ -30,7 +30,7 @@ void MultiplyRowByPanels(const PanelProduct& product, const Weight* panels, size
   }
 }
 
-template <size_t kTables, size_t kVectors = kPanelVectors, typename Weight>
+template <size_t kTables, size_t kVectors, typename Weight>
 void MultiplyRowByOnePanel(const PanelProduct& product, const Weight* panels, size_t column) {
   if (product.columns - column > (kVectors - 1) * kLanes) {
     MultiplyRowByPanels<kTables, 1, kVectors>(product, panels, column);
@@ -39,19 +39,20 @@ void MultiplyRowByOnePanel(const PanelProduct& product, const Weight* panels, si
   }
 }
 
-template <typename Weight, size_t kTables = 0>
+template <typename Weight, size_t kTables = 0, size_t kVectors = kPanelVectors>
 void MultiplyRow(const PanelProduct& product) {
+  constexpr size_t kWidth = kVectors * kLanes;
   const auto* panels = static_cast<const Weight*>(product.panel);
 
   // Eight sums in flight hide the latency of a multiply-add.
-  constexpr size_t kPanels = 8 / kPanelVectors;
+  constexpr size_t kPanels = 8 / kVectors;
 
   size_t column = 0;
-  for (; column + kPanels * kPanelWidth <= product.columns; column += kPanels * kPanelWidth) {
-    MultiplyRowByPanels<kTables, kPanels, kPanelVectors>(product, panels, column);
+  for (; column + kPanels * kWidth <= product.columns; column += kPanels * kWidth) {
+    MultiplyRowByPanels<kTables, kPanels, kVectors>(product, panels, column);
   }
-  for (; column < product.columns; column += kPanelWidth) {
-    MultiplyRowByOnePanel<kTables>(product, panels, column);
+  for (; column < product.columns; column += kWidth) {
+    MultiplyRowByOnePanel<kTables, kVectors>(product, panels, column);
   }
 }
 

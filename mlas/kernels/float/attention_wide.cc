@@ -9,6 +9,7 @@
 // what has been summed so far shrinks by exp(old maximum - new maximum).
 
 #include "mlas/kernels/common/attention_scores.h"
+#include "mlas/kernels/common/fold.h"
 #include "mlas/kernels/common/shuffle.h"
 
 namespace ortolan::mlas::MLAS_ISA {
@@ -85,12 +86,6 @@ void Multiply(const Product& product, size_t vectors) {
   for (; row + 4 <= rows; row += 4) MultiplyTile<4, kVectors>(product, row);
   for (; row + 2 <= rows; row += 2) MultiplyTile<2, kVectors>(product, row);
   if (row < rows) MultiplyTile<1, kVectors>(product, row);
-}
-
-bool AreZeros(const float* values, size_t count) {
-  Floats sums = {};
-  for (size_t i = 0; i < count; i += kLanes) sums += Abs(LoadUpTo(values + i, count - i));
-  return SumOfLanes(sums)[0] == 0;
 }
 
 // Rows that lie far apart, which the hardware does not fetch ahead.

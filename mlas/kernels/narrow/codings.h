@@ -99,6 +99,7 @@ struct Coding {
   static constexpr bool kHasZeroPoint = false;
 
   static constexpr bool kIsPaired = false;
+  static constexpr size_t kRequests = Prefetcher::kRequests;
 
   // How much the sum of a block is worth.
   static constexpr float kUnit = 1;
@@ -146,7 +147,9 @@ struct Bytes : Coding<4> {
 
 struct Words : Coding<2> {
   static constexpr size_t kBlock = 192;
-  static constexpr size_t kMostDepth = 4 * kBlock;
+
+  // 24 KB of a 16-column piece fit L1. A wider one is read from L2 at any useful depth.
+  static constexpr size_t kMostDepth = (kLanes == 16 ? 8 : 4) * kBlock;
   static constexpr float kLargest = 32767;
   static constexpr float kSpeed = kWordSpeed;
 
@@ -166,11 +169,8 @@ struct Words : Coding<2> {
 struct PairedWords : Words {
   static constexpr float kLargest = 16383;
   static constexpr bool kIsPaired = true;
+  static constexpr size_t kRequests = kPairedRequests;
   static constexpr float kSpeed = 2.7F;
-
-  static constexpr size_t Rows(size_t vectors) {
-    return Smaller((kRegisters - 2 * vectors - 4) / vectors, kMostRows);
-  }
 
   template <typename... Operands>
   MLAS_INLINE static void AddBlock(Operands&&... operands) {

@@ -13,7 +13,7 @@ constexpr Floats kNoSums[kRegisters] = {};
 template <typename Code>
 struct NarrowTiles {
   static constexpr size_t Rows(size_t vectors) { return Code::Rows(vectors); }
-  static constexpr size_t kRequests = Prefetcher::kRequests;
+  static constexpr size_t kRequests = Code::kRequests;
   static constexpr size_t StepsInRound(size_t /*vectors*/) {
     return Code::kValues * (Code::kIsPaired ? 3 : kStepsInRound) / Code::kPlanes;
   }
@@ -123,23 +123,23 @@ void MultiplyUnfit(const PanelProduct& product) {
 
 // The inner loop without pairs, on a block that stays in L1.
 size_t MultiplyWordsRounds(size_t rounds) {
-  constexpr size_t kRows = Words::Rows(kPanelVectors);
+  constexpr size_t kRows = Words::Rows(kPieceVectors);
   constexpr size_t kSteps = 32;
-  alignas(Ints) const int32_t zeros[Words::kPlanes * kSteps * kPanelWidth] = {};
+  alignas(Ints) const int32_t zeros[Words::kPlanes * kSteps * kPieceWidth] = {};
   const int32_t* left[kRows];
   MLAS_UNROLL for (const int32_t*& row : left) row = Opaque(&zeros[0]);
 
-  Ints sums[kRows][kPanelVectors] = {};
+  Ints sums[kRows][kPieceVectors] = {};
   Prefetcher prefetcher = {reinterpret_cast<uintptr_t>(zeros), 0};
   for (size_t round = 0; round < rounds; round += kSteps) {
     Words::AddBlock(sums, left, Opaque(kSteps), Opaque(&zeros[0]), prefetcher);
   }
 
   [[maybe_unused]] volatile int32_t kept = 0;
-  MLAS_UNROLL for (size_t i = 0; i < kRows * kPanelVectors; ++i) {
-    kept = sums[i / kPanelVectors][i % kPanelVectors][0];
+  MLAS_UNROLL for (size_t i = 0; i < kRows * kPieceVectors; ++i) {
+    kept = sums[i / kPieceVectors][i % kPieceVectors][0];
   }
-  return rounds * kRows * kPanelWidth * Words::kValues * 2;
+  return rounds * kRows * kPieceWidth * Words::kValues * 2;
 }
 
 constexpr PeakKernels kWordPeakKernels = {.multiply_add = MultiplyWordsRounds};
@@ -147,8 +147,8 @@ constexpr PeakKernels kWordPeakKernels = {.multiply_add = MultiplyWordsRounds};
 template <typename Code>
 constexpr ConvertingKernels kKernelsOf = {
     .lanes = kLanes,
-    .panel_width = kPanelWidth,
-    .tile_rows = Code::Rows(kPanelVectors),
+    .panel_width = kPieceWidth,
+    .tile_rows = Code::Rows(kPieceVectors),
     .most_depth = Code::kMostDepth,
     .weight_bytes = Code::kPlanes * sizeof(int32_t) / Code::kValues,
     .speed = Code::kSpeed,
@@ -157,7 +157,7 @@ constexpr ConvertingKernels kKernelsOf = {
     .weigh_steps = WeighSteps,
     .convert_piece = ConvertPiece<Code>,
     .convert_rows = ConvertRows<Code>,
-    .multiply_panel = MultiplyPanel<NarrowTiles<Code>>,
+    .multiply_panel = MultiplyPanel<NarrowTiles<Code>, kPieceVectors>,
     .multiply_unfit = MultiplyUnfit<Code>,
 };
 

@@ -23,10 +23,10 @@ size_t PieceBytes(size_t depth, size_t width) {
 // table's last entry is not used.
 inline void WeighSteps(const PieceToConvert& piece) {
   const size_t width = piece.width;
-  Floats shares[kPanelVectors] = {};
+  Floats shares[kPieceVectors] = {};
   for (size_t k = 0; k < piece.depth; ++k) {
-    MLAS_UNROLL for (size_t v = 0; v < kPanelVectors; ++v) {
-      if (v * kLanes < width) shares[v] += Abs(Load(piece.panel + k * width + v * kLanes));
+    MLAS_UNROLL for (size_t v = 0; v < kPieceVectors; ++v) {
+      if (v * kLanes < width) shares[v] += Abs(Load(piece.panel + k * piece.stride + v * kLanes));
     }
   }
   MLAS_UNROLL for (Floats& share : shares) {
@@ -38,10 +38,10 @@ inline void WeighSteps(const PieceToConvert& piece) {
     Floats sums[kLanes];
     for (size_t i = 0; i < count; ++i) {
       Floats sum = {};
-      MLAS_UNROLL for (size_t v = 0; v < kPanelVectors; ++v) {
+      MLAS_UNROLL for (size_t v = 0; v < kPieceVectors; ++v) {
         if (v * kLanes >= width) continue;
-        sum =
-            MultiplyAdd(Abs(Load(piece.panel + (first + i) * width + v * kLanes)), shares[v], sum);
+        sum = MultiplyAdd(Abs(Load(piece.panel + (first + i) * piece.stride + v * kLanes)),
+                          shares[v], sum);
       }
       sums[i] = sum;
     }
@@ -57,15 +57,15 @@ inline void WeighSteps(const PieceToConvert& piece) {
 template <typename Code>
 class BlockColumns {
  public:
-  MLAS_INLINE BlockColumns(const float* weights, size_t size, size_t width, const float* raises)
-      : weights_(weights), size_(size), width_(width), raises_(raises) {}
+  MLAS_INLINE BlockColumns(const float* weights, size_t stride, size_t size, const float* raises)
+      : weights_(weights), stride_(stride), size_(size), raises_(raises) {}
 
-  // `target` is at these columns' factors.
-  MLAS_INLINE void Convert(int32_t* target, bool keeps_signs) const {
+  // Writes them from `column` on into a block of a piece.
+  MLAS_INLINE void Convert(int32_t* target, size_t width, size_t column, bool keeps_signs) const {
     const Floats factor = Factor();
     const Floats scale = 1 / factor;
     const size_t steps = Blocks<Code>::StepsOf(size_);
-    int32_t* first_step = target + kPieceTables * width_;
+    int32_t* first_step = target + kPieceTables * width;
 
     Ints term = {};
     LostSigns signs;
@@ -77,18 +77,15 @@ class BlockColumns {
         if (Code::kHasZeroPoint) term += whole[j];
       }
       MLAS_UNROLL for (size_t plane = 0; plane < Code::kPlanes; ++plane) {
-        StoreStep(first_step, width_, plane * steps + step, column_,
-                  Code::WeightPlane(whole, plane));
+        StoreStep(first_step, width, plane * steps + step, column, Code::WeightPlane(whole, plane));
       }
     });
 
-    if constexpr (Code::kIsPaired) term = Code::ColumnTerms(first_step + column_, steps, width_);
-    Write(target + column_, factor * Code::kUnit);
-    Write(target + width_ + column_, term);
-    Write(target + 2 * width_ + column_, signs.bits());
+    if constexpr (Code::kIsPaired) term = Code::ColumnTerms(first_step + column, steps, width);
+    Write(target + column, factor * Code::kUnit);
+    Write(target + width + column, term);
+    Write(target + 2 * width + column, signs.bits());
   }
-
-  MLAS_INLINE void MoveTo(size_t column) { column_ = column; }
 
  private:
   template <typename Visit>
@@ -97,7 +94,7 @@ class BlockColumns {
       Floats weights[Code::kValues];
       MLAS_UNROLL for (size_t j = 0; j < Code::kValues; ++j) {
         const size_t k = first + j * stride;
-        weights[j] = k < size_ ? Load(weights_ + k * width_ + column_) * raises_[k] : Floats{};
+        weights[j] = k < size_ ? Load(weights_ + k * stride_) * raises_[k] : Floats{};
       }
       visit(step, weights);
     });
@@ -123,10 +120,9 @@ class BlockColumns {
   }
 
   const float* weights_;
+  size_t stride_;
   size_t size_;
-  size_t width_;
   const float* raises_;
-  size_t column_ = 0;
 };
 
 template <typename Code>
@@ -144,10 +140,9 @@ void ConvertPiece(const PieceToConvert& piece) {
             1 / Max(LoadUpTo(piece.steps + first + k, size - k), Broadcast(kLeastStepShare)));
     }
 
-    BlockColumns<Code> columns(piece.panel + first * width, size, width, raises);
     for (size_t column = 0; column < width; column += kLanes) {
-      columns.MoveTo(column);
-      columns.Convert(target, piece.keeps_signs);
+      BlockColumns<Code>(piece.panel + first * piece.stride + column, piece.stride, size, raises)
+          .Convert(target, width, column, piece.keeps_signs);
     }
     target += (kPieceTables + Code::kPlanes * Blocks<Code>::StepsOf(size)) * width;
   }

@@ -98,8 +98,11 @@ MLAS_INLINE void BalanceSome(const RowsToConvert& task, size_t first, size_t cou
       __builtin_prefetch(source + kLanes * task.source_stride + k, 0, 2);
       Store(target + k, LoadUpTo(source + k, lanes) * scale);
     });
-    *reinterpret_cast<RowBalance*>(target + kMostDepth) = {terms[row], factors[row]};
-    task.are_unfit[first + row] = are_fit[row] == 0;
+
+    // Zeros, as padding gives, come out as zeros by their factor.
+    const bool is_blank = energy[row] == 0 && AreZeros(source, task.depth);
+    *reinterpret_cast<RowBalance*>(target + kMostDepth) = {terms[row], is_blank ? 0 : factors[row]};
+    task.are_unfit[first + row] = are_fit[row] == 0 && !is_blank;
   }
 }
 
@@ -118,10 +121,10 @@ void BalanceColumns(const PieceToConvert& piece) {
   auto* factors = static_cast<float*>(piece.piece);
   float* weights = factors + kPieceTables * width;
 
-  Floats scales[kPanelVectors] = {};
+  Floats scales[kPieceVectors] = {};
   for (size_t k = 0; k < depth; ++k) {
-    MLAS_UNROLL for (size_t v = 0; v < kPanelVectors; ++v) {
-      if (v * kLanes < width) scales[v] += Abs(Load(piece.panel + k * width + v * kLanes));
+    MLAS_UNROLL for (size_t v = 0; v < kPieceVectors; ++v) {
+      if (v * kLanes < width) scales[v] += Abs(Load(piece.panel + k * piece.stride + v * kLanes));
     }
   }
   for (size_t v = 0; v * kLanes < width; ++v) {
@@ -137,11 +140,11 @@ void BalanceColumns(const PieceToConvert& piece) {
     Floats squares[kLanes];
     for (size_t i = 0; i < count; ++i) {
       Floats sum = {};
-      MLAS_UNROLL for (size_t v = 0; v < kPanelVectors; ++v) {
+      MLAS_UNROLL for (size_t v = 0; v < kPieceVectors; ++v) {
         if (v * kLanes >= width) continue;
-        const size_t place = (first + i) * width + v * kLanes;
-        const Floats scaled = Load(piece.panel + place) * scales[v];
-        Store(weights + place, scaled);
+        const Floats scaled =
+            Load(piece.panel + (first + i) * piece.stride + v * kLanes) * scales[v];
+        Store(weights + (first + i) * width + v * kLanes, scaled);
         sum = MultiplyAdd(scaled, scaled, sum);
       }
       squares[i] = sum;

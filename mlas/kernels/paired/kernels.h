@@ -24,8 +24,8 @@ namespace ortolan::mlas::MLAS_ISA {
 // Three fill all four units. With 16 registers, that measured 2% slower on Zen 3.
 inline constexpr size_t kRound = kRegisters == 32 ? 3 : 4;
 
-// 24 KB of a 16-column panel fit L1. A 64-column panel is read from L2 at any useful depth.
-inline constexpr size_t kMostDepth = kPanelWidth > 16 ? 512 : 384;
+// 24 KB of a 16-column panel fit L1. A wider one is read from L2 at any useful depth.
+inline constexpr size_t kMostDepth = kPieceWidth > 16 ? 768 : 384;
 
 // An odd number of lines, so that the rows of a tile fall into different sets of the cache.
 inline constexpr size_t kRowStride = kMostDepth + kLineFloats;

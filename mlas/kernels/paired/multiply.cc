@@ -2,7 +2,7 @@
 // operand:
 //
 //            tile     sums  panel  left  sums of a pair
-//   AVX-512  5 x 64    20     8      2      2            of 32 registers
+//   AVX-512  8 x 32    16     4      2      2            of 32 registers
 //   AVX2     4 x 16     8     4      2      2            of 16
 
 #include "mlas/kernels/common/row_product.h"
@@ -58,8 +58,8 @@ struct PairedTiles {
 
   static constexpr size_t StepsInRound(size_t /*vectors*/) { return kRound; }
 
-  // A round of 64 columns reads 12 lines of the panel.
-  static constexpr size_t kRequests = kPanelWidth > 16 ? 2 : 1;
+  // On AVX-512, two tiles are then enough to fetch the whole next piece.
+  static constexpr size_t kRequests = kPieceWidth > 16 ? 3 : 1;
 
   template <size_t kRows, size_t kVectors>
   static void Multiply(const PanelProduct& product, size_t row, size_t end, Prefetcher& progress) {
@@ -116,8 +116,8 @@ void MultiplyUnfit(const PanelProduct& product) {
 
 constexpr ConvertingKernels kPairedKernels = {
     .lanes = kLanes,
-    .panel_width = kPanelWidth,
-    .tile_rows = PairedTiles::Rows(kPanelVectors),
+    .panel_width = kPieceWidth,
+    .tile_rows = PairedTiles::Rows(kPieceVectors),
     .most_depth = kMostDepth,
     .weight_bytes = sizeof(float),
     .speed = kRound == 3 ? 1.4F : 1.2F,
@@ -126,9 +126,9 @@ constexpr ConvertingKernels kPairedKernels = {
     .row_bytes = [](size_t /*depth*/) { return kRowStride * sizeof(float); },
     .convert_piece = BalanceColumns,
     .convert_rows = BalanceRows,
-    .multiply_panel = MultiplyPanel<PairedTiles>,
+    .multiply_panel = MultiplyPanel<PairedTiles, kPieceVectors>,
     .multiply_unfit = MultiplyUnfit,
-    .multiply_row = MultiplyRow<float, kPieceTables>,
+    .multiply_row = MultiplyRow<float, kPieceTables, kPieceVectors>,
 };
 
 }  // namespace
