@@ -30,9 +30,11 @@ extern const ConvMethod kDepthwiseMethod;
 extern const ConvMethod kWinogradMethod;
 extern const ConvMethod kAdaptiveMethod;  // Runs only where a form of Winograd's method is chosen.
 extern const ConvMethod kPlanarMethod;
+extern const ConvMethod kByPixelMethod;
 
-// The filter of kDirect, which the last two share.
+// The filter of kDirect, which the last three share.
 size_t DirectFilterFloats(const ConvShape& shape, const ConvRecipe& recipe);
+size_t DirectPackingFloats(const ConvShape& shape, const ConvRecipe& recipe);
 void PackDirectFilter(const FilterToPack& filter, Workers& workers);
 
 inline constexpr size_t kMostAdaptiveTaps = 128;

@@ -82,19 +82,24 @@ double FilterPoints(const ConvShape& shape, const WinogradForm& form) {
          static_cast<double>(tiling.points()) * static_cast<double>(tiling.pieces());
 }
 
-// Of one group. Only plain rows can skip taps, since the others are joined.
-double DirectCost(const ConvShape& shape, Arithmetic arithmetic) {
+// Of one group. Rows that are joined cannot skip taps.
+double DirectCost(const ConvShape& shape, const ConvRecipe& recipe) {
   const auto pixels = static_cast<double>(shape.output_pixels());
-  if (arithmetic != Arithmetic::kPlain) {
-    return ProductCost(arithmetic, pixels, shape.group_depth(), shape.group_outputs,
-                       !IsPlainMatrix(shape, ChannelsLast(shape)));
+  if (recipe.algorithm == kDirect && recipe.arithmetic != Arithmetic::kPlain) {
+    const ProductCost cost(recipe.arithmetic, pixels, shape.group_depth(), shape.group_outputs);
+    return cost.total() + (IsPlainMatrix(shape, ChannelsLast(shape)) ? 0 : cost.joining);
   }
+
+  const ProductCost tap(recipe.arithmetic, pixels, shape.group_inputs, shape.group_outputs);
+  const double inputs_per_output =
+      static_cast<double>(shape.z.stride * shape.y.stride * shape.x.stride);
   return TapsInside(shape.z, false) * TapsInside(shape.y, false) * TapsInside(shape.x, true) *
-         ProductCost(arithmetic, pixels, shape.group_inputs, shape.group_outputs);
+             tap.multiplying +
+         inputs_per_output * (tap.converting + tap.joining) + tap.fixed;
 }
 
 double CostOf(const ConvShape& shape, const ConvRecipe& recipe) {
-  if (!recipe.form.exists()) return DirectCost(shape, recipe.arithmetic);
+  if (!recipe.form.exists()) return DirectCost(shape, recipe);
 
   const Tiling tiling(shape, recipe.form);
   const size_t lanes = ActiveKernels().gemm->lanes;
@@ -103,7 +108,8 @@ double CostOf(const ConvShape& shape, const ConvRecipe& recipe) {
                                             RoundUp(shape.group_outputs, lanes));
   const double point =
       ProductCost(recipe.arithmetic, tiles, tiling.pieces() * shape.group_inputs,
-                  shape.group_outputs) +
+                  shape.group_outputs)
+          .total() +
       tiles * channels * (IsThreeByThree(shape) ? kSquareTransformCost : kTransformCost);
   return static_cast<double>(tiling.points()) * point +
          (recipe.algorithm == kAdaptive ? FilterPoints(shape, recipe.form) * kFilterCost : 0);
@@ -193,10 +199,10 @@ ConvRecipe ChooseArithmetic(ConvShape shape, ConvRecipe best, ConvShortcuts allo
   const ConvRecipe plain = Resolved(shape, best);
   if (plain.algorithm == kPlanar) return best;
 
-  double least = CostOf(shape, plain);
+  double least = CostOf(shape, plain) / kLeastGain;
   const auto consider = [&](const ConvRecipe& recipe) {
-    const double cost = CostOf(shape, recipe);
-    if (cost * kLeastGain >= least) return;
+    const double cost = CostOf(shape, recipe) * (recipe.form.exists() ? kLeastGain : 1);
+    if (cost >= least) return;
     least = cost;
     best = recipe;
   };
@@ -206,6 +212,10 @@ ConvRecipe ChooseArithmetic(ConvShape shape, ConvRecipe best, ConvShortcuts allo
     if (arithmetic == Arithmetic::kPairs && !PairsWell(shape)) continue;
 
     consider({kDirect, arithmetic});
+    if (arithmetic != Arithmetic::kPairs && shape.groups == 1 && shape.taps() > 1 &&
+        shape.taps() <= kMostAdaptiveTaps) {
+      consider({kByPixel, arithmetic});
+    }
     if (!allowed.winograd || arithmetic != Arithmetic::kWords) continue;
     for (const WinogradForm& form : kForms) {
       if (Suits(shape, form) && FilterPoints(shape, form) <= kMostPointsAtLoad) {

@@ -17,8 +17,8 @@ namespace {
 constexpr size_t kFewChannels = 12;
 
 const ConvMethod& MethodOf(const ConvRecipe& recipe) {
-  constexpr const ConvMethod* kMethods[] = {&kDirectMethod, &kDepthwiseMethod, &kWinogradMethod,
-                                            &kAdaptiveMethod, &kPlanarMethod};
+  constexpr const ConvMethod* kMethods[] = {&kDirectMethod,   &kDepthwiseMethod, &kWinogradMethod,
+                                            &kAdaptiveMethod, &kPlanarMethod,    &kByPixelMethod};
   return *kMethods[static_cast<size_t>(recipe.algorithm)];
 }
 

@@ -28,6 +28,7 @@ enum class ConvAlgorithm : uint8_t {
   kAdaptive,   // Packed as for kDirect. A run that is large enough transforms it for Winograd's
                // method.
   kPlanar,     // Packed likewise, with vectors along x. A run of either takes it for few outputs.
+  kByPixel,    // As kDirect in words or bytes, but converts each input pixel once. For one group.
 };
 
 // The outputs of one of Winograd's tiles along each axis. An axis with one is not transformed. That
@@ -43,7 +44,7 @@ struct WinogradForm {
 // It fixes the format of the packed filter, which then serves inputs of every size.
 struct ConvRecipe {
   ConvAlgorithm algorithm = ConvAlgorithm::kDirect;
-  Arithmetic arithmetic = Arithmetic::kPlain;  // Only the first three algorithms have any other.
+  Arithmetic arithmetic = Arithmetic::kPlain;  // Not any other for kAdaptive and kPlanar.
   WinogradForm form = {};  // For kWinograd; for kAdaptive, in place of its own choice.
 };
 

@@ -15,10 +15,6 @@ size_t GroupFloats(const ConvShape& shape, const ConvRecipe& recipe) {
   return PackedBytes(recipe.arithmetic, shape.group_depth(), shape.group_outputs) / sizeof(float);
 }
 
-size_t PackingFloatsOf(const ConvShape& shape, const ConvRecipe& recipe) {
-  return PackingFloats(recipe.arithmetic, shape.group_depth());
-}
-
 // That of the first group.
 PackedMatrix FilterOf(const Conv& conv) {
   return {conv.filter, conv.shape.group_depth(), conv.shape.group_outputs, conv.recipe.arithmetic};
@@ -40,23 +36,8 @@ class RowPointers {
   }
 
   PanelProduct Find(Range pixels, std::byte* scratch, int worker) const {
-    const auto* zeros = reinterpret_cast<const float*>(scratch);
-    auto* table = reinterpret_cast<const float**>(scratch + TableOffset(worker));
-
-    rows_.ForEachSpan(pixels, [&](const RowSpan& span) {
-      const bool is_padding = span.taps.size() == 0;
-      const float* first = is_padding ? zeros : conv_.input + span.offset;
-      const ptrdiff_t step = is_padding ? 0 : rows_.step();
-      const float** entry = table + span.segment * pixels.size() + span.rows.begin;
-      for (size_t i = 0; i < span.rows.size(); ++i) {
-        entry[i] = first + static_cast<ptrdiff_t>(i) * step;
-      }
-    });
-    return {.segments = rows_.segments(),
-            .depth = rows_.segment_depth(),
-            .row_pointers = table,
-            .left_stride = pixels.size(),
-            .zeros = zeros};
+    return rows_.Point(pixels, conv_.input, reinterpret_cast<const float*>(scratch),
+                       reinterpret_cast<const float**>(scratch + TableOffset(worker)));
   }
 
  private:
@@ -134,6 +115,10 @@ size_t DirectFilterFloats(const ConvShape& shape, const ConvRecipe& recipe) {
   return shape.groups * GroupFloats(shape, recipe);
 }
 
+size_t DirectPackingFloats(const ConvShape& shape, const ConvRecipe& recipe) {
+  return PackingFloats(recipe.arithmetic, shape.group_depth());
+}
+
 void PackDirectFilter(const FilterToPack& filter, Workers& workers) {
   const ConvShape& shape = filter.shape;
   const size_t depth = shape.group_depth();
@@ -148,12 +133,13 @@ void PackDirectFilter(const FilterToPack& filter, Workers& workers) {
     if (filter.recipe.arithmetic == Arithmetic::kPlain) {
       PackMatrix(matrix, packed, workers);
     } else {
-      PackMatrix(filter.recipe.arithmetic, matrix, packed, filter.scratch);
+      PackMatrix(filter.recipe.arithmetic, matrix, packed, filter.scratch,
+                 filter.recipe.algorithm == ConvAlgorithm::kByPixel ? shape.taps() : 1);
     }
   }
 }
 
-constinit const ConvMethod kDirectMethod = {DirectFilterFloats, PackingFloatsOf, PackDirectFilter,
-                                            ScratchBytes, Run};
+constinit const ConvMethod kDirectMethod = {DirectFilterFloats, DirectPackingFloats,
+                                            PackDirectFilter, ScratchBytes, Run};
 
 }  // namespace ortolan::mlas

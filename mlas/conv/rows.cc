@@ -24,6 +24,25 @@ bool TapsAreAdjacent(const ConvShape& shape, const ImageStrides& strides) {
          x.Contains(x.Source(x.output - 1, x.kernel - 1));
 }
 
+PanelProduct ConvRows::Point(Range pixels, const float* input, const float* zeros,
+                             const float** table) const {
+  ForEachSpan(pixels, [&](const RowSpan& span) {
+    const bool is_padding = span.taps.size() == 0;
+    const float* first = is_padding ? zeros : input + span.offset;
+    const ptrdiff_t distance = is_padding ? 0 : step();
+    const float** entry = table + span.segment * pixels.size() + span.rows.begin;
+    for (size_t i = 0; i < span.rows.size(); ++i) {
+      entry[i] = first + static_cast<ptrdiff_t>(i) * distance;
+    }
+  });
+  return {.rows = pixels.size(),
+          .segments = segments(),
+          .depth = segment_depth(),
+          .row_pointers = table,
+          .left_stride = pixels.size(),
+          .zeros = zeros};
+}
+
 void ForEachConvBlock(const ConvShape& shape, const BlockLimits& limits, size_t tasks,
                       Workers& workers, ConvBlockTask multiply) {
   // Groups are divided only where there are too few pixels to go round.

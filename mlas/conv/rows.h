@@ -65,6 +65,11 @@ class ConvRows {
     }
   }
 
+  // Fills a table of [segment][pixel] with where each segment starts, or with `zeros` for padding.
+  // No segment may be partly padding.
+  PanelProduct Point(Range pixels, const float* input, const float* zeros,
+                     const float** table) const;
+
  private:
   // The pixels `xs` of one line have the rows from `first_row` on.
   template <typename Visit>

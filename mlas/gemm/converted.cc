@@ -14,6 +14,12 @@ constexpr size_t kJoinedRows = 16;
 
 size_t StepsBytes(size_t depth) { return RoundUp((depth + 1) * sizeof(float), kCacheLineBytes); }
 
+// The pieces of all segments together are at most twice as deep as one alone may be.
+size_t MostDepth(const ConvertingKernels& kernels, size_t segments) {
+  if (segments <= 2) return kernels.most_depth;
+  return RoundUp(DivideUp(2 * kernels.most_depth, segments), kSliceUnit);
+}
+
 size_t CountOf(Runs runs) {
   size_t rows = 0;
   for (const Range& run : runs) rows += run.size();
@@ -58,12 +64,13 @@ const ConvertingKernels* KernelsFor(Arithmetic arithmetic) {
   }
 }
 
-ConvertedMatrix::ConvertedMatrix(const PackedMatrix& matrix)
+ConvertedMatrix::ConvertedMatrix(const PackedMatrix& matrix, size_t segments)
     : kernels_(*KernelsFor(matrix.arithmetic)),
       data_(static_cast<const std::byte*>(matrix.data)),
-      depth_(matrix.depth),
+      segments_(segments),
+      depth_(segments == 1 ? matrix.depth : matrix.depth / segments),
       columns_(matrix.columns),
-      slices_(std::max<size_t>(DivideUp(depth_, kernels_.most_depth), 1)),
+      slices_(std::max<size_t>(DivideUp(depth_, MostDepth(kernels_, segments)), 1)),
       slice_depth_(slices_ == 1 ? depth_ : RoundUp(DivideUp(depth_, slices_), kSliceUnit)),
       slice_bytes_(slices_ == 1 ? 0 : SliceBytes(0)) {}
 
@@ -74,7 +81,7 @@ Range ConvertedMatrix::DepthOf(size_t slice) const {
 // The bytes of a piece are in proportion to its width.
 size_t ConvertedMatrix::PieceStart(size_t slice, size_t column) const {
   const size_t depth = DepthOf(slice).size();
-  return StepsBytes(depth) + kernels_.piece_bytes(depth, column);
+  return StepsBytes(depth) + segments_ * kernels_.piece_bytes(depth, column);
 }
 
 size_t ConvertedMatrix::SliceBytes(size_t slice) const {
@@ -94,7 +101,8 @@ void ConvertedMatrix::Pack(const float* plain, void* packed) const {
   Pack(
       [&](size_t column) -> PlainColumns {
         const size_t first = column / kernels.panel_width * kernels.panel_width;
-        return {plain + first * depth_ + column - first, PanelWidth(kernels, columns_, first)};
+        return {plain + first * segments_ * depth_ + column - first,
+                PanelWidth(kernels, columns_, first)};
       },
       packed);
 }
@@ -112,14 +120,18 @@ void ConvertedMatrix::Pack(FunctionRef<PlainColumns(size_t column)> columns_from
     for (size_t column = 0; stage != nullptr && column < columns_; column += kernels_.panel_width) {
       const PlainColumns plain = columns_from(column);
       const size_t width = PackedFloats(1, std::min(columns_ - column, kernels_.panel_width));
-      for (size_t slice = 0; slice < slices_; ++slice) {
-        stage({.panel = plain.data + DepthOf(slice).begin * plain.stride,
+      for (size_t index = 0; index < slices_ * segments_; ++index) {
+        const size_t slice = index / segments_;
+        const size_t segment = index % segments_;
+        const Range depth = DepthOf(slice);
+        stage({.panel = plain.data + (segment * depth_ + depth.begin) * plain.stride,
                .stride = plain.stride,
-               .depth = DepthOf(slice).size(),
+               .depth = depth.size(),
                .width = width,
-               .matrix_columns = columns_,
+               .matrix_columns = segments_ * columns_,
                .steps = reinterpret_cast<float*>(start_of(slice)),
-               .piece = start_of(slice) + PieceStart(slice, column)});
+               .piece = start_of(slice) + PieceStart(slice, column) +
+                        segment * kernels_.piece_bytes(depth.size(), width)});
       }
     }
   }
@@ -139,6 +151,7 @@ void ConvertedMatrix::Convert(const Pass& pass) const {
   RowsToConvert task = {.depth = depth.size(),
                         .steps = StepsOf(pass.slice),
                         .target = pass.converted + FlagsBytes(CountOf(pass.runs)),
+                        .target_stride = row_bytes,
                         .are_unfit = reinterpret_cast<bool*>(pass.converted)};
 
   for (const Range& run : pass.runs) {
@@ -193,16 +206,10 @@ void ConvertedMatrix::Multiply(const Pass& pass, Range columns, const void* upco
   }
 }
 
-// Neighbouring rows that take the same kernel go together.
 void ConvertedMatrix::MultiplyByFitness(const Pass& pass, Range run, const PanelProduct& converted,
                                         const bool* are_unfit) const {
-  for (Range like = {0, 0}; like.end < run.size();) {
-    like.begin = like.end;
-    while (like.end < run.size() && are_unfit[like.end] == are_unfit[like.begin]) ++like.end;
-    if (!are_unfit[like.begin]) {
-      kernels_.multiply_panel(RowsOf(converted, like));
-      continue;
-    }
+  ForLikeRows({are_unfit, run.size()}, [&](Range like, bool is_unfit) {
+    if (!is_unfit) return kernels_.multiply_panel(RowsOf(converted, like));
 
     ForPlainRows(pass.rows, {run.begin + like.begin, run.begin + like.end}, DepthOf(pass.slice),
                  pass.joining, [&](Range part, const float* first, size_t stride) {
@@ -212,7 +219,7 @@ void ConvertedMatrix::MultiplyByFitness(const Pass& pass, Range run, const Panel
                    plain.left_stride = stride;
                    kernels_.multiply_unfit(plain);
                  });
-  }
+  });
 }
 
 void ConvertedMatrix::MultiplyRuns(const PanelProduct& rows, Runs runs, Range columns,

@@ -18,8 +18,10 @@ const ConvertingKernels* KernelsFor(Arithmetic arithmetic);
 
 class ConvertedMatrix {
  public:
-  // Needs no data to give sizes.
-  explicit ConvertedMatrix(const PackedMatrix& matrix);
+  // Needs no data to give sizes. The depth may consist of `segments` that are converted apart, as
+  // the pixels under a filter are. A slice then takes the same steps of each, with a piece for
+  // each.
+  explicit ConvertedMatrix(const PackedMatrix& matrix, size_t segments = 1);
 
   size_t bytes() const { return SliceStart(slices_ - 1) + SliceBytes(slices_ - 1); }
   size_t slices() const { return slices_; }
@@ -67,24 +69,35 @@ class ConvertedMatrix {
 
   // For a column past the last, whatever follows the matrix.
   const std::byte* Piece(size_t slice, size_t column) const;
+  const float* StepsOf(size_t slice) const;
+  Range DepthOf(size_t slice) const;
 
  private:
-  Range DepthOf(size_t slice) const;
   size_t SliceBytes(size_t slice) const;
   size_t SliceStart(size_t slice) const { return slice * slice_bytes_; }
   size_t PieceStart(size_t slice, size_t column) const;
-  const float* StepsOf(size_t slice) const;
 
   void MultiplyByFitness(const Pass& pass, Range run, const PanelProduct& converted,
                          const bool* are_unfit) const;
 
   const ConvertingKernels& kernels_;
   const std::byte* data_;
-  size_t depth_;
+  size_t segments_;
+  size_t depth_;  // Of a segment.
   size_t columns_;
   size_t slices_;
   size_t slice_depth_;  // Of all but the last, like the next.
   size_t slice_bytes_;
 };
+
+// Calls `visit(rows, is_unfit)` for each stretch of neighbouring rows that take the same kernel.
+template <typename Visit>
+void ForLikeRows(std::span<const bool> are_unfit, const Visit& visit) {
+  for (Range like = {0, 0}; like.end < are_unfit.size();) {
+    like.begin = like.end;
+    while (like.end < are_unfit.size() && are_unfit[like.end] == are_unfit[like.begin]) ++like.end;
+    visit(like, are_unfit[like.begin]);
+  }
+}
 
 }  // namespace ortolan::mlas

@@ -33,6 +33,7 @@ struct RowsToConvert {
   size_t source_stride = 0;
   const float* steps = nullptr;
   std::byte* target = nullptr;
+  size_t target_stride = 0;  // Its `row_bytes`, or for the narrow kernels any whole lines more.
 
   // Gets, for each row, whether this arithmetic would spoil it.
   bool* are_unfit = nullptr;
@@ -57,6 +58,7 @@ struct ConvertingKernels {
   void (*convert_rows)(const RowsToConvert& rows);
 
   // These take a piece for the panel. The first takes `converted_rows`, and the second plain ones.
+  // The narrow kernels also take `row_pointers` to either, and then a piece for each segment.
   void (*multiply_panel)(const PanelProduct& product);
   void (*multiply_unfit)(const PanelProduct& product);
 

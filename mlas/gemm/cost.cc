@@ -11,7 +11,7 @@ namespace {
 // to be joined first; and for the scaling of one sum.
 constexpr double kWeightByteCost = 4;
 constexpr double kConversionCost = 7;
-constexpr double kJoiningCost = 2;
+constexpr double kJoiningCost = 3;
 constexpr double kScalingCost = 3;
 
 // What converting takes besides, for each row and once, in multiply-adds of whole vectors.
@@ -31,29 +31,31 @@ bool Serves(Arithmetic arithmetic, size_t depth) {
          (arithmetic != Arithmetic::kBytes || depth >= kLeastByteDepth);
 }
 
-double ProductCost(Arithmetic arithmetic, double rows, size_t depth, size_t columns,
-                   bool is_joined) {
+ProductCost::ProductCost(Arithmetic arithmetic, double rows, size_t depth, size_t columns) {
   const auto weights = static_cast<double>(PackedFloats(depth, columns));
   const ConvertingKernels* kernels = KernelsFor(arithmetic);
-  if (kernels == nullptr) return weights * std::max(rows, kWeightByteCost * sizeof(float));
+  if (kernels == nullptr) {
+    multiplying = weights * std::max(rows, kWeightByteCost * sizeof(float));
+    return;
+  }
 
   const auto lanes = static_cast<double>(ActiveKernels().gemm->lanes);
-  const double row =
-      static_cast<double>(depth) * (kConversionCost + (is_joined ? kJoiningCost : 0)) +
-      static_cast<double>(columns) * kScalingCost + kRowCost * lanes;
-  return weights * std::max(rows / kernels->speed,
-                            kWeightByteCost * static_cast<double>(kernels->weight_bytes)) +
-         rows * row + kCallCost * lanes;
+  const double from_memory = kWeightByteCost * static_cast<double>(kernels->weight_bytes);
+  multiplying = weights * std::max(rows / kernels->speed, from_memory) +
+                rows * static_cast<double>(columns) * kScalingCost;
+  converting = rows * (static_cast<double>(depth) * kConversionCost + kRowCost * lanes);
+  joining = rows * static_cast<double>(depth) * kJoiningCost;
+  fixed = kCallCost * lanes;
 }
 
 Arithmetic ChooseArithmetic(std::span<const Arithmetic> allowed, double rows, size_t depth,
                             size_t columns) {
   Arithmetic best = Arithmetic::kPlain;
-  double least = ProductCost(best, rows, depth, columns);
+  double least = ProductCost(best, rows, depth, columns).total();
   for (const Arithmetic arithmetic : allowed) {
     if (!Serves(arithmetic, depth)) continue;
 
-    const double cost = ProductCost(arithmetic, rows, depth, columns);
+    const double cost = ProductCost(arithmetic, rows, depth, columns).total();
     if (cost * kLeastGain >= least) continue;
     best = arithmetic;
     least = cost;

@@ -113,24 +113,25 @@ size_t PackingFloats(Arithmetic arithmetic, size_t depth) {
 }
 
 PackedMatrix PackMatrix(Arithmetic arithmetic, const RightMatrix& matrix, void* packed,
-                        float* scratch) {
+                        float* scratch, size_t segments) {
   if (arithmetic == Arithmetic::kPlain) {
     Workers this_thread;
     return PackMatrix(matrix, static_cast<float*>(packed), this_thread);
   }
 
   const PackedMatrix result = {packed, matrix.depth, matrix.columns, arithmetic};
-  ConvertedMatrix(result).Pack(
-      [&, width = PackingWidth(*KernelsFor(arithmetic))](
-          size_t column) -> ConvertedMatrix::PlainColumns {
-        const size_t first = column / width * width;
-        PanelSource source = matrix;
-        source.data += static_cast<ptrdiff_t>(first) * matrix.column_stride;
-        source.columns = std::min(matrix.columns - first, width);
-        if (column == first) ActiveKernels().gemm->pack_panel(source, scratch);
-        return {scratch + column - first, PackedFloats(1, source.columns)};
-      },
-      packed);
+  ConvertedMatrix(result, segments)
+      .Pack(
+          [&, width = PackingWidth(*KernelsFor(arithmetic))](
+              size_t column) -> ConvertedMatrix::PlainColumns {
+            const size_t first = column / width * width;
+            PanelSource source = matrix;
+            source.data += static_cast<ptrdiff_t>(first) * matrix.column_stride;
+            source.columns = std::min(matrix.columns - first, width);
+            if (column == first) ActiveKernels().gemm->pack_panel(source, scratch);
+            return {scratch + column - first, PackedFloats(1, source.columns)};
+          },
+          packed);
   return result;
 }
 

@@ -34,11 +34,11 @@ size_t PackedFloats(size_t depth, size_t columns);
 PackedMatrix PackMatrix(const RightMatrix& matrix, float* packed, Workers& workers);
 
 // The same for any arithmetic but kStoredHalves, on the calling thread. PackedBytes is a whole
-// number of floats.
+// number of floats. ConvertedMatrix explains the segments.
 size_t PackedBytes(Arithmetic arithmetic, size_t depth, size_t columns);
 size_t PackingFloats(Arithmetic arithmetic, size_t depth);
 PackedMatrix PackMatrix(Arithmetic arithmetic, const RightMatrix& matrix, void* packed,
-                        float* scratch);
+                        float* scratch, size_t segments = 1);
 
 // Packs a dense float16 matrix, [depth][columns] or the transpose, for kStoredHalves.
 PackedMatrix PackHalves(const void* matrix, bool transposed, size_t depth, size_t columns,

@@ -41,7 +41,22 @@ MLAS_INLINE void MapInputs(const TileInput* inputs, const TileOutput output, Fun
   const size_t last_count = Smaller(output.columns, kLanes);
   const size_t last_start = output.columns - last_count;
 
-  for (size_t row = 0; row < output.rows; ++row) {
+  // A matrix tile of two vectors in a row would leave half of the chains empty.
+  size_t row = 0;
+  if constexpr (sizeof...(kInput) == 1 && kUnroll == 4 && kLanes > 4) {
+    for (; output.columns == 2 * kLanes && tiles[0].column_stride != 0 && row + 2 <= output.rows;
+         row += 2) {
+      Floats results[kUnroll];
+      MLAS_UNROLL for (size_t i = 0; i < kUnroll; ++i) {
+        results[i] = function(Load(start_row(0, row + i / 2) + i % 2 * kLanes));
+      }
+      MLAS_UNROLL for (size_t i = 0; i < kUnroll; ++i) {
+        Store(output.data + (row + i / 2) * output.row_stride + i % 2 * kLanes, results[i]);
+      }
+    }
+  }
+
+  for (; row < output.rows; ++row) {
     const float* sources[] = {start_row(kInput, row)...};
     float* target = output.data + row * output.row_stride;
 

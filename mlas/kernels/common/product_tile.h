@@ -50,6 +50,14 @@ struct Prefetcher {
   size_t step;
 };
 
+MLAS_INLINE bool AllAre(const float* const* pointers, size_t count, const float* value) {
+  if (__builtin_expect(pointers[0] != value, 1)) return false;
+
+  size_t matches = 1;
+  while (matches < count && pointers[matches] == value) ++matches;
+  return matches == count;
+}
+
 MLAS_INLINE Floats LoadWeights(const float* panel) { return Load(panel); }
 MLAS_INLINE Floats LoadWeights(const uint16_t* panel) { return LoadHalves(panel); }
 

@@ -27,14 +27,6 @@ constexpr size_t TileRows(size_t vectors) {
   return Smaller(rows, kMostRows);
 }
 
-MLAS_INLINE bool AllAre(const float* const* pointers, size_t count, const float* value) {
-  if (__builtin_expect(pointers[0] != value, 1)) return false;
-
-  size_t matches = 1;
-  while (matches < count && pointers[matches] == value) ++matches;
-  return matches == count;
-}
-
 // Computes rows `row` to `end`, which are a whole number of tiles.
 template <size_t kRows, size_t kVectors>
 void MultiplyTiles(const PanelProduct& product, size_t row, size_t end, Prefetcher& progress) {

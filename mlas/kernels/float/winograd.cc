@@ -226,12 +226,16 @@ MLAS_INLINE Floats TransformPatch(const Patch patch, float* points, size_t point
     energy = MultiplyAdd(squares, Load(patch.importances + channel), energy);
   };
 
+  const ptrdiff_t ahead = 2 * ptrdiff_t{X::kOutputs} * patch.column_stride;
   size_t channel = 0;
   if (patch.piece.rows_inside + 1 == 1 << Y::kPoints &&
       patch.piece.columns_inside + 1 == 1 << X::kPoints) {
     for (; channel + kLanes <= patch.channels; channel += kLanes) {
       transform(channel, [&](size_t row, size_t column) {
-        return Load(patch.Pixel(row, column) + channel);
+        // The pixels that are new to the tile after the next, which the hardware does not foresee.
+        const float* pixel = patch.Pixel(row, column) + channel;
+        if (kLanes == 16 && column >= kTapsOf<X> - 1) __builtin_prefetch(pixel + ahead, 0, 2);
+        return Load(pixel);
       });
     }
   }

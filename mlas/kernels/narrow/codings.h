@@ -5,8 +5,8 @@
 // A step is the few values that share a 32-bit lane. They come from as many neighbouring vectors of
 // the row, so that no lanes are exchanged.
 //
-//   piece   [block] { factors [width], terms [width], signs [width], [step][width] }
-//   row     BlockScale [kMostBlocks], [block][step]
+//   piece   [segment][block] { factors [width], terms [width], signs [width], [step][width] }
+//   row     [block][step], and on a line of their own BlockScale [kMostBlocks]
 //   steps   how large each step's weights are beside the others
 //
 // A step's weights are divided by that number, and the row's value is multiplied by it. A value
@@ -186,17 +186,21 @@ struct PairedWords : Words {
     return sum;
   }
 
-  // Those in a row, spread over the lanes. It reads up to a vector past the steps.
-  MLAS_INLINE static Ints RowTerms(const int32_t* row, size_t steps) {
+  // Those in some rows, spread over the lanes. It reads up to a vector past the steps.
+  template <size_t kRows>
+  MLAS_INLINE static void RowTerms(const int32_t* const* rows, size_t offset, size_t steps,
+                                   Ints (&terms)[kRows]) {
     constexpr int kStride = kLanes / 3 * 3;
     const auto end = static_cast<int>(steps / 3 * 3);
-    Ints sum = {};
-    int step = 0;
-    for (; step + kStride < end; step += kStride) {
-      AddWords(sum, Read(row + step), Read(row + step + 1));
+    const Ints firsts = (LaneNumbers() % 3 == 0) & (LaneNumbers() < kStride);
+    MLAS_UNROLL for (Ints& term : terms) term = Ints{};
+
+    for (int step = 0; step < end; step += kStride, offset += kStride) {
+      const Ints mask = firsts & (LaneNumbers() < end - step);
+      MLAS_UNROLL for (size_t i = 0; i < kRows; ++i) {
+        AddWords(terms[i], Read(rows[i] + offset) & mask, Read(rows[i] + offset + 1));
+      }
     }
-    AddWords(sum, Read(row + step) & (LaneNumbers() < end - step), Read(row + step + 1));
-    return sum & (LaneNumbers() % 3 == 0) & (LaneNumbers() < kStride);
   }
 };
 
@@ -256,6 +260,11 @@ struct Blocks {
   // Of one plane. Value j of step i is number j * steps + i within its group.
   static constexpr size_t StepsOf(size_t values) {
     return (values + Code::kValues * kStepUnit - 1) / (Code::kValues * kStepUnit) * kStepUnit;
+  }
+
+  // Where a row's scales start, in lanes.
+  static constexpr size_t ScalesStart(size_t depth) {
+    return (Code::kPlanes * StepsOf(depth) + kLineFloats - 1) / kLineFloats * kLineFloats;
   }
 
   MLAS_INLINE size_t SizeOf(size_t block) const { return Smaller(size, depth - block * size); }

@@ -10,6 +10,33 @@ namespace {
 
 constexpr Floats kNoSums[kRegisters] = {};
 
+// The first from `segment` on that is not padding for the whole tile.
+template <size_t kRows>
+MLAS_INLINE size_t NextSegment(const PanelProduct& product, size_t row, size_t segment) {
+  while (segment < product.segments && product.row_pointers != nullptr &&
+         AllAre(product.row_pointers + segment * product.left_stride + row, kRows, product.zeros)) {
+    ++segment;
+  }
+  return segment;
+}
+
+template <size_t kRows>
+MLAS_INLINE void FindRows(const PanelProduct& product, size_t segment, size_t row,
+                          const int32_t* (&rows)[kRows]) {
+  if (product.row_pointers != nullptr) {
+    const float* const* pointers = product.row_pointers + segment * product.left_stride + row;
+    MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+      rows[r] = reinterpret_cast<const int32_t*>(pointers[r] + product.row_offset);
+    }
+    return;
+  }
+
+  const std::byte* next = product.converted_rows + row * product.converted_stride;
+  MLAS_UNROLL for (size_t r = 0; r < kRows; ++r, next += product.converted_stride) {
+    rows[r] = reinterpret_cast<const int32_t*>(next);
+  }
+}
+
 template <typename Code>
 struct NarrowTiles {
   static constexpr size_t Rows(size_t vectors) { return Code::Rows(vectors); }
@@ -28,8 +55,9 @@ struct NarrowTiles {
   static void Multiply(const PanelProduct& product, size_t row, size_t end, Prefetcher& progress) {
     constexpr size_t kWidth = kVectors * kLanes;
     const size_t last_lanes = product.columns - (kVectors - 1) * kLanes;
-    const size_t stride = product.converted_stride;
     const Blocks<Code> blocks(product.depth);
+    const auto scales = static_cast<ptrdiff_t>(Blocks<Code>::ScalesStart(blocks.depth));
+    const size_t segment_lanes = PieceBytes<Code>(blocks.depth, kWidth) / sizeof(int32_t);
     Prefetcher prefetcher = progress;
     Floats waiting[kRows * kVectors];
 
@@ -37,40 +65,49 @@ struct NarrowTiles {
       Tile<kRows, kVectors> tile;
       tile.PrefetchFor(product, row);
 
-      const std::byte* scales = product.converted_rows + row * stride;
-      const std::byte* values = scales + kLineBytes;
-      const auto* panel = static_cast<const int32_t*>(product.panel);
-      const Floats* earlier = kNoSums;
-      for (size_t block = 0;; scales += sizeof(BlockScale)) {
-        const auto scale_of = [&](size_t r) { return Read<BlockScale>(scales + r * stride); };
+      // A tile that is all padding still takes its last segment.
+      size_t segment = Smaller(NextSegment<kRows>(product, row, 0), product.segments - 1);
+      size_t block = 0;
+      const int32_t* panel = nullptr;
+      const int32_t* left[kRows];
+      ptrdiff_t to_scale = 0;  // From a block's steps to its BlockScale.
+      for (const Floats* earlier = kNoSums;; earlier = waiting) {
+        if (block == 0) {
+          FindRows(product, segment, row, left);
+          panel = static_cast<const int32_t*>(product.panel) + segment * segment_lanes;
+          to_scale = scales;
+        }
         const size_t steps = Blocks<Code>::StepsOf(blocks.SizeOf(block));
 
         Ints sums[kRows][kVectors];
-        const int32_t* left[kRows];
         MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
-          left[r] = reinterpret_cast<const int32_t*>(values + r * stride);
           MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-            sums[r][v] = TermOf(scale_of(r).term, Read(panel + kWidth + v * kLanes));
+            sums[r][v] = TermOf(left[r][to_scale + 1], Read(panel + kWidth + v * kLanes));
           }
         }
         Code::AddBlock(sums, left, steps, panel + kPieceTables * kWidth, prefetcher);
 
         earlier = Opaque(earlier);
+        to_scale = Opaque(to_scale);
         MLAS_UNROLL for (size_t r = 0; r < kRows; ++r) {
-          const Floats factor = Broadcast(scale_of(r).factor);
+          const Floats factor = Broadcast(Read<float>(left[r] + to_scale));
           MLAS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
             tile.sums[r][v] =
                 Settled(MultiplyAdd(ToFloats(sums[r][v]) * Read<Floats>(panel + v * kLanes), factor,
                                     earlier[r * kVectors + v]));
           }
         }
-        if (++block == blocks.count) break;
 
+        if (++block == blocks.count) {
+          block = 0;
+          segment = NextSegment<kRows>(product, row, segment + 1);
+          if (segment == product.segments) break;
+        }
         MLAS_UNROLL for (size_t i = 0; i < kRows * kVectors; ++i) {
           waiting[i] = tile.sums[i / kVectors][i % kVectors];
         }
-        earlier = waiting;
-        values += Code::kPlanes * steps * sizeof(int32_t);
+        MLAS_UNROLL for (const int32_t*& values : left) values += Code::kPlanes * steps;
+        to_scale += 2 - static_cast<ptrdiff_t>(Code::kPlanes * steps);
         panel += (kPieceTables + Code::kPlanes * steps) * kWidth;
       }
       tile.Finish(product, row, 0, last_lanes);
@@ -79,12 +116,14 @@ struct NarrowTiles {
   }
 };
 
-// The plain sum of one row with a vector of columns, whose weights become floats again.
+// The plain sum of one segment of a row with a vector of columns, whose weights become floats
+// again.
 template <typename Code>
-Floats PlainSum(const PanelProduct& product, const float* row, size_t column) {
+Floats PlainSum(const PanelProduct& product, const float* row, size_t segment, size_t column) {
   const size_t width = (product.columns + kLanes - 1) / kLanes * kLanes;
   const Blocks<Code> blocks(product.depth);
-  const auto* panel = static_cast<const int32_t*>(product.panel);
+  const auto* panel = static_cast<const int32_t*>(product.panel) +
+                      segment * PieceBytes<Code>(blocks.depth, width) / sizeof(int32_t);
 
   Floats sum = {};
   for (size_t block = 0; block < blocks.count; ++block) {
@@ -115,7 +154,13 @@ template <typename Code>
 void MultiplyUnfit(const PanelProduct& product) {
   for (size_t row = 0; row < product.rows; ++row) {
     for (size_t column = 0; column < product.columns; column += kLanes) {
-      Tile<1, 1> tile = {PlainSum<Code>(product, product.left + row * product.left_stride, column)};
+      Tile<1, 1> tile = {};
+      for (size_t segment = 0; segment < product.segments; ++segment) {
+        const float* values = product.row_pointers != nullptr
+                                  ? product.row_pointers[segment * product.left_stride + row]
+                                  : product.left + row * product.left_stride;
+        tile.sums[0][0] += PlainSum<Code>(product, values + product.row_offset, segment, column);
+      }
       tile.Finish(product, row, column, Smaller(product.columns - column, kLanes));
     }
   }

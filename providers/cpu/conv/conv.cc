@@ -22,6 +22,7 @@ std::string MethodOf(const mlas::ConvRecipe& recipe) {
     return Message("Winograd ", form.z > 1 ? Message(form.z, "x") : "", form.y, "x", form.x);
   }
   if (recipe.algorithm == mlas::ConvAlgorithm::kDepthwise) return "depthwise";
+  if (recipe.algorithm == mlas::ConvAlgorithm::kByPixel) return "by pixel";
   return recipe.algorithm == mlas::ConvAlgorithm::kPlanar ? "planar" : "direct";
 }
 

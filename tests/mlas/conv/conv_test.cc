@@ -412,6 +412,27 @@ TEST_P(ConvertedConvTest, IsChosenOnlyWhereItPays) {
   EXPECT_EQ(choice(64, 32, 1), choice(1, 32, 1));
 }
 
+MLAS_ARITHMETIC_TEST_SUITE(ByPixelTest, Arithmetic::kWords, Arithmetic::kBytes);
+
+TEST_P(ByPixelTest, ServesEveryWindowAndKeepsAnOutlierToTheOutputsThatReadIt) {
+  for (const ConvShape& shape :
+       {ConvShape{2, 1, 19, 21, {}, Axis(6, 3, 2, 1), Axis(7, 3, 1, 1)},
+        ConvShape{1, 1, 32, 70, {}, {}, Axis(300, 7, 1, 9, 3)},
+        ConvShape{1, 1, 13, 5, {}, Axis(3, 3, 1, 9, 2), Axis(20, 3, 1, 12, 12)},
+        ConvShape{1, 1, 450, 33, Axis(2, 2), Axis(3, 3, 1, 1), Axis(4, 3, 2, 1)}}) {
+    const ConvRecipe recipe = {kByPixel, arithmetic()};
+    const float tolerance = ToleranceOf(arithmetic(), shape);
+    ExpectMatchesReference(recipe, shape, tolerance);
+
+    for (const float outlier : {-1e30F, INFINITY, NAN}) {
+      Problem problem(shape, Layout::kDense);
+      problem.input(StridesOf(shape, Layout::kDense).batch * 3 / 7) = outlier;
+      EXPECT_TRUE(AllClose(problem.Run(recipe, ShuffledWorkers(2)), problem.Expected(), tolerance))
+          << outlier << " under " << shape.taps() << " taps";
+    }
+  }
+}
+
 MLAS_ARITHMETIC_TEST_SUITE(WordWinogradTest, Arithmetic::kWords);
 
 TEST_P(WordWinogradTest, TakesEveryFormAndKeepsAnOutlierToTheOutputsThatReadIt) {
