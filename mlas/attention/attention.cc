@@ -5,9 +5,12 @@
 #include <cmath>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "mlas/attention/attention_kernels.h"
+#include "mlas/attention/converted_head.h"
 #include "mlas/attention/hidden_keys.h"
+#include "mlas/gemm/converted.h"
 #include "mlas/runtime/tasks.h"
 #include "mlas/vector/reduce.h"
 
@@ -18,6 +21,11 @@ constexpr size_t kLineFloats = kCacheLineBytes / sizeof(float);
 
 // On AVX2, gathering costs 5% with 128 or 197 queries, and gains 15% with 512.
 constexpr size_t kLeastRowsToGather = 256;
+
+// Converting a head takes what it gains with 128 queries of size 64, or twice as many of size 32.
+constexpr size_t kLeastElementsToConvert = size_t{128} * 64;
+constexpr size_t kLeastSizeToConvert = 32;
+constexpr float kLeastSpeedToConvert = 1.5F;
 
 // The rows of a key head run [query][head of the group], so that those of a tile see nearly the
 // same keys.
@@ -112,8 +120,9 @@ TileQueries QueriesOf(const Attention& attention, size_t batch, size_t key_head,
 
 size_t KernelScratchFloats(const Attention& attention) {
   const size_t floats =
-      IsNarrow(attention) ? std::min(RowsPerKeyHead(attention), kNarrowTileRows) * attention.keys
-                          : kWideTileRows * (attention.key_size + attention.value_size + kKeyBlock);
+      IsNarrow(attention)
+          ? std::min(RowsPerKeyHead(attention), kNarrowTileRows) * attention.keys
+          : kWideTileRows * (attention.key_size + attention.value_size + kScoreRows);
   return RoundUp(floats, kLineFloats);
 }
 
@@ -196,8 +205,21 @@ float Masked(const AttentionMask& mask, float score, float value) {
   return (value != 0) == (mask.kind == MaskKind::kKeep) ? score : mask.fill;
 }
 
+Arithmetic ArithmeticOf(const Attention& attention) {
+  const ConvertingKernels* words = KernelsFor(Arithmetic::kWords);
+  const bool converts =
+      attention.arithmetic == Arithmetic::kWords && words != nullptr &&
+      words->speed >= kLeastSpeedToConvert && !IsNarrow(attention) &&
+      RowsPerKeyHead(attention) * attention.key_size >= kLeastElementsToConvert &&
+      std::min({attention.keys, attention.key_size, attention.value_size}) >= kLeastSizeToConvert &&
+      attention.key_size <= words->most_depth;
+  return converts ? Arithmetic::kWords : Arithmetic::kPlain;
+}
+
 size_t AttentionScratchFloats(const Attention& attention) {
-  return KernelScratchFloats(attention) + GatheredHead::Floats(attention);
+  const bool converts = ArithmeticOf(attention) != Arithmetic::kPlain;
+  return KernelScratchFloats(attention) +
+         std::max(GatheredHead::Floats(attention), converts ? HeadConverter::Floats(attention) : 0);
 }
 
 void Attend(const Attention& attention, float* scratch, Workers& workers) {
@@ -207,12 +229,15 @@ void Attend(const Attention& attention, float* scratch, Workers& workers) {
   const size_t tiles = DivideUp(rows, is_narrow ? kNarrowTileRows : kWideTileRows);
   const size_t scratch_stride = AttentionScratchFloats(attention);
 
-  const bool gathers = GatheredHead::HasGaps(attention) && GatheredHead::Floats(attention) != 0;
-  const auto gathered = [&, offset = KernelScratchFloats(attention)](int worker) -> void* {
+  const bool converts = ArithmeticOf(attention) != Arithmetic::kPlain;
+  const bool gathers =
+      !converts && GatheredHead::HasGaps(attention) && GatheredHead::Floats(attention) != 0;
+  const auto held_head = [&, offset = KernelScratchFloats(attention)](int worker) -> void* {
     return scratch + worker * scratch_stride + offset;
   };
-  for (int worker = 0; gathers && worker < workers.count(); ++worker) {
-    new (gathered(worker)) GatheredHead();
+  for (int worker = 0; worker < workers.count(); ++worker) {
+    if (gathers) new (held_head(worker)) GatheredHead();
+    if (converts) new (held_head(worker)) HeadConverter(attention);
   }
 
   const auto attend_tile = [&](size_t task, int worker) {
@@ -227,8 +252,12 @@ void Attend(const Attention& attention, float* scratch, Workers& workers) {
     AttentionTile tile = FindTile(attention, batch, key_head, range, storage);
     tile.scratch = scratch + worker * scratch_stride;
     if (gathers) {
-      static_cast<GatheredHead*>(gathered(worker))
+      static_cast<GatheredHead*>(held_head(worker))
           ->Redirect(attention, head, SpanOf(attention, batch).key_count, tile);
+    }
+    if (converts) {
+      tile.converted = static_cast<HeadConverter*>(held_head(worker))
+                           ->Convert(head, SpanOf(attention, batch).key_count, tile);
     }
 
     const auto attend = is_narrow ? kernels.attend_narrow : kernels.attend_wide;
@@ -239,6 +268,7 @@ void Attend(const Attention& attention, float* scratch, Workers& workers) {
       return;
     }
     if (attend(attention, tile)) return;
+    if (std::exchange(tile.converted, nullptr) != nullptr && attend(attention, tile)) return;
 
     // No weight is above 1, so now they sum to less than that.
     tile.shrink = 1 / static_cast<float>(std::bit_ceil(attention.keys + 1));

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "mlas/runtime/arithmetic.h"
 #include "mlas/runtime/workers.h"
 
 namespace ortolan::mlas {
@@ -104,10 +105,16 @@ struct Attention {
   ScoreStage score_stage = ScoreStage::kScaled;
   float unseen_score = -__builtin_inff();  // What kMasked reports outside the span and window.
   float* scores = nullptr;
+
+  // kWords is taken where this CPU has it and there are enough queries.
+  Arithmetic arithmetic = Arithmetic::kPlain;
 };
 
-// The scratch that each worker needs: a whole number of cache lines. Only sizes and
-// `reports_scores` matter.
+// The one that it really takes. Only sizes and `reports_scores` matter besides.
+Arithmetic ArithmeticOf(const Attention& attention);
+
+// The scratch that each worker needs: a whole number of cache lines. It depends on no more
+// than that does.
 size_t AttentionScratchFloats(const Attention& attention);
 
 // `scratch` holds that much for each worker. The result does not depend on the number of workers.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mlas/attention/attention.h"
+#include "mlas/gemm/converted_kernels.h"
 #include "mlas/runtime/dispatch.h"
 
 namespace ortolan::mlas {
@@ -16,6 +17,25 @@ struct QueryRow {
   float* scores;
   size_t first_key;
   size_t end_key;
+};
+
+// A head's keys and values as converted rows: one for each key, and for each block of kKeyBlock
+// keys one for each element of the values. Queries and weights then become pieces.
+struct ConvertedHead {
+  const ConvertingKernels* kernels;
+  size_t key_count;
+
+  const std::byte* keys;
+  size_t key_bytes;
+  float* key_steps;
+
+  const std::byte* values;
+  size_t value_bytes;
+  float* value_steps;  // For each key.
+
+  // Room for the pieces of kWideTileRows queries, and for one piece of weights.
+  std::byte* query_pieces;
+  std::byte* weight_piece;
 };
 
 // Queries that share a key and value head. None sees a key outside `first_key` to `end_key`.
@@ -36,6 +56,9 @@ struct AttentionTile {
 
   // For the wide kernel: a score that every query must exceed.
   float least_maximum = -__builtin_inff();
+
+  // If set, the wide kernel multiplies by these.
+  const ConvertedHead* converted = nullptr;
 };
 
 inline constexpr size_t kWideTileRows = 64;
@@ -43,6 +66,9 @@ inline constexpr size_t kNarrowTileRows = 8;
 
 // A multiple of every tile height and vector width. Its scores for 64 queries take 24 KB.
 inline constexpr size_t kKeyBlock = 96;
+
+// With room for a mask to be applied in whole vectors from any key on.
+inline constexpr size_t kScoreRows = kKeyBlock + 16;
 
 // Turns each pair (a, b) to (a cos - b sin, a sin + b cos). Pair i is elements i and `pairs + i`,
 // or 2i and 2i + 1 if they are interleaved. The rest of the `size` elements stay as they are.
@@ -60,7 +86,7 @@ struct AttentionKernels {
   // The two attend to a tile, and return whether all its sums were finite and its maxima high
   // enough.
   //
-  // This gives each query a lane. Scratch: kWideTileRows * (key_size + value_size + kKeyBlock).
+  // This gives each query a lane. Scratch: kWideTileRows * (key_size + value_size + kScoreRows).
   bool (*attend_wide)(const Attention& attention, const AttentionTile& tile);
 
   // For too few queries to fill a vector, and to report scores. Scratch: row_count * keys.

@@ -1,5 +1,5 @@
 // Hands a convolution to its algorithm, and copies the input first when its layout does not suit
-// it.
+// it. Where a copy would overflow L2, that happens a band at a time.
 
 #include "mlas/conv/conv.h"
 
@@ -20,6 +20,11 @@ const ConvMethod& MethodOf(const ConvRecipe& recipe) {
   constexpr const ConvMethod* kMethods[] = {&kDirectMethod,   &kDepthwiseMethod, &kWinogradMethod,
                                             &kAdaptiveMethod, &kPlanarMethod,    &kByPixelMethod};
   return *kMethods[static_cast<size_t>(recipe.algorithm)];
+}
+
+bool HasShortTaps(const ConvShape& shape) {
+  return shape.groups == 1 && shape.group_inputs < kFewChannels && shape.x.kernel > 1 &&
+         shape.x.dilation == 1 && shape.x.stride <= shape.x.kernel;
 }
 
 // A dense channels-last copy of the input, for three purposes:
@@ -76,11 +81,6 @@ class Staging {
   }
 
  private:
-  static bool HasShortTaps(const ConvShape& shape) {
-    return shape.groups == 1 && shape.group_inputs < kFewChannels && shape.x.kernel > 1 &&
-           shape.x.dilation == 1 && shape.x.stride <= shape.x.kernel;
-  }
-
   const float* SourceLine(size_t line) const {
     const ConvShape& shape = source_.shape;
     const auto y = static_cast<ptrdiff_t>(line % shape.y.input);
@@ -136,6 +136,104 @@ class Staging {
   ptrdiff_t shift_ = 0;
 };
 
+size_t WholeScratchBytes(const Conv& conv, int workers) {
+  const Staging staging(conv);
+  return RoundUp(
+      staging.bytes() + MethodOf(staging.staged().recipe).scratch_bytes(staging.staged(), workers),
+      kCacheLineBytes);
+}
+
+void ConvolveWhole(const Conv& conv, std::byte* scratch, Workers& workers) {
+  Staging staging(conv);
+  staging.Copy(reinterpret_cast<float*>(scratch), workers);
+  MethodOf(staging.staged().recipe).run(staging.staged(), scratch + staging.bytes(), workers);
+}
+
+// Cuts each image along its outermost axis into convolutions of their own, one for each task. That
+// serves the algorithms in which no output's sum depends on where it lies.
+class ConvBands {
+ public:
+  ConvBands(const Conv& conv, int workers) : whole_(conv) {
+    whole_.recipe = Resolved(conv.shape, conv.recipe);
+    const ConvShape& shape = conv.shape;
+    const bool is_by_pixel = whole_.recipe.algorithm == ConvAlgorithm::kByPixel;
+    if (!is_by_pixel &&
+        (whole_.recipe.algorithm != ConvAlgorithm::kDirect || Staging(conv).bytes() == 0))
+      return;
+
+    // A band of a line may lack the padding that keeps the whole line's taps from being joined.
+    if (!is_by_pixel && shape.output_lines() == shape.batch && !HasShortTaps(shape)) return;
+
+    axis_ = shape.z.output > 1 ? &ConvShape::z : shape.y.output > 1 ? &ConvShape::y : &ConvShape::x;
+    stride_ = shape.z.output > 1   ? conv.strides.z
+              : shape.y.output > 1 ? conv.strides.y
+                                   : conv.strides.x;
+    const ConvAxis& axis = shape.*axis_;
+    const size_t image_bytes = ChannelsLast(shape).batch * sizeof(float);
+    const size_t image_pixels = shape.output_pixels() / shape.batch;
+
+    // Neighbouring bands both copy the inputs between them, and each band streams the filter again.
+    const size_t shared = DivideUp((axis.kernel - 1) * axis.dilation + 1, axis.stride) - 1;
+    const size_t bands =
+        std::min({DivideUp(image_bytes, Level2CacheBytes() / 3), axis.output / (4 * shared + 1),
+                  image_pixels / BlockGrid::kMostRows});
+    if (shape.batch * image_bytes > Level2CacheBytes() &&
+        shape.batch * bands >= (workers > 1 ? 4U * workers : 2)) {
+      bands_ = bands;
+    }
+  }
+
+  size_t ScratchBytes(int workers) const {
+    return bands_ == 0 ? WholeScratchBytes(whole_, workers) : workers * BandBytes();
+  }
+
+  void Run(std::byte* scratch, Workers& workers) const {
+    if (bands_ == 0) return ConvolveWhole(whole_, scratch, workers);
+
+    workers.Run(whole_.shape.batch * bands_, [&, bytes = BandBytes()](size_t task, int worker) {
+      Workers this_thread;
+      ConvolveWhole(Band(task / bands_, task % bands_), scratch + worker * bytes, this_thread);
+    });
+  }
+
+ private:
+  size_t BandBytes() const {
+    size_t most = 0;
+    for (size_t band = 0; band < bands_; ++band)
+      most = std::max(most, WholeScratchBytes(Band(0, band), 1));
+    return most;
+  }
+
+  Conv Band(size_t image, size_t band) const {
+    const ConvAxis& whole = whole_.shape.*axis_;
+    const Range outputs = EvenPart(whole.output, bands_, band);
+    const auto inside = [&](ptrdiff_t source) {
+      return std::clamp<ptrdiff_t>(source, 0, static_cast<ptrdiff_t>(whole.input));
+    };
+    const ptrdiff_t first = inside(whole.Source(outputs.begin, 0));
+
+    Conv conv = whole_;
+    conv.shape.batch = 1;
+    ConvAxis& axis = conv.shape.*axis_;
+    axis.input = inside(whole.Source(outputs.end - 1, whole.kernel - 1) + 1) - first;
+    axis.output = outputs.size();
+    axis.pad = first - whole.Source(outputs.begin, 0);
+
+    const size_t pixel =
+        (image * whole.output + outputs.begin) * conv.shape.output_pixels() / outputs.size();
+    if (conv.input == nullptr) return conv;
+    conv.input += static_cast<ptrdiff_t>(image) * conv.strides.batch + first * stride_;
+    conv.output += pixel * conv.output_stride;
+    conv.epilogue = EpilogueAt(conv.epilogue, pixel, 0);
+    return conv;
+  }
+
+  Conv whole_;
+  ConvAxis ConvShape::* axis_ = nullptr;
+  ptrdiff_t stride_ = 0;
+  size_t bands_ = 0;  // Of each image; none if it is not cut.
+};
+
 bool IsEmpty(const ConvShape& shape) {
   return shape.output_pixels() == 0 || shape.output_channels() == 0;
 }
@@ -158,20 +256,12 @@ void PackFilter(const ConvShape& shape, const ConvRecipe& recipe, const float* w
 }
 
 size_t ConvScratchBytes(const Conv& conv, int workers) {
-  if (IsEmpty(conv.shape)) return 0;
-
-  const Staging staging(conv);
-  return staging.bytes() +
-         MethodOf(staging.staged().recipe).scratch_bytes(staging.staged(), workers);
+  return IsEmpty(conv.shape) ? 0 : ConvBands(conv, workers).ScratchBytes(workers);
 }
 
 void Convolve(const Conv& conv, void* scratch, Workers& workers) {
   if (IsEmpty(conv.shape)) return;
-
-  Staging staging(conv);
-  staging.Copy(static_cast<float*>(scratch), workers);
-  MethodOf(staging.staged().recipe)
-      .run(staging.staged(), static_cast<std::byte*>(scratch) + staging.bytes(), workers);
+  ConvBands(conv, workers.count()).Run(static_cast<std::byte*>(scratch), workers);
 }
 
 }  // namespace ortolan::mlas

@@ -88,6 +88,18 @@ void Multiply(const Product& product, size_t vectors) {
   if (row < rows) MultiplyTile<1, kVectors>(product, row);
 }
 
+// Turns some vectors of a panel's columns into a piece.
+void ConvertColumns(const ConvertingKernels& kernels, const float* columns, size_t depth,
+                    size_t width, float* steps, std::byte* piece) {
+  kernels.convert_piece({.panel = columns,
+                         .stride = kPanelWidth,
+                         .depth = depth,
+                         .width = width,
+                         .steps = steps,
+                         .piece = piece,
+                         .keeps_signs = false});
+}
+
 // Rows that lie far apart, which the hardware does not fetch ahead.
 struct Upcoming {
   const float* data;
@@ -123,6 +135,16 @@ class Panel {
     }
   }
 
+  // `first_row` is this panel's among those of the tile.
+  void ConvertQueries(const ConvertedHead& head, size_t first_row) {
+    const size_t size = attention_->key_size;
+    query_pieces_ = head.query_pieces + head.kernels->piece_bytes(size, first_row);
+    ForEachPiece(head, [&](size_t column, size_t width) {
+      ConvertColumns(*head.kernels, queries_ + column, size, width, head.key_steps,
+                     query_pieces_ + head.kernels->piece_bytes(size, column));
+    });
+  }
+
   // Takes in whichever of the keys from `first` to `end` some query sees.
   void Visit(const AttentionTile& tile, size_t first, size_t end, float* scores) {
     const Attention& attention = *attention_;
@@ -136,7 +158,12 @@ class Panel {
     const float* key = tile.keys + static_cast<ptrdiff_t>(first) * key_stride;
     const float* value = tile.values + static_cast<ptrdiff_t>(first) * value_stride;
 
-    Multiply({key, key_stride, 1, keys, attention.key_size, queries_, nullptr, scores}, vectors_);
+    if (tile.converted != nullptr) {
+      scores += first % kKeyBlock * kPanelWidth;
+      ScoreConverted(*tile.converted, first, keys, scores);
+    } else {
+      Multiply({key, key_stride, 1, keys, attention.key_size, queries_, nullptr, scores}, vectors_);
+    }
 
     Floats factors[kPanelVectors];
     for (size_t v = 0; v < vectors_; ++v) {
@@ -147,19 +174,23 @@ class Panel {
 
       // The first panel of a tile asks for what all of them are about to read.
       Upcoming upcoming = {};
-      const size_t turn = rows_ == tile.rows ? v : 2;
+      const size_t turn = rows_ == tile.rows && tile.converted == nullptr ? v : 2;
       if (turn == 0) upcoming = {value, value_stride, attention.value_size};
       if (turn == 1 && end + keys <= tile.end_key) {
         upcoming = {key + static_cast<ptrdiff_t>(keys) * key_stride, key_stride,
                     attention.key_size};
       }
       factors[v] = Weigh(v, keys, column, upcoming);
-      if (tile.shrink != 1) Shrink(tile.shrink, keys, column);
+      if (tile.shrink != 1) Shrink(Broadcast(tile.shrink), keys, column);
     }
 
-    Multiply({value, 1, value_stride, attention.value_size, keys, scores,
-              has_outputs_ ? factors : nullptr, outputs_},
-             vectors_);
+    if (tile.converted != nullptr) {
+      SumConverted(*tile.converted, first, end, scores - first % kKeyBlock * kPanelWidth, factors);
+    } else {
+      Multiply({value, 1, value_stride, attention.value_size, keys, scores,
+                has_outputs_ ? factors : nullptr, outputs_},
+               vectors_);
+    }
     has_outputs_ = true;
   }
 
@@ -190,6 +221,59 @@ class Panel {
     return rows_[Smaller(v * kLanes + lane, count_ - 1)];
   }
 
+  template <typename Visit>
+  void ForEachPiece(const ConvertedHead& head, Visit visit) const {
+    const size_t width = head.kernels->panel_width;
+    for (size_t column = 0; column < vectors_ * kLanes; column += width) {
+      visit(column, Smaller(vectors_ * kLanes - column, width));
+    }
+  }
+
+  void ScoreConverted(const ConvertedHead& head, size_t first, size_t keys, float* scores) const {
+    const size_t size = attention_->key_size;
+    ForEachPiece(head, [&](size_t column, size_t width) {
+      head.kernels->multiply_panel(
+          {.rows = keys,
+           .columns = width,
+           .depth = size,
+           .converted_rows = head.keys + first * head.key_bytes,
+           .converted_stride = head.key_bytes,
+           .panel = query_pieces_ + head.kernels->piece_bytes(size, column),
+           .output = scores + column,
+           .output_stride = kPanelWidth});
+    });
+  }
+
+  // `weights` are those of a whole block, of which the keys from `first` to `end` have any.
+  void SumConverted(const ConvertedHead& head, size_t first, size_t end, float* weights,
+                    const Floats* factors) {
+    const size_t size = attention_->value_size;
+    const size_t block = first / kKeyBlock;
+    const size_t start = block * kKeyBlock;
+    const size_t depth = Smaller(head.key_count - start, kKeyBlock);
+    __builtin_memset(weights, 0, (first - start) * kPanelWidth * sizeof(float));
+    __builtin_memset(weights + (end - start) * kPanelWidth, 0,
+                     (start + depth - end) * kPanelWidth * sizeof(float));
+    for (size_t v = 0; has_outputs_ && v < vectors_; ++v)
+      Shrink(factors[v], size, outputs_ + v * kLanes);
+
+    ForEachPiece(head, [&](size_t column, size_t width) {
+      ConvertColumns(*head.kernels, weights + column, depth, width, head.value_steps + start,
+                     head.weight_piece);
+      head.kernels->multiply_panel(
+          {.rows = size,
+           .columns = width,
+           .depth = depth,
+           .converted_rows = head.values + block * size * head.value_bytes,
+           .converted_stride = head.value_bytes,
+           .panel = head.weight_piece,
+           .output = outputs_ + column,
+           .output_stride = kPanelWidth,
+           .epilogue = {.residual = has_outputs_ ? outputs_ + column : nullptr,
+                        .residual_stride = kPanelWidth}});
+    });
+  }
+
   void PackQueries(size_t v) {
     const size_t size = attention_->key_size;
     const float scale = attention_->scale;
@@ -214,7 +298,7 @@ class Panel {
     }
   }
 
-  static void Shrink(float factor, size_t keys, float* column) {
+  static void Shrink(Floats factor, size_t keys, float* column) {
     for (size_t k = 0; k < keys; ++k, column += kPanelWidth) Store(column, Load(column) * factor);
   }
 
@@ -303,6 +387,7 @@ class Panel {
   size_t vectors_;
   float* queries_;  // [key_size][kPanelWidth], scaled.
   float* outputs_;  // [value_size][kPanelWidth], not yet divided by the sums.
+  std::byte* query_pieces_;
   bool has_outputs_;
 };
 
@@ -310,18 +395,20 @@ class Panel {
 
 bool AttendWide(const Attention& attention, const AttentionTile& tile) {
   float* scores = tile.scratch;
-  float* memory = scores + kKeyBlock * kPanelWidth;
+  float* memory = scores + kScoreRows * kPanelWidth;
 
   Panel panels[kWideTileRows / kPanelWidth];
   size_t count = 0;
   for (size_t row = 0; row < tile.row_count; row += kPanelWidth) {
     panels[count++].Start(attention, tile.rows + row, Smaller(tile.row_count - row, kPanelWidth),
                           memory + row * (attention.key_size + attention.value_size));
+    if (tile.converted != nullptr) panels[count - 1].ConvertQueries(*tile.converted, row);
   }
 
-  // All panels pass over one block while it is in cache.
-  for (size_t first = tile.first_key; first < tile.end_key; first += kKeyBlock) {
-    const size_t end = Smaller(first + kKeyBlock, tile.end_key);
+  // All panels pass over one block while it is in cache. Converted blocks count from the first key.
+  for (size_t first = tile.first_key, end = 0; first < tile.end_key; first = end) {
+    end = Smaller(first + kKeyBlock - (tile.converted != nullptr ? first % kKeyBlock : 0),
+                  tile.end_key);
     for (size_t p = 0; p < count; ++p) panels[p].Visit(tile, first, end, scores);
   }
 

@@ -7,7 +7,7 @@
 namespace ortolan::cpu {
 namespace {
 
-class Attention final : public Kernel {
+class Attention final : public AttendingKernel {
  public:
   explicit Attention(const Node& node)
       : heads_(node.IntIn("q_num_heads", kNotNegative, 0)),
@@ -80,7 +80,7 @@ class Attention final : public Kernel {
     const Cache keys = bind_cache(kPastKey, kPresentKey, bound.key_size);
     const Cache values = bind_cache(kPastValue, kPresentValue, bound.value_size);
     const Scratch spans = binding.ReserveScratch(bound.batch * sizeof(mlas::AttentionSpan));
-    const AttentionRunner runner(binding, bound);
+    const AttentionRunner runner(binding, bound, arithmetic());
 
     return [=](const Frame& frame) {
       const auto growth = [&](int64_t) { return Cache::Growth{past, added}; };
@@ -183,7 +183,7 @@ std::unique_ptr<Operator> MakeAttention(const Node& node) {
 // MatMul(Softmax(masks(softcap(scale * MatMul(query, key)))), value), with every broadcast that
 // those nodes allow on up to four axes. So the key is [..., size, keys], and a rewrite needs no
 // proof about shapes. With a `group`, each head of key and value stands for that many in a row.
-class FusedAttention final : public Kernel {
+class FusedAttention final : public AttendingKernel {
  public:
   explicit FusedAttention(const Node& node)
       : scale_(node.Float("scale", 1)),
@@ -250,7 +250,7 @@ class FusedAttention final : public Kernel {
 
     const bool skips_queries = ReadRowChoice(binding, kQueryChoice, output[0], output[2]);
 
-    return [=, runner = AttentionRunner(binding, bound)](const Frame& frame) {
+    return [=, runner = AttentionRunner(binding, bound, arithmetic())](const Frame& frame) {
       mlas::Attention attention = bound;
       if (skips_queries) attention.wanted_queries = frame.input<bool>(kQueryChoice);
       attention.query.data = frame.input<float>(kQuery);

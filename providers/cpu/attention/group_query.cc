@@ -6,7 +6,7 @@
 namespace ortolan::cpu {
 namespace {
 
-class GroupQueryAttention final : public Kernel, public Elastic {
+class GroupQueryAttention final : public AttendingKernel, public Elastic {
  public:
   explicit GroupQueryAttention(const Node& node)
       : heads_(node.IntIn("num_heads", kPositive)),
@@ -104,7 +104,7 @@ class GroupQueryAttention final : public Kernel, public Elastic {
         .attention = bound,
         .keys = Cache(binding, {kPastKey, kPresentKey, batch, key_heads_, size, capacity}),
         .values = Cache(binding, {kPastValue, kPresentValue, batch, key_heads_, size, capacity}),
-        .runner = AttentionRunner(binding, bound),
+        .runner = AttentionRunner(binding, bound, arithmetic()),
         .past = past,
         .is_packed = !binding.has_input(kKey),
         .adds_keys = !binding.has_input(kKey) || binding.shape(kKey)[1] > 0,

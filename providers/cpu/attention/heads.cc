@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "cpu/common/arithmetic.h"
+
 namespace ortolan::cpu {
 
 HeadShape ShapeOfHeads(const ShapeRule& rule, int input, int64_t heads) {
@@ -75,7 +77,19 @@ float ScaleOrDefault(float scale, int64_t key_size) {
   return scale != 0 ? scale : 1 / std::sqrt(static_cast<float>(key_size));
 }
 
-AttentionRunner::AttentionRunner(Binding& binding, const mlas::Attention& attention) {
+// Bytes would cost the weights, most of which are tiny, all their digits.
+void AttendingKernel::Prepare(Preparation& preparation) {
+  if (preparation.precision() >= Precision::kFast &&
+      MayRoundOtherwise(preparation.precision(), *preparation.node().output())) {
+    arithmetic_ = mlas::Arithmetic::kWords;
+  }
+}
+
+AttentionRunner::AttentionRunner(Binding& binding, mlas::Attention attention,
+                                 mlas::Arithmetic arithmetic)
+    : arithmetic_(arithmetic) {
+  attention.arithmetic = arithmetic;
+
   // The scratch is at most a head's keys and values and a tile's rows. Keys that are a broadcast
   // take no memory, so only this check keeps its size from overflowing.
   constexpr int64_t kMostTileRows = 256;
@@ -87,7 +101,8 @@ AttentionRunner::AttentionRunner(Binding& binding, const mlas::Attention& attent
 
   const double scores =
       static_cast<double>(attention.batch * attention.heads * attention.queries) * attention.keys;
-  binding.Report("online softmax", 2 * scores * (attention.key_size + attention.value_size));
+  ReportProduct(binding, "online softmax", 2 * scores * (attention.key_size + attention.value_size),
+                mlas::ArithmeticOf(attention));
 }
 
 }  // namespace ortolan::cpu

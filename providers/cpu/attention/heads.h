@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/common/checks.h"
+#include "execute/operator.h"
 #include "mlas/attention/attention.h"
 
 namespace ortolan::cpu {
@@ -48,16 +49,30 @@ mlas::AttentionMask ReadMask(Binding& binding, int input, mlas::MaskKind kind = 
 // The scale of a node that has none, or has zero.
 float ScaleOrDefault(float scale, int64_t key_size);
 
+// An operator that attends in the arithmetic that the session allows.
+class AttendingKernel : public Kernel {
+ public:
+  void Prepare(Preparation& preparation) override;
+
+ protected:
+  mlas::Arithmetic arithmetic() const { return arithmetic_; }
+
+ private:
+  mlas::Arithmetic arithmetic_ = mlas::Arithmetic::kPlain;
+};
+
 // Reserves scratch for an attention whose sizes are set, and later runs it there.
 class AttentionRunner {
  public:
-  AttentionRunner(Binding& binding, const mlas::Attention& attention);
+  AttentionRunner(Binding& binding, mlas::Attention attention, mlas::Arithmetic arithmetic);
 
-  void Run(const Frame& frame, const mlas::Attention& attention) const {
+  void Run(const Frame& frame, mlas::Attention attention) const {
+    attention.arithmetic = arithmetic_;
     mlas::Attend(attention, frame.scratch<float>(scratch_), frame.workers());
   }
 
  private:
+  mlas::Arithmetic arithmetic_;
   Scratch scratch_;
 };
 

@@ -24,7 +24,7 @@ constexpr int kPresentKey = 1;
 constexpr int kScores = 3;
 
 // All that follows once query, key and value are known.
-class MultiHead : public Kernel {
+class MultiHead : public AttendingKernel {
  protected:
   MultiHead(const Node& node, const Ports& ports, bool shares_buffer)
       : heads_(node.IntIn("num_heads", kPositive)),
@@ -81,7 +81,7 @@ class MultiHead : public Kernel {
                      {ports_.past_key, kPresentKey, sizes.batch, heads_, sizes.key_size, capacity});
     const Cache values(binding, {ports_.past_value, ports_.present_value, sizes.batch, heads_,
                                  sizes.value_size, capacity, value_part});
-    const AttentionRunner runner(binding, bound);
+    const AttentionRunner runner(binding, bound, arithmetic());
     const bool skips_queries =
         ReadRowChoice(binding, kMultiHeadQueryChoice, sizes.batch, sizes.queries);
 
@@ -350,6 +350,7 @@ class ProjectingAttention final : public MultiHead {
   }
 
   void Prepare(Preparation& preparation) override {
+    MultiHead::Prepare(preparation);
     if (weights_.Prepare(preparation)) preparation.Release(kWeights);
   }
 

@@ -74,7 +74,7 @@ class Problem {
     return value_[position * attention.key_heads * attention.value_size];
   }
 
-  void Check() const {
+  void Check(float tolerance = 2e-5F) const {
     std::vector<float> output(output_.size());
     std::vector<float> scores;
     for (size_t batch = 0; batch < attention.batch; ++batch) {
@@ -87,7 +87,7 @@ class Problem {
     }
 
     const std::vector<float> alone = Run(1);
-    EXPECT_TRUE(AllClose(alone, output, 2e-5F)) << attention.queries << " x " << attention.keys;
+    EXPECT_TRUE(AllClose(alone, output, tolerance)) << attention.queries << " x " << attention.keys;
     EXPECT_TRUE(AllClose(Run(3), alone, 0));
     if (attention.reports_scores) {
       EXPECT_TRUE(AllClose(scores_.span(), scores, 2e-5F));
@@ -326,6 +326,45 @@ TEST_P(AttentionTest, KeepsHiddenKeysThatStillCount) {
 
   // One query in the middle of a tile sees no key, and so attends to those that are least hidden.
   check([](Problem& problem) { std::fill_n(problem.mask.data() + 30 * 197, 196, -1e9F); });
+}
+
+MLAS_ARITHMETIC_TEST_SUITE(WordAttentionTest, Arithmetic::kWords);
+
+constexpr float kWordTolerance = 1e-3F;
+
+TEST_P(WordAttentionTest, ServesMasksWindowsAndPartialBlocks) {
+  for (const Sizes& sizes : {Sizes{2, 1, 131, 197, 32, 40}, Sizes{1, 1, 130, 130, 70, 33}}) {
+    for (const int64_t window : {-1, 45}) {
+      Problem problem(sizes);
+      problem.attention.arithmetic = arithmetic();
+      EXPECT_EQ(ArithmeticOf(problem.attention) == arithmetic(), ActiveKernels().words->speed >= 1.5F);
+      problem.Check(kWordTolerance);
+
+      problem.attention.masks[0] = problem.FullMask(MaskKind::kAdd);
+      problem.attention.span = {static_cast<int64_t>(sizes.keys) - 3, 11};
+      problem.attention.left_window = window;
+      problem.attention.right_window = 0;
+      problem.Check(kWordTolerance);
+    }
+  }
+}
+
+TEST_P(WordAttentionTest, WhatAHiddenKeyHoldsCostsTheOthersNothing) {
+  for (const float garbage : {1e7F, 3e30F}) {
+    Problem problem({1, 1, 100, 120, 83, 32});
+    problem.attention.arithmetic = arithmetic();
+    problem.attention.masks[0] = problem.FullMask(MaskKind::kKeep, -kInfinity);
+    for (size_t query = 0; query < 100; ++query) problem.mask[query * 120 + 50] = 0;
+    problem.key(50) = problem.value(50) = garbage;
+    problem.Check(kWordTolerance);
+  }
+}
+
+TEST_P(WordAttentionTest, AnInfiniteValueStaysInfinite) {
+  Problem problem({1, 1, 100, 120, 83, 32});
+  problem.attention.arithmetic = arithmetic();
+  problem.value(7) = kInfinity;
+  problem.Check(kWordTolerance);
 }
 
 }  // namespace

@@ -361,6 +361,13 @@ TEST_P(ConvTest, LargeWorkIsSharedWithoutChangingTheResult) {
   }
 }
 
+TEST_P(ConvTest, ALargeImageIsCopiedInBands) {
+  for (const ConvShape& shape : {ConvShape{2, 1, 3, 17, {}, Axis(330, 3, 4, 1), Axis(300, 3, 3, 1)},
+                                 ConvShape{1, 1, 5, 17, {}, {}, Axis(120001, 5, 5, 9000)}}) {
+    ExpectMatchesReference({kDirect}, shape);
+  }
+}
+
 TEST_P(ConvTest, WinogradIsChosenWhereItSavesWork) {
   const auto choice = [](size_t channels, size_t side, size_t stride, bool allowed) {
     const ConvAxis axis = Axis(side, 3, stride, 1);
@@ -419,6 +426,7 @@ TEST_P(ByPixelTest, ServesEveryWindowAndKeepsAnOutlierToTheOutputsThatReadIt) {
        {ConvShape{2, 1, 19, 21, {}, Axis(6, 3, 2, 1), Axis(7, 3, 1, 1)},
         ConvShape{1, 1, 32, 70, {}, {}, Axis(300, 7, 1, 9, 3)},
         ConvShape{1, 1, 13, 5, {}, Axis(3, 3, 1, 9, 2), Axis(20, 3, 1, 12, 12)},
+        ConvShape{2, 1, 16, 3, {}, Axis(130, 3, 3, 1), Axis(140, 3, 2, 1)},
         ConvShape{1, 1, 450, 33, Axis(2, 2), Axis(3, 3, 1, 1), Axis(4, 3, 2, 1)}}) {
     const ConvRecipe recipe = {kByPixel, arithmetic()};
     const float tolerance = ToleranceOf(arithmetic(), shape);
