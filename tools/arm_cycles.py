@@ -75,6 +75,8 @@ KERNELS = [
     Kernel("float16 GEMM 5x32", "neonhalf/gemm", "SumTile<5ul, 4ul>", "fmla", ARMV8_2),
     Kernel("int8 GEMM 5x16, dot", "neondot_integer/gemm", "SumTile<5ul, 4ul>", "sdot", DOT),
     Kernel("int8 GEMM 6x16, i8mm", "neoni8mm_integer/gemm", "SumTile<6ul, 4ul>", "smmla", on(N2)),
+    Kernel("scaled GEMM 5x16, dot", "neondot_narrow/multiply", "Bytes>::Multiply<5ul, 4ul>", "sdot", DOT),
+    Kernel("scaled GEMM 4x16, i8mm", "neoni8mm_narrow/multiply", "Bytes>::Multiply<4ul, 4ul>", "smmla", on(N2)),
     byte_gemm("small weights", "smlal"),
     byte_gemm("any weights", "smull"),
     *(float_depthwise(size, stride) for size in (3, 5) for stride in (1, 2)),

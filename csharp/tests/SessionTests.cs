@@ -82,6 +82,18 @@ internal static class SessionTests
         That(trace.StartsWith(options.ProfileOutputPathPrefix) && File.Exists(trace));
     }
 
+    public static void APrecisionReachesTheEngine()
+    {
+        using var options = new SessionOptions();
+        options.AddSessionConfigEntry("ortolan.precision", "quick");
+        Throws<OnnxRuntimeException>(() => new InferenceSession(Digits, options).Dispose());
+
+        options.Precision = Precision.Fastest;
+        using var session = new InferenceSession(Digits, options);
+        Equal(Precision.Fastest, options.Precision);
+        Throws<ArgumentOutOfRangeException>(() => options.Precision = (Precision)9);
+    }
+
     public static void LoadingFailsWithTheEnginesCode()
     {
         var missing = Throws<OnnxRuntimeException>(() => new InferenceSession("absént.onnx"), "absént.onnx");

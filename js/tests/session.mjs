@@ -67,9 +67,20 @@ test("session options reach the engine", async () => {
   assert.match(readFileSync(session.endProfiling(), "utf8"), /Conv/);
 });
 
+test("a precision reaches the engine, and wins over the environment", async () => {
+  process.env.ORTOLAN_PRECISION = "quick";
+  try {
+    await assert.rejects(InferenceSession.create(DIGITS), /ORTOLAN_PRECISION/);
+    await InferenceSession.create(DIGITS, { precision: "fast" });
+  } finally {
+    delete process.env.ORTOLAN_PRECISION;
+  }
+});
+
 test("bad options are refused", async () => {
   const create = (options) => InferenceSession.create(DIGITS, options);
   await assert.rejects(create({ graphOptimizationLevel: "most" }), /one of disabled, basic/);
+  await assert.rejects(create({ precision: "quick" }), /one of strict, default, fast, fastest/);
   await assert.rejects(create({ executionProviders: ["cuda"] }), /is cpu, not cuda/);
   await assert.rejects(create({ intraOpNumThreads: 1.5 }), /whole number/);
 });

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "mlas/conv/algorithms.h"
+#include "mlas/conv/depthwise_kernels.h"
 #include "mlas/conv/rows.h"
 #include "mlas/conv/winograd_tiles.h"
 #include "mlas/gemm/cost.h"
@@ -233,6 +234,12 @@ ConvRecipe ChooseConvRecipe(const ConvShape& shape, ConvShortcuts allowed) {
 
   const ConvRecipe plain = allowed.winograd ? ChooseWinograd(shape) : ConvRecipe();
   return allowed.arithmetics.empty() ? plain : ChooseArithmetic(shape, plain, allowed);
+}
+
+ConvRecipe ChooseHalfRecipe(const ConvShape& shape) {
+  if (!IsDepthwise(shape)) return {kDirect, Arithmetic::kHalves};
+  return {kDepthwise,
+          ActiveKernels().half_depthwise->takes(shape) ? Arithmetic::kHalves : Arithmetic::kPlain};
 }
 
 ConvRecipe Resolved(const ConvShape& shape, ConvRecipe recipe) {

@@ -56,6 +56,9 @@ struct ConvShortcuts {
 
 ConvRecipe ChooseConvRecipe(const ConvShape& shape, ConvShortcuts allowed = {});
 
+// In float16 where that can serve, on a CPU that has it.
+ConvRecipe ChooseHalfRecipe(const ConvShape& shape);
+
 // `weights` is [output channel][input channel of the group][z][y][x]. Plain float32 needs no
 // scratch.
 size_t PackedFilterFloats(const ConvShape& shape, const ConvRecipe& recipe);

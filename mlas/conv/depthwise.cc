@@ -60,7 +60,7 @@ void ConvolvePiece(const Conv& conv, size_t line_index, Range xs, const float** 
                         .epilogue = EpilogueAt(conv.epilogue, pixel, 0)};
   line.x.output = xs.size();
   line.x.pad = -shape.x.Source(xs.begin, 0);
-  ActiveKernels().depthwise->convolve_line(line);
+  DepthwiseKernelsFor(conv.recipe.arithmetic).convolve_line(line);
 }
 
 void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
@@ -79,6 +79,11 @@ void Run(const Conv& conv, std::byte* scratch, Workers& workers) {
 }
 
 }  // namespace
+
+const DepthwiseKernels& DepthwiseKernelsFor(Arithmetic arithmetic) {
+  return *(arithmetic == Arithmetic::kHalves ? ActiveKernels().half_depthwise
+                                             : ActiveKernels().depthwise);
+}
 
 size_t DepthwiseWork(const ConvShape& shape, size_t lines) {
   return lines * shape.x.output * shape.output_channels() *

@@ -36,6 +36,12 @@ size_t DepthwiseWork(const ConvShape& shape, size_t lines);
 
 struct DepthwiseKernels {
   void (*convolve_line)(const DepthwiseLine& line);
+
+  // Null if it takes every depthwise shape.
+  bool (*takes)(const ConvShape& shape);
 };
+
+// For kPlain or kHalves. Both take the same filter.
+const DepthwiseKernels& DepthwiseKernelsFor(Arithmetic arithmetic);
 
 }  // namespace ortolan::mlas

@@ -173,16 +173,17 @@ class Bands {
     team.Run(tasks, [&](size_t task, int) {
       const Range part = EvenPart(lines, tasks, task);
       for (size_t line = part.begin; line < part.end; ++line) {
-        ActiveKernels().depthwise->convolve_line(
-            {.channels = conv_.shape.groups,
-             .x = x_,
-             .inputs = table + line * y_.kernel,
-             .filter_rows = y_.kernel,
-             .input_stride = static_cast<ptrdiff_t>(source_stride()),
-             .filter = conv_.filter,
-             .output = output + line * x_.output * output_stride,
-             .output_stride = output_stride,
-             .epilogue = EpilogueAt(conv_.epilogue, first_pixel + line * x_.output, 0)});
+        DepthwiseKernelsFor(conv_.arithmetic)
+            .convolve_line(
+                {.channels = conv_.shape.groups,
+                 .x = x_,
+                 .inputs = table + line * y_.kernel,
+                 .filter_rows = y_.kernel,
+                 .input_stride = static_cast<ptrdiff_t>(source_stride()),
+                 .filter = conv_.filter,
+                 .output = output + line * x_.output * output_stride,
+                 .output_stride = output_stride,
+                 .epilogue = EpilogueAt(conv_.epilogue, first_pixel + line * x_.output, 0)});
       }
     });
   }

@@ -36,6 +36,8 @@ struct SeparableConv {
 
   float* output = nullptr;
   size_t output_stride = 0;
+
+  Arithmetic arithmetic = Arithmetic::kPlain;  // Of the depthwise stage.
 };
 
 // Depends on sizes alone.

@@ -138,6 +138,19 @@ def test_a_binding_works_in_the_callers_arrays(ortolan, load):
     assert binding.get_outputs()[0].data_ptr() == state.ctypes.data
 
 
+def test_a_precision_reaches_the_engine_and_wins_over_the_environment(ortolan, monkeypatch):
+    options = ortolan.SessionOptions()
+    monkeypatch.setenv("ORTOLAN_PRECISION", "quick")
+    with pytest.raises(Exception, match="ORTOLAN_PRECISION"):
+        ortolan.InferenceSession(DIGITS, options)
+
+    options.precision = "fast"
+    ortolan.InferenceSession(DIGITS, options)
+    assert options.get_session_config_entry("ortolan.precision") == options.precision == "fast"
+    with pytest.raises(ValueError, match="strict, default, fast, fastest"):
+        options.precision = "quick"
+
+
 def test_a_pickled_session_keeps_its_options(ortolan, load):
     options = ortolan.SessionOptions()
     options.add_free_dimension_override_by_name("N", 1)

@@ -1,8 +1,6 @@
 """Times models beside the official ONNX Runtime and OpenVINO, and prints a Markdown table."""
 
 import argparse
-import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -69,7 +67,6 @@ def measure_all(arguments: argparse.Namespace, conditions: Conditions) -> tuple[
 
 
 def caption(cli: Path, results: list[Result], conditions: Conditions) -> str:
-    machine = json.loads(subprocess.check_output([cli, "info", "--json"]))
     engines = [results[0].ours.name, results[0].official.name]
     if any(result.openvino.ratio for result in results):
         version = openvino_race.import_openvino().__version__.split("-")[0]
@@ -79,7 +76,7 @@ def caption(cli: Path, results: list[Result], conditions: Conditions) -> str:
 
     own = [result.own_ratio for result in results]
     return (
-        f"{machine['cpu']} with {machine['kernels']} kernels; {conditions.describe()}.\n"
+        f"{measure.describe_machine(cli)}; {conditions.describe()}.\n"
         f"{', '.join(engines)}.\n"
         "A ratio is the peer's figure over Ortolan's; those in brackets are ONNX Runtime's.\n"
         f"Timed against a copy of itself, Ortolan gives {min(own):.2f} to {max(own):.2f}."

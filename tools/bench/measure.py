@@ -56,6 +56,11 @@ def own_library(cli: Path) -> Path:
     return cli.resolve().parents[1] / "lib" / "libonnxruntime.so"
 
 
+def describe_machine(cli: Path) -> str:
+    machine = json.loads(subprocess.check_output([cli, "info", "--json"]))
+    return f"{machine['cpu']} with {machine['kernels']} kernels"
+
+
 def official_library() -> Path:
     """Returns the C library inside the onnxruntime Python package."""
     return next((Path(onnxruntime.__file__).parent / "capi").glob("libonnxruntime.so*"))

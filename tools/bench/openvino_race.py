@@ -49,7 +49,7 @@ def default_precision() -> str:
     return str(core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name())
 
 
-def _compile(workload: Workload, threads: int, precision: str) -> Any:
+def compile_request(workload: Workload, threads: int, precision: str) -> Any:
     """Compiles for these exact shapes, in latency mode, and returns a request."""
     feeds = workload.feeds or {}
     core = import_openvino().Core()
@@ -83,7 +83,7 @@ def _agrees(request: Any, workload: Workload) -> bool:
     )
 
 
-def _time_openvino(request: Any) -> Timer:
+def time_openvino(request: Any) -> Timer:
     """By OpenVINO's own clock, which leaves Python's share out."""
 
     def run() -> float:
@@ -93,25 +93,32 @@ def _time_openvino(request: Any) -> Timer:
     return run
 
 
-def _time_ortolan(library: Path, workload: Workload, threads: int) -> Timer:
-    """From Python, whose share of some 15 microseconds counts against Ortolan."""
+def import_ortolan(library: Path) -> Any:
     os.environ["ORTOLAN_LIBRARY"] = str(library)
     sys.path.insert(0, str(Path(__file__).parents[2] / "python"))
-    ortolan = importlib.import_module("ortolan")
+    return importlib.import_module("ortolan")
 
-    options = ortolan.SessionOptions()
-    options.intra_op_num_threads = threads
-    session = ortolan.InferenceSession(workload.folder / "model.onnx", options)
+
+def time_session(session: Any, feeds: cache.Feeds | None) -> Timer:
+    """From Python, whose share of some 15 microseconds counts against the engine."""
 
     def run() -> float:
         start = time.perf_counter()
-        session.run(None, workload.feeds)
+        session.run(None, feeds)
         return time.perf_counter() - start
 
     return run
 
 
-def _burst(timer: Timer) -> float:
+def _time_ortolan(library: Path, workload: Workload, threads: int) -> Timer:
+    ortolan = import_ortolan(library)
+    options = ortolan.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = ortolan.InferenceSession(workload.folder / "model.onnx", options)
+    return time_session(session, workload.feeds)
+
+
+def burst(timer: Timer) -> float:
     time.sleep(SETTLING_SECONDS)
 
     # Beside a run this long, refilling the caches is nothing, so it need not be made twice.
@@ -129,17 +136,17 @@ def race(library: Path, workload: Workload, conditions: Conditions) -> OpenVino:
     """Each ratio is the median of those of neighbouring bursts."""
     try:
         precisions = dict.fromkeys(["f32", default_precision()])
-        requests = [_compile(workload, conditions.threads, each) for each in precisions]
+        requests = [compile_request(workload, conditions.threads, each) for each in precisions]
     except (RuntimeError, TypeError):
         return OpenVino(note="does not run")
     if conditions.batch == 1 and not _agrees(requests[0], workload):
         return OpenVino(note="wrong outputs")
 
-    timers = [_time_ortolan(library, workload, conditions.threads), *map(_time_openvino, requests)]
+    timers = [_time_ortolan(library, workload, conditions.threads), *map(time_openvino, requests)]
     rounds: list[list[float]] = []
     seconds = 0.0
     while len(rounds) < FEWEST_ROUNDS or seconds < conditions.seconds:
-        ours, *theirs = map(_burst, timers)
+        ours, *theirs = map(burst, timers)
         rounds.append([each / ours for each in theirs])
         seconds += max(ours, BURST_SECONDS)
 

@@ -93,6 +93,10 @@ def markdown(results: list[Result]) -> str:
         ),
         *([result.title, "outputs differ"] for result in results if result.problem),
     ]
+    return join_rows(rows)
+
+
+def join_rows(rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

@@ -41,7 +41,7 @@ def piper(path: Path) -> list[Feeds]:
     return [feeds_for(SPOKEN_PHONEMES), feeds_for("həlˈoʊ!")]
 
 
-def _speech() -> Array:
+def spoken_sentence() -> Array:
     """Returns a few seconds of speech at the listening rate: float32[samples]."""
     voice = cache.fetch(catalog.select(["piper"])[0])
     (audio,) = cache.read_tensors(cache.data_sets(voice)[0], "output").values()
@@ -53,7 +53,7 @@ def silero_vad(path: Path) -> list[Feeds]:
     """Chunks of a stream, each with the state that the chunks before it left."""
     extract_from_wheel("silero-vad==6.3", "silero_vad/data/silero_vad.onnx", path)
     session = cache.official_session(path)
-    speech = _speech()
+    speech = spoken_sentence()
     chunk, context = 512, 64
 
     all_feeds = []
@@ -71,7 +71,7 @@ def silero_vad(path: Path) -> list[Feeds]:
 def _whisper() -> tuple[Any, Any, Array]:
     """Returns the network, its tokenizer, and the spectrogram of the speech."""
     processor = AutoProcessor.from_pretrained(WHISPER)
-    features = processor(_speech(), sampling_rate=LISTENING_RATE, return_tensors="np")
+    features = processor(spoken_sentence(), sampling_rate=LISTENING_RATE, return_tensors="np")
     network = WhisperForConditionalGeneration.from_pretrained(WHISPER)
     return network, processor.tokenizer, features.input_features
 
@@ -104,7 +104,7 @@ def whisper_decoder(path: Path) -> list[Feeds]:
 
 def wav2vec2(path: Path) -> list[Feeds]:
     network = AutoModelForCTC.from_pretrained("facebook/wav2vec2-base-960h")
-    speech = _speech()
+    speech = spoken_sentence()
     speech = (speech - speech.mean()) / speech.std()
 
     all_feeds = [{"audio": speech[None, :length]} for length in (32000, 12345)]

@@ -3,6 +3,7 @@
 // float32.
 
 #include "mlas/arch/neon/rounds.h"
+#include "mlas/arch/neonhalf/halves.h"
 #include "mlas/gemm/converted_kernels.h"
 #include "mlas/kernels/common/epilogue.h"
 #include "mlas/runtime/peak.h"
@@ -10,9 +11,6 @@
 namespace ortolan::mlas::MLAS_ISA {
 namespace {
 
-using Halves = float16x8_t;
-
-constexpr size_t kHalfLanes = 8;
 constexpr size_t kPanelVectors = 4;
 constexpr size_t kTileRows = 5;
 constexpr size_t kLineBytes = 64;
@@ -36,9 +34,7 @@ struct Prefetcher {
 MLAS_INLINE void NarrowRun(const float* source, size_t count, uint16_t* target) {
   size_t i = 0;
   for (; i + kHalfLanes <= count; i += kHalfLanes) {
-    const Halves both =
-        vcvt_high_f16_f32(vcvt_f16_f32(Load(source + i)), Load(source + i + kLanes));
-    vst1q_u16(target + i, uint16x8_t(both));
+    vst1q_u16(target + i, uint16x8_t(Narrow(Load(source + i), Load(source + i + kLanes))));
   }
   for (; i < count; i += kLanes) StoreHalves(target + i, LoadUpTo(source + i, count - i));
 }
@@ -182,6 +178,7 @@ constexpr ConvertingKernels kHalfGemmKernels = {
 
 void InstallHalfKernels(KernelTable& table) {
   table.halves = &kHalfGemmKernels;
+  table.half_depthwise = &kDepthwiseKernels;
   table.half_peak = &kHalfPeakKernels;
 }
 

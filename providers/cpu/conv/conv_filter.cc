@@ -11,11 +11,9 @@ namespace {
 
 mlas::ConvRecipe ChooseRecipe(const Preparation& preparation, int filter,
                               const mlas::ConvShape& shape) {
-  const mlas::ConvRecipe textbook = mlas::ChooseConvRecipe(shape);
-  if (textbook.algorithm == mlas::ConvAlgorithm::kDepthwise) return textbook;
-  if (MultipliesNatively(preparation, filter))
-    return {textbook.algorithm, mlas::Arithmetic::kHalves};
+  if (MultipliesNatively(preparation, filter)) return mlas::ChooseHalfRecipe(shape);
 
+  const mlas::ConvRecipe textbook = mlas::ChooseConvRecipe(shape);
   const mlas::ConvRecipe fastest = mlas::ChooseConvRecipe(
       shape, {preparation.IsEnabled(kWinograd), AllowedArithmetics(preparation)});
   const bool is_shortcut =

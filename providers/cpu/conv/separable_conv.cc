@@ -143,7 +143,8 @@ class SeparableConv final : public Kernel {
         .filter = depthwise.filter.data(),
         .epilogue = {.activation = depthwise.activation},
         .project = DescribePointwise(binding, kProject),
-        .output_stride = static_cast<size_t>(binding.WriteChannelsSpaced())};
+        .output_stride = static_cast<size_t>(binding.WriteChannelsSpaced()),
+        .arithmetic = depthwise.filter.recipe.arithmetic};
 
     const auto filtered = static_cast<double>(conv.shape.output_pixels() * conv.shape.groups);
     const auto expanded = static_cast<double>(ElementCount(wide));

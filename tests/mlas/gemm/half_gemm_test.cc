@@ -200,6 +200,22 @@ TEST_F(NativeHalves, ConvolvesAsTheDirectAlgorithmDoes) {
   }
 }
 
+TEST_F(NativeHalves, ConvolvesEachChannelApartAtAStrideOfOne) {
+  for (const size_t width : {3, 5, 7}) {
+    for (const size_t length : {2, 12, 41}) {
+      const ConvAxis y = {4, 4, width, 1, 1, static_cast<ptrdiff_t>(width / 2)};
+      const ConvShape shape = {
+          2, 8, 1, length % 2 + 1, {}, y, {length, length, width, 1, 1, y.pad}};
+      const ConvRecipe native = ChooseHalfRecipe(shape);
+      EXPECT_EQ(native.arithmetic, Arithmetic::kHalves);
+      EXPECT_TRUE(AllClose(ConvolveIntegers(shape, native, ShuffledWorkers(3)),
+                           ConvolveIntegers(shape, {}, Workers()), 0))
+          << width << " taps along " << length;
+    }
+  }
+  EXPECT_EQ(ChooseHalfRecipe({1, 8, 1, 1, {}, {}, {9, 4, 3, 2}}).arithmetic, Arithmetic::kPlain);
+}
+
 TEST_F(NativeHalves, AreOffWithThePortableKernels) {
   EXPECT_EQ(ChooseKernels(CappedAt("portable", DetectCpu())).halves, nullptr);
 }
