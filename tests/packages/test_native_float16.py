@@ -23,6 +23,11 @@ GRAPHS = {
     ),
     "stem": ("y = Conv<strides=[2,2]>(x, a)", (1, 3, 17, 17), {"a": (16, 3, 5, 5)}),
     "ConvTranspose": ("y = ConvTranspose<strides=[2,2]>(x, a)", (1, 9, 5, 5), {"a": (9, 6, 4, 4)}),
+    "depthwise": (
+        "y = Conv<group=16, pads=[2,2,2,2]>(x, a)",
+        (1, 16, 15, 15),
+        {"a": (16, 1, 5, 5)},
+    ),
     "separable": (
         "t = Conv(x, a) u = Conv<group=48, pads=[1,1,1,1]>(t, b) y = Conv(u, c)",
         (1, 8, 9, 9),
@@ -81,7 +86,7 @@ def test_results_change_a_little(result, name):
     assert 1.5 * usual < native < 3e-3
 
 
-@pytest.mark.parametrize("name", ["MatMul", "Conv"])
+@pytest.mark.parametrize("name", ["MatMul", "Conv", "depthwise", "separable"])
 def test_the_plan_shows_it_on_capable_cpus_alone(tool, cpu, name):
     plan = tool(cpu, name, np.float16, "inspect", "--plan", *REQUEST)
     assert ("native float16" in plan) == (cpu in CAPABLE)

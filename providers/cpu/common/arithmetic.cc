@@ -44,10 +44,8 @@ mlas::Arithmetic ChooseArithmetic(const Preparation& preparation, int weights, s
 
 void ReportProduct(Binding& binding, std::string method, double operations,
                    mlas::Arithmetic arithmetic) {
-  if (arithmetic == kHalves) {
-    method = "native float16";
-  } else if (arithmetic >= kPairs) {
-    method = Message(method, method.empty() ? "" : ", ",
+  if (arithmetic >= kPairs) {
+    method = Message(method, method.empty() ? "" : ", ", arithmetic == kHalves ? "native " : "",
                      arithmetic == kPairs ? "paired" : mlas::TypeNameOf(arithmetic));
   }
   binding.Report(std::move(method), operations, arithmetic);
