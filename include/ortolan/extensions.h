@@ -97,6 +97,18 @@ typedef struct OrtolanVerdict {
   const char* reason;
 } OrtolanVerdict;
 
+/** The memory of a session, in bytes, as "ortolan.memory_limit" counts it. Without a limit, tensors
+ *  of a run that are below 64 KB are left out. */
+typedef struct OrtolanMemory {
+  size_t weights;      /**< As packed. */
+  size_t peak_of_load; /**< Weights, and what was needed to make them. */
+  size_t peak_of_runs; /**< Weights, arenas with their scratch, and results. */
+  size_t held;         /**< Now, with the blocks that wait for the next run. */
+} OrtolanMemory;
+
+/** Gets the nanoseconds that each task took, of some work that threads would have shared. */
+typedef void (*OrtolanTaskObserver)(void* state, const int64_t* times, size_t count);
+
 typedef struct OrtolanApi {
   /** Ortolan's own version, such as "0.1.0". */
   const char* (*GetVersion)(void);
@@ -129,6 +141,14 @@ typedef struct OrtolanApi {
   /** Since version 2. The narrowest of those names that a session with these options would multiply
    *  float32 weights in, on this CPU. The string lasts. */
   OrtStatus* (*GetArithmetic)(const OrtSessionOptions* options, const char** out);
+
+  /** Since version 2. */
+  OrtStatus* (*DescribeMemory)(const OrtSession* session, OrtolanMemory* out);
+
+  /** Since version 2. A session with these options cuts its work for so many threads, but starts
+   *  none. The calling thread does every task, and reports their times. */
+  OrtStatus* (*RecordTasks)(OrtSessionOptions* options, int threads, OrtolanTaskObserver observer,
+                            void* state);
 } OrtolanApi;
 
 /** Returns null if the library is older than `version`. */

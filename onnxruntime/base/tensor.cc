@@ -5,7 +5,7 @@
 
 #include "base/copy/convert.h"
 #include "base/error.h"
-#include "base/memory.h"
+#include "base/memory/block.h"
 
 namespace ortolan {
 namespace {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
-#include <forward_list>
+#include <list>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "base/memory/charge.h"
 
 namespace ortolan {
 
@@ -33,23 +35,60 @@ class TextPool {
  public:
   // The string is made in its place, of one or two parts.
   Text Add(std::string_view head, std::string_view tail = {}) {
-    if (blocks_.empty() || blocks_.front().size() == blocks_.front().capacity()) AddBlock();
-    std::string& characters = blocks_.front().emplace_back(head);
-    if (!tail.empty()) characters += tail;
-    return Text(&characters);
+    if (blocks_.empty() || blocks_.back().IsFull()) AddBlock();
+    TextBlock& block = blocks_.back();
+    const size_t size = head.size() + tail.size();
+    if (size >= kLeastCountedSize) block.charge.AddIfCounted(size);
+    bytes_ += sizeof(std::string) + size;
+
+    std::string& characters = block.strings.emplace_back();
+    characters.reserve(size);
+    return Text(&characters.append(head).append(tail));
   }
 
-  void Clear() { blocks_.clear(); }
+  size_t bytes() const { return bytes_; }
+
+  // Takes over the other's strings, which stay where they are.
+  void Absorb(TextPool& other) {
+    blocks_.splice(blocks_.begin(), other.blocks_);
+    bytes_ += std::exchange(other.bytes_, 0);
+  }
+
+  void Clear() {
+    blocks_.clear();
+    bytes_ = 0;
+  }
+
+  // As for Storage.
+  void Disown() {
+    for (TextBlock& block : blocks_) block.charge.Clear();
+  }
 
  private:
-  // A block never grows, so its strings stay where they are.
+  // A shorter string lies within its std::string.
+  static constexpr size_t kLeastCountedSize = 16;
+
+  // It never grows, so its strings stay where they are.
+  struct TextBlock {
+    bool IsFull() const { return strings.size() == strings.capacity(); }
+
+    std::vector<std::string> strings;
+    Charge charge;
+  };
+
   void AddBlock() {
     constexpr size_t kLargestBlock = 1024;
-    const size_t last = blocks_.empty() ? 1 : blocks_.front().size();
-    blocks_.emplace_front().reserve(std::min(2 * last, kLargestBlock));
+    const size_t last = blocks_.empty() ? 1 : blocks_.back().strings.size();
+    const size_t count = std::clamp<size_t>(2 * last, 2, kLargestBlock);
+
+    TextBlock block;
+    block.charge.AddIfCounted(count * sizeof(std::string));
+    block.strings.reserve(count);
+    blocks_.push_back(std::move(block));
   }
 
-  std::forward_list<std::vector<std::string>> blocks_;
+  std::list<TextBlock> blocks_;
+  size_t bytes_ = 0;
 };
 
 }  // namespace ortolan

@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <mutex>
 
-#include "base/threads/thread_count.h"
 #include "base/threads/thread_pool.h"
 #include "capi/boundary.h"
 #include "capi/memory.h"
@@ -34,7 +33,7 @@ OrtEnv* Acquire(OrtLogger logger, const OrtThreadingOptions* threading) {
 
   const std::lock_guard lock(mutex);
   if (!environment) {
-    environment = new OrtEnv{std::move(logger), threading ? MakeThreadPool(*threading) : nullptr,
+    environment = new OrtEnv{std::move(logger), threading ? StartThreads(*threading) : nullptr,
                              threading && threading->flushes_subnormals};
   }
   ++references;
@@ -84,6 +83,10 @@ void SetGlobalIntraOpNumThreads(OrtThreadingOptions& options, int count) {
 void SetGlobalSpinControl(OrtThreadingOptions& options, int allow) {
   if (allow != 0 && allow != 1) Fail("spinning is allowed by 1 and forbidden by 0, not by ", allow);
   options.allow_spinning = allow;
+}
+
+void SetGlobalIntraOpThreadAffinity(OrtThreadingOptions& options, std::string_view affinities) {
+  options.affinities = affinities;
 }
 
 void SetGlobalDenormalAsZero(OrtThreadingOptions& options) { options.flushes_subnormals = true; }
@@ -139,7 +142,7 @@ void GetSharedAllocator(OrtEnv& env, const OrtMemoryInfo& info, OrtAllocator*& o
 
 }  // namespace
 
-std::shared_ptr<ThreadPool> MakeThreadPool(const OrtThreadingOptions& options) {
+std::shared_ptr<ThreadPool> StartThreads(const OrtThreadingOptions& options) {
   ThreadLauncher launcher;
   if (options.create_thread) {
     if (!options.join_thread) Fail("a function that creates threads needs one that joins them");
@@ -150,8 +153,14 @@ std::shared_ptr<ThreadPool> MakeThreadPool(const OrtThreadingOptions& options) {
       options.join_thread(static_cast<OrtCustomThreadHandle>(thread));
     };
   }
-  const int count = options.thread_count > 0 ? options.thread_count : DefaultThreadCount().count;
-  return std::make_shared<ThreadPool>(count, options.allow_spinning, std::move(launcher));
+  return MakeThreadPool(
+      {options.thread_count, options.allow_spinning, options.affinities, std::move(launcher)});
+}
+
+OrtAllocator* RegisteredAllocator(const OrtEnv& env) {
+  const std::lock_guard lock(mutex);
+  return env.shared_allocator && !IsOwnAllocator(*env.shared_allocator) ? env.shared_allocator
+                                                                        : nullptr;
 }
 
 OrtLoggingLevel ReadSeverity(int severity) {
@@ -182,12 +191,12 @@ void ServeEnvironment(OrtApi& api) {
   ORTOLAN_SERVE(SetGlobalCustomJoinThreadFn);
   ORTOLAN_SERVE(SetGlobalCustomThreadCreationOptions);
   ORTOLAN_IGNORE(SetGlobalInterOpNumThreads);
-  ORTOLAN_IGNORE(SetGlobalIntraOpThreadAffinity);
+  ORTOLAN_SERVE(SetGlobalIntraOpThreadAffinity);
 
   ORTOLAN_ACCEPT(CreateAndRegisterAllocator);
   ORTOLAN_ACCEPT(CreateAndRegisterAllocatorV2);
-  ORTOLAN_ACCEPT(RegisterAllocator);
-  ORTOLAN_ACCEPT(UnregisterAllocator);
+  ORTOLAN_SERVE(RegisterAllocator);
+  ORTOLAN_SERVE(UnregisterAllocator);
   ORTOLAN_SERVE(GetSharedAllocator);
 }
 

@@ -24,6 +24,7 @@ struct OrtThreadingOptions {
   int thread_count = 0;
   bool allow_spinning = true;
   bool flushes_subnormals = false;
+  std::string affinities;
 
   // If set, the caller starts and joins the workers.
   OrtCustomCreateThreadFn create_thread = nullptr;
@@ -43,7 +44,10 @@ namespace ortolan::capi {
 
 inline constexpr const char* kCpuProviderName = "CPUExecutionProvider";
 
-std::shared_ptr<ThreadPool> MakeThreadPool(const OrtThreadingOptions& options);
+std::shared_ptr<ThreadPool> StartThreads(const OrtThreadingOptions& options);
+
+// Null unless the application has registered one of its own.
+OrtAllocator* RegisteredAllocator(const OrtEnv& env);
 
 OrtLoggingLevel ReadSeverity(int severity);  // Fails on a number that names none.
 

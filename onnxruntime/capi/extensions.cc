@@ -6,7 +6,8 @@
 
 #include "base/copy/copy.h"
 #include "base/os/processor.h"
-#include "base/threads/thread_count.h"
+#include "base/threads/task_recorder.h"
+#include "base/threads/topology.h"
 #include "capi/boundary.h"
 #include "capi/session/run.h"
 #include "capi/session/session.h"
@@ -165,6 +166,23 @@ void GetArithmetic(const OrtSessionOptions& options, const char*& out) {
   out = mlas::TypeNameOf(narrowest);
 }
 
+void DescribeMemory(const OrtSession& session, OrtolanMemory& out) {
+  const Heap::Statistics heap = session.engine->heap()->statistics();
+  out = {heap.after_load, heap.peak_of_load, heap.peak_of_runs, heap.in_use + heap.idle};
+}
+
+void RecordTasks(OrtSessionOptions& options, int threads, OrtolanTaskObserver observer,
+                 void* state) {
+  constexpr int kMostThreads = 1024;
+  if (threads < 1 || threads > kMostThreads) {
+    Fail("tasks are recorded for 1 to ", kMostThreads, " threads, and not for ", threads);
+  }
+  Required(observer, "the observer");
+  options.engine.workers = std::make_shared<TaskRecorder>(
+      threads,
+      [=](std::span<const int64_t> times) { observer(state, times.data(), times.size()); });
+}
+
 void GetVerdictCount(const OrtSession& session, size_t& count) {
   count = session.engine->verdicts().size();
 }
@@ -191,6 +209,8 @@ OrtolanApi MakeExtensionApi() {
   ORTOLAN_SERVE(GetVerdict);
   ORTOLAN_SERVE(MeasurePeakOf);
   ORTOLAN_SERVE(GetArithmetic);
+  ORTOLAN_SERVE(DescribeMemory);
+  ORTOLAN_SERVE(RecordTasks);
   return api;
 }
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "base/memory.h"
+#include "base/memory/block.h"
 #include "capi/boundary.h"
 #include "capi/pairs.h"
 #include "capi/session/session.h"
@@ -27,24 +27,23 @@ constinit OrtAllocator default_allocator = {
     .Reserve = AllocateAligned,
 };
 
-// Allocates as the default one does, and reports on the arenas of a session, which it may outlive.
+// Allocates as the default one does, and reports on the heap of a session, which it may outlive.
 struct SessionAllocator : OrtAllocator {
   const OrtMemoryInfo& memory;
-  std::shared_ptr<const ArenaStatistics> statistics;
+  std::shared_ptr<const Heap> heap;
 };
 
-void ReportArenas(const OrtAllocator& allocator, OrtKeyValuePairs*& out) {
-  const ArenaStatistics& arenas = *static_cast<const SessionAllocator&>(allocator).statistics;
-  const std::string bytes = Message(arenas.bytes.load());
-  const std::string allocations = Message(arenas.allocations.load());
-  out = new OrtKeyValuePairs({{"Limit", "-1"},
-                              {"InUse", bytes},
-                              {"MaxInUse", bytes},
-                              {"TotalAllocated", bytes},
-                              {"MaxAllocSize", Message(arenas.largest_bytes.load())},
-                              {"NumAllocs", allocations},
-                              {"NumArenaExtensions", allocations},
-                              {"NumArenaShrinkages", "0"},
+void ReportHeap(const OrtAllocator& allocator, OrtKeyValuePairs*& out) {
+  const Heap& heap = *static_cast<const SessionAllocator&>(allocator).heap;
+  const Heap::Statistics now = heap.statistics();
+  out = new OrtKeyValuePairs({{"Limit", heap.is_limited() ? Message(now.limit) : "-1"},
+                              {"InUse", Message(now.in_use)},
+                              {"MaxInUse", Message(std::max(now.peak_of_load, now.peak_of_runs))},
+                              {"TotalAllocated", Message(now.in_use + now.idle)},
+                              {"MaxAllocSize", Message(now.largest_block)},
+                              {"NumAllocs", Message(now.new_blocks)},
+                              {"NumArenaExtensions", Message(now.new_blocks)},
+                              {"NumArenaShrinkages", Message(now.shrinkages)},
                               {"NumReserves", "0"}});
 }
 
@@ -103,12 +102,11 @@ uint32_t MemoryInfoGetVendorId(const OrtMemoryInfo& info) { return info.vendor_i
 void GetAllocatorWithDefaultOptions(OrtAllocator*& out) { out = &default_allocator; }
 
 void CreateAllocator(const OrtSession& session, const OrtMemoryInfo& info, OrtAllocator*& out) {
-  out = new SessionAllocator{default_allocator, LastingCpuMemory(info),
-                             session.engine->arena_statistics()};
+  out = new SessionAllocator{default_allocator, LastingCpuMemory(info), session.engine->heap()};
   out->Info = [](const OrtAllocator* self) {
     return &static_cast<const SessionAllocator*>(self)->memory;
   };
-  Serve<"GetStats", ReportArenas>(out->GetStats);
+  Serve<"GetStats", ReportHeap>(out->GetStats);
 }
 
 void ReleaseAllocator(OrtAllocator& allocator) {

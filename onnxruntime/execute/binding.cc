@@ -1,6 +1,6 @@
 #include "execute/binding.h"
 
-#include "base/memory.h"
+#include "base/memory/block.h"
 
 namespace ortolan {
 namespace {

@@ -64,9 +64,9 @@ class Frame {
   bool may_skip_rows_;
 };
 
-// The work of one node for one set of shapes. It runs many times and should allocate nothing. It
-// may capture `this`, since the operator outlives it, but nothing that a Binding returns by
-// reference.
+// The work of one node for one set of shapes. It runs many times, on several threads at once, and
+// should allocate nothing. It may capture `this`, since the operator outlives it, but nothing that
+// a Binding returns by reference.
 using Call = std::function<void(const Frame&)>;
 
 // How an operand lies in memory, or how a kernel wants it to.

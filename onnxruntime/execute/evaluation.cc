@@ -53,6 +53,8 @@ Text Evaluation::NewText(std::string_view characters) const {
   return workspace_.texts.Add(characters);
 }
 
+LoopMemory Evaluation::BeginLoop() const { return LoopMemory(workspace_.texts); }
+
 std::vector<Value> Evaluation::Run(const Program& body, std::vector<Value> inputs) const {
   workspace_.FailIfCancelled();
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/value.h"
+#include "execute/loop_memory.h"
 #include "mlas/runtime/workers.h"
 
 namespace ortolan {
@@ -43,6 +44,9 @@ class Evaluation {
 
   // Makes an element for a string output. Only the calling thread may do so.
   Text NewText(std::string_view characters) const;
+
+  // For an operator that runs a body over and over.
+  LoopMemory BeginLoop() const;
 
   // Runs a body on these values for its own inputs; the captured ones are added. Fails if the run
   // was cancelled.

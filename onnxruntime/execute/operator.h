@@ -35,6 +35,12 @@ struct Traits {
   // places, and the call must leave an input alone that is already there.
   bool joins_channels = false;
 
+  // Output 0 is a view that repeats its input, and takes no memory however large it is.
+  bool repeats_input = false;
+
+  // Its call has state, so each of several concurrent runs binds one of its own.
+  bool has_exclusive_call = false;
+
   // Its Bind may call ForbidSkippingRows.
   bool guards_rows = false;
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "execute/plan/plan.h"
+#include "execute/plan/plan_store.h"
 #include "execute/report.h"
 #include "execute/workspace.h"
 
@@ -45,6 +45,40 @@ void RunDynamicStep(const Step& step, std::span<const int> expiring_cells, std::
   }
 }
 
+// It is like folding, so no observer sees it. What fails is left to the run, which may not need it.
+bool KeepExports(const Segment& segment, size_t cell_count, const Workspace& outer) try {
+  KeptExports& kept = *segment.kept;
+  if (kept.are_made.load(std::memory_order_acquire)) return true;
+
+  const std::lock_guard lock(kept.mutex);
+  if (kept.are_made) return true;
+
+  Workspace workspace(outer.workers, outer.heap);
+  workspace.cancelled = outer.cancelled;
+  std::vector<Cell> cells(cell_count);
+  RunSegment(segment, cells, workspace, OutputSet::All());
+
+  kept.cells.reserve(segment.exports.size());
+  for (const Segment::Export& exported : segment.exports) {
+    kept.cells.push_back(std::move(cells[exported.cell]));
+  }
+  kept.are_made = true;
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+void ProvideExports(const Segment& segment, std::span<Cell> cells, Workspace& workspace,
+                    OutputSet wanted) {
+  if (!segment.kept || !KeepExports(segment, cells.size(), workspace)) {
+    RunSegment(segment, cells, workspace, wanted);
+    return;
+  }
+  for (size_t index = 0; index < segment.exports.size(); ++index) {
+    cells[segment.exports[index].cell] = segment.kept->cells[index];
+  }
+}
+
 }  // namespace
 
 void Program::Run(std::span<Cell> cells, std::span<Value> outputs, Workspace& workspace,
@@ -59,7 +93,7 @@ void Program::Run(std::span<Cell> cells, std::span<Value> outputs, Workspace& wo
     workspace.FailIfCancelled();
     const bool is_needed = action.serves.Meets(wanted);
     if (const auto* segment = std::get_if<Segment>(&action.work)) {
-      if (is_needed) RunSegment(*segment, cells, workspace, wanted);
+      if (is_needed) ProvideExports(*segment, cells, workspace, wanted);
     } else if (is_needed) {
       RunDynamicStep(*std::get<const Step*>(action.work), action.expiring_cells, cells, workspace);
     }

@@ -9,7 +9,9 @@
 
 namespace ortolan {
 
+class PlanStore;
 class Workspace;
+struct KeptExports;
 
 // Holds a value that outlives the segment or dynamic step that makes it.
 struct Cell {
@@ -45,6 +47,9 @@ struct Segment {
   // For each value: the positions of the steps that read it, and its place in `exports` or -1.
   std::vector<absl::InlinedVector<int, 4>> readers;
   std::vector<int> export_of_value;
+
+  std::shared_ptr<PlanStore> store;   // Null if one of its steps has an exclusive call.
+  std::shared_ptr<KeptExports> kept;  // Set if it reads only constants.
 };
 
 class Program {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/copy/copy.h"
-#include "base/memory.h"
+#include "base/memory/heap.h"
 #include "graph/rounding.h"
 
 namespace ortolan {
@@ -26,6 +26,22 @@ Tensor Finished(const Tensor& memory, const Requests::Output& written, ElementTy
   const Tensor result = is_ready ? Tensor(type, written.shape, first, memory.storage())
                                  : CopyInto(wanted, first, written, workers);
   return type == ElementType::kString ? result.Clone() : result;
+}
+
+// A kernel may build tables in proportion to its output, so one that cannot fit is refused first.
+// An output that is no larger than an input may turn out to be a view of it.
+void RequireRoom(std::span<const Placement> inputs, std::span<const Requests::Output> outputs) {
+  Heap* heap = Heap::Current();
+  if (!heap || !heap->is_limited()) return;
+
+  for (const Placement& output : outputs) {
+    const auto could_hold = [&](const Placement& input) {
+      return ElementCount(input.shape) >= ElementCount(output.shape);
+    };
+    if (output.type != ElementType::kUndefined && std::ranges::none_of(inputs, could_hold)) {
+      heap->RequireRoom(ByteSize(output.type, output.shape));
+    }
+  }
 }
 
 }  // namespace
@@ -83,6 +99,7 @@ BoundStep BindStep(const Step& step, BindInputs inputs, int worker_count) {
     return output.type != ElementType::kUndefined && ElementCount(output.shape) > 0;
   };
   if (std::ranges::any_of(bound.requests.outputs, has_elements)) {
+    if (!step.traits.repeats_input) RequireRoom(inputs.placements, bound.requests.outputs);
     bound.call = static_cast<const Kernel&>(*step.op).Bind(binding);
   } else {
     for (int input = 0; input < binding.input_count(); ++input) binding.Ignore(input);

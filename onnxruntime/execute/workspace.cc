@@ -1,75 +1,84 @@
 #include "execute/workspace.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
-#include "execute/plan/plan.h"
+#include "execute/plan/plan_store.h"
 
 namespace ortolan {
 
-Workspace::Workspace(mlas::Workers& threads, ArenaStatistics* statistics)
-    : workers(threads), statistics_(statistics) {}
+Workspace::Workspace(mlas::Workers& threads, Heap& memory) : workers(threads), heap(memory) {}
 
 Workspace::~Workspace() = default;
 
 std::byte* Workspace::Arena(size_t bytes) {
-  if (bytes > arena_bytes_ || !arena_.data) {
-    // An arena that grows, as with a lengthening sequence, gets room to grow further.
-    const size_t reserve = arena_.data ? bytes + bytes / 2 : bytes;
-    arena_ = {};
-    const size_t old_bytes = std::exchange(arena_bytes_, 0);
-    arena_ = AllocateLasting(reserve);
-    arena_bytes_ = reserve;
-    if (statistics_) CountGrowth(old_bytes);
+  if (arena_ && bytes <= arena_->size()) {
+    arena_->Fill(bytes);
+  } else {
+    arena_.emplace(heap, bytes, Use::kArena);
   }
-  return arena_.data;
+  return arena_->data();
 }
 
-void Workspace::CountGrowth(size_t old_bytes) const {
-  ++statistics_->allocations;
-  statistics_->bytes += arena_bytes_ - old_bytes;
-
-  size_t largest = statistics_->largest_bytes;
-  while (largest < arena_bytes_ &&
-         !statistics_->largest_bytes.compare_exchange_weak(largest, arena_bytes_)) {
-  }
-}
-
-PlanCache& Workspace::PlansOf(size_t segment_number) {
+CallersPlans& Workspace::PlansOf(size_t segment_number) {
   if (segment_number >= plans_.size()) plans_.resize(segment_number + 1);
-  std::unique_ptr<PlanCache>& cache = plans_[segment_number];
-  if (!cache) cache = std::make_unique<PlanCache>();
-  return *cache;
+  std::unique_ptr<CallersPlans>& plans = plans_[segment_number];
+  if (!plans) plans = std::make_unique<CallersPlans>();
+  return *plans;
+}
+
+void Workspace::EndRun() {
+  texts.Clear();
+  depth = 0;
+  if (arena_ && arena_->size() >= IdleBlocks::kFewestBytes) arena_.reset();
 }
 
 void Workspace::FailAsCancelled() {
   Fail(ErrorCode::kFail, "the run was cancelled: its terminate flag is set");
 }
 
-WorkspacePool::Lease::Lease(WorkspacePool& pool, mlas::Workers& workers)
-    : pool_(pool), workspace_(pool.latest_.exchange(nullptr, std::memory_order_acquire)) {
-  if (workspace_) return;
+WorkspacePool::Lease::Lease(WorkspacePool& pool, mlas::Workers& workers, Heap& heap, bool shrinks)
+    : pool_(pool), member_(pool.Take(workers, heap)), shrinks_(shrinks) {}
 
-  const std::lock_guard lock(pool.mutex_);
-  if (pool.idle_.empty()) {
+WorkspacePool::Lease::~Lease() {
+  member_->workspace.EndRun();
+  member_->workspace.heap.EndRun(shrinks_);
+  if (++member_->runs % IdleBlocks::kPatientRuns == 0) pool_.FreeUnused();
+  pool_.Put(member_);
+}
+
+WorkspacePool::Member* WorkspacePool::Take(mlas::Workers& workers, Heap& heap) {
+  if (Member* latest = latest_.exchange(nullptr, std::memory_order_acquire)) return latest;
+
+  const std::lock_guard lock(mutex_);
+  if (idle_.empty()) {
     // With room for every workspace, returning one cannot fail.
-    pool.idle_.reserve(pool.all_.size() + 1);
-    pool.all_.push_back(std::make_unique<Workspace>(workers, pool.statistics_.get()));
-    workspace_ = pool.all_.back().get();
-  } else {
-    workspace_ = pool.idle_.back();
-    pool.idle_.pop_back();
+    idle_.reserve(all_.size() + 1);
+    return all_.emplace_back(std::make_unique<Member>(workers, heap)).get();
+  }
+
+  Member* member = idle_.back();
+  idle_.pop_back();
+  unused_count_ = std::min(unused_count_, idle_.size());
+  return member;
+}
+
+void WorkspacePool::Put(Member* member) {
+  if (Member* displaced = latest_.exchange(member, std::memory_order_acq_rel)) {
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(displaced);
   }
 }
 
-WorkspacePool::Lease::~Lease() {
-  workspace_->texts.Clear();
-  workspace_->depth = 0;
-
-  if (Workspace* displaced = pool_.latest_.exchange(workspace_, std::memory_order_acq_rel)) {
-    const std::lock_guard lock(pool_.mutex_);
-    pool_.idle_.push_back(displaced);
-  }
+void WorkspacePool::FreeUnused() {
+  const std::lock_guard lock(mutex_);
+  const std::span unused = std::span(idle_).first(unused_count_);
+  std::erase_if(all_, [&](const auto& member) {
+    return std::ranges::find(unused, member.get()) != unused.end();
+  });
+  idle_.erase(idle_.begin(), idle_.begin() + std::ssize(unused));
+  unused_count_ = idle_.size();
 }
 
 }  // namespace ortolan

@@ -8,7 +8,7 @@
 #include "base/copy/convert.h"
 #include "base/error.h"
 #include "base/hash_table.h"
-#include "base/memory.h"
+#include "base/memory/block.h"
 #include "base/os/files.h"
 #include "import/types.h"
 #include "onnx/onnx_pb.h"

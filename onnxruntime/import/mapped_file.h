@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "base/memory.h"
+#include "base/memory/block.h"
 
 namespace ortolan {
 

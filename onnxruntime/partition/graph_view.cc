@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/hash_table.h"
-#include "base/memory.h"
+#include "base/memory/block.h"
 
 namespace ortolan {
 

@@ -70,6 +70,8 @@ class GroupKernel final : public Kernel {
         inputs_(group_->view().inputs()),
         outputs_(group_->view().outputs()) {}
 
+  Traits traits() const override { return {.has_exclusive_call = true}; }
+
   // A group is made after the analysis, so this sees only concrete shapes.
   void InferShapes(ShapeRule& rule) const override {
     std::vector<Extents> inputs;
@@ -127,7 +129,6 @@ class GroupKernel final : public Kernel {
     }
     binding.Report(Message(group_->view().graph().node_count, " nodes"));
 
-    // A plan belongs to one workspace, so no two threads make this call at once.
     return [bound](const Frame& frame) { bound->Run(frame); };
   }
 

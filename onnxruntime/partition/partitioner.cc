@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/memory.h"
+#include "base/memory/block.h"
 #include "partition/group.h"
 #include "partition/grouping.h"
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/os/threads.h"
-#include "base/threads/thread_count.h"
+#include "base/threads/topology.h"
 
 namespace ortolan {
 

@@ -9,16 +9,17 @@
 #include <utility>
 #include <vector>
 
+#include "base/memory/heap.h"
 #include "base/tensor.h"
 #include "execute/output_set.h"
 #include "execute/shortcuts.h"
+#include "mlas/runtime/workers.h"
 #include "partition/choices.h"
 
 namespace ortolan {
 
 class Observer;
 class Provider;
-class ThreadPool;
 class WeightCache;
 
 enum class OptimizationLevel : uint8_t {
@@ -28,9 +29,10 @@ enum class OptimizationLevel : uint8_t {
 };
 
 struct SessionOptions {
-  int thread_count = 0;  // 0: as many as DefaultThreadCount gives.
-  bool allow_spinning = true;
-  std::shared_ptr<ThreadPool> thread_pool;  // If set, used instead of a pool of the session's own.
+  int thread_count = 0;                    // 0: as many as DefaultThreadCount gives.
+  std::shared_ptr<mlas::Workers> workers;  // If set, used instead of a pool of that many.
+
+  HeapOptions memory;
 
   OptimizationLevel optimization = OptimizationLevel::kAll;
   std::vector<std::string> disabled_rewrites;
@@ -67,6 +69,7 @@ struct RunOptions {
   const std::atomic<bool>* cancelled = nullptr;  // Polled between calls.
   Observer* observer = nullptr;
   OutputSet wanted = OutputSet::All();  // The other outputs are not computed.
+  bool shrinks_memory = false;          // As if the heap kept no blocks.
 };
 
 }  // namespace ortolan

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "base/conformity.h"
-#include "base/threads/thread_count.h"
+#include "base/os/pages.h"
 #include "base/threads/thread_pool.h"
 #include "cpu/common/arithmetic.h"
 #include "execute/compile/compiler.h"
@@ -16,10 +16,8 @@
 namespace ortolan {
 namespace {
 
-std::shared_ptr<ThreadPool> ThreadPoolOf(const SessionOptions& options) {
-  if (options.thread_pool) return options.thread_pool;
-  const int count = options.thread_count > 0 ? options.thread_count : DefaultThreadCount().count;
-  return std::make_shared<ThreadPool>(count, options.allow_spinning);
+std::shared_ptr<mlas::Workers> WorkersOf(const SessionOptions& options) {
+  return options.workers ? options.workers : MakeThreadPool({.thread_count = options.thread_count});
 }
 
 std::optional<os::ScopedFloatMode> FlushIf(bool flushes_subnormals) {
@@ -94,6 +92,7 @@ void Detach(Value& value) {
     const Tensor& tensor = value.tensor();
     const bool is_own = tensor.storage().use_count() == 1 && tensor.type() != ElementType::kString;
     if (!is_own) value = tensor.Clone();
+    value.tensor().storage()->Disown();
   } else if (value.kind() == Value::Kind::kSequence) {
     for (Value& item : value.mutable_items()) Detach(item);
   }
@@ -130,8 +129,7 @@ void Deliver(Value result, Value& output) {
 
 std::unique_ptr<Session> Session::FromFile(const std::string& path, const SessionOptions& options) {
   try {
-    return std::unique_ptr<Session>(
-        new Session(ImportFile(path, ImportOptionsOf(options)), options));
+    return Load([&] { return ImportFile(path, ImportOptionsOf(options)); }, options);
   } catch (...) {
     RethrowWithContext(Message("cannot load ", Quoted(path)));
   }
@@ -140,33 +138,64 @@ std::unique_ptr<Session> Session::FromFile(const std::string& path, const Sessio
 std::unique_ptr<Session> Session::FromBytes(std::span<const std::byte> bytes,
                                             const SessionOptions& options) {
   try {
-    return std::unique_ptr<Session>(
-        new Session(ImportBytes(bytes, ImportOptionsOf(options)), options));
+    return Load([&] { return ImportBytes(bytes, ImportOptionsOf(options)); }, options);
   } catch (...) {
     RethrowWithContext("cannot load the model");
   }
 }
 
-Session::Session(Model model, const SessionOptions& options)
+// Speed may take half of a limit. If that is too little, the load starts again, lean.
+std::unique_ptr<Session> Session::Load(Import import, const SessionOptions& options) {
+  HeapOptions half = options.memory;
+  if (half.limit != HeapOptions::kNoLimit) half.limit /= 2;
+  const auto heap = std::make_shared<Heap>(half);
+  try {
+    std::unique_ptr<Session> session(new Session(import, options, heap, /*is_lean=*/false));
+    if (!heap->has_refused()) return session;
+  } catch (const Error&) {
+    if (!heap->has_refused()) throw;
+  }
+  return std::unique_ptr<Session>(
+      new Session(import, options, std::make_shared<Heap>(options.memory), /*is_lean=*/true));
+}
+
+Session::Session(Import import, const SessionOptions& options, std::shared_ptr<Heap> heap,
+                 bool is_lean)
     : flushes_subnormals_(options.flushes_subnormals),
       providers_(ProvidersOf(options)),
-      thread_pool_(ThreadPoolOf(options)) {
+      heap_(std::move(heap)),
+      workers_(WorkersOf(options)) {
   const auto mode = FlushIf(flushes_subnormals_);
-  Optimize(model, providers_, *thread_pool_, options);
-  verdicts_ = Partition(*model.graph, providers_, options.partition);
-  FuseForCpu(*model.graph, providers_, *thread_pool_, options);
+  {
+    const Heap::Scope scope(heap_.get());
+    Model model = import();
+    Optimize(model, providers_, *workers_, options);
+    verdicts_ = Partition(*model.graph, providers_, options.partition);
+    FuseForCpu(*model.graph, providers_, *workers_, options);
+    aliasing_ = Aliasing(*model.graph, providers_);
+    Compile(model, options, is_lean);
+  }
+  heap_->EndLoad(options.memory.limit);
+}
 
-  aliasing_ = Aliasing(*model.graph, providers_);
-
-  WeightCache own_weights(WeightCache::Identity::kAddress);
-  WeightCache& weights = options.weight_cache ? *options.weight_cache : own_weights;
-  for (Port& input : model.inputs) input.default_value = weights.Retain(input.default_value);
-
+void Session::Compile(Model& model, const SessionOptions& options, bool is_lean) {
   std::vector<std::string> disabled = options.disabled_rewrites;
   if (!options.native_float16) disabled.emplace_back(cpu::kNativeFloat16);
-  program_ = Compiler(providers_, *thread_pool_, weights, disabled,
-                      {options.precision, options.float32_layers})
-                 .Compile(*model.graph);
+  if (is_lean) disabled.emplace_back(kWinograd);
+
+  // For each thread that calls malloc, glibc sets 64 MB of address space aside if it can. A load
+  // could then fail with more space where it succeeds with less.
+  mlas::Workers alone;
+  mlas::Workers& workers = os::IsAddressSpaceLimited() ? alone : *workers_;
+
+  WeightCache own_weights(WeightCache::Identity::kAddress);
+  Compiler compiler(providers_, workers, options.weight_cache ? *options.weight_cache : own_weights,
+                    {.disabled_techniques = disabled,
+                     .precision = {options.precision, options.float32_layers},
+                     .constant_bytes = ConstantBytes(*model.graph),
+                     .keeps_constant_results = FoldsConstants(options) && !is_lean});
+  for (Port& input : model.inputs) input.default_value = compiler.Retain(input.default_value);
+  program_ = compiler.Compile(*model.graph);
 
   inputs_ = std::move(model.inputs);
   outputs_ = std::move(model.outputs);
@@ -191,7 +220,8 @@ void Session::Run(std::span<const Value> inputs, std::span<Value> outputs,
   }
 
   const auto mode = FlushIf(flushes_subnormals_);
-  const WorkspacePool::Lease workspace(workspaces_, *thread_pool_);
+  const Heap::Scope scope(heap_.get());
+  const WorkspacePool::Lease workspace(workspaces_, *workers_, *heap_, options.shrinks_memory);
   workspace->cancelled = options.cancelled;
   workspace->observer = options.observer;
 

@@ -23,13 +23,13 @@ class Session {
   static std::unique_ptr<Session> FromBytes(std::span<const std::byte> bytes,
                                             const SessionOptions& options);
 
+  ~Session() { heap_->Close(); }
+
   // The inputs include those that have a default value.
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }
   const Metadata& metadata() const { return metadata_; }
-  std::shared_ptr<const ArenaStatistics> arena_statistics() const {
-    return workspaces_.statistics();
-  }
+  std::shared_ptr<const Heap> heap() const { return heap_; }
 
   // What each plug-in provider did with each node that it was offered.
   const std::vector<Verdict>& verdicts() const { return verdicts_; }
@@ -46,7 +46,13 @@ class Session {
            const RunOptions& options = {}) const;
 
  private:
-  Session(Model model, const SessionOptions& options);
+  using Import = mlas::FunctionRef<Model()>;
+
+  static std::unique_ptr<Session> Load(Import import, const SessionOptions& options);
+
+  // A lean session takes no method that spends memory on speed.
+  Session(Import import, const SessionOptions& options, std::shared_ptr<Heap> heap, bool is_lean);
+  void Compile(Model& model, const SessionOptions& options, bool is_lean);
 
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
@@ -58,7 +64,8 @@ class Session {
 
   bool flushes_subnormals_;
   Providers providers_;
-  std::shared_ptr<ThreadPool> thread_pool_;
+  std::shared_ptr<Heap> heap_;
+  std::shared_ptr<mlas::Workers> workers_;
   std::shared_ptr<const Program> program_;
   mutable WorkspacePool workspaces_;
 };

@@ -97,6 +97,10 @@ Providers ProvidersOf(const SessionOptions& options) {
   return providers;
 }
 
+bool FoldsConstants(const SessionOptions& options) {
+  return IsOn("fold-constants", OptimizationLevel::kStandard, options);
+}
+
 void Optimize(Model& model, const Providers& providers, mlas::Workers& workers,
               const SessionOptions& options) {
   constexpr OptimizationLevel kLevel = OptimizationLevel::kStandard;
@@ -104,7 +108,7 @@ void Optimize(Model& model, const Providers& providers, mlas::Workers& workers,
   RequireKnownOperators(graph, providers);
 
   Folder folder(graph, workers);
-  Analyzer(providers, IsOn("fold-constants", kLevel, options) ? &folder : nullptr).Analyze(graph);
+  Analyzer(providers, FoldsConstants(options) ? &folder : nullptr).Analyze(graph);
   for (size_t index = 0; index < model.outputs.size(); ++index) {
     ReconcileOutput(model.outputs[index], graph.outputs()[index]->type);
   }

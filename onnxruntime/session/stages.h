@@ -13,6 +13,7 @@ ImportOptions ImportOptionsOf(const SessionOptions& options);
 
 // The caller's providers, then the CPU's.
 Providers ProvidersOf(const SessionOptions& options);
+bool FoldsConstants(const SessionOptions& options);
 
 // Checks the model, infers its types and shapes, and applies the rewrites that leave it standard
 // ONNX.

@@ -14,6 +14,7 @@ SLOTS = {
     "CreateSessionOptions": (10, "s", "p"),
     "SetOptimizedModelFilePath": (11, "s", "pp"),
     "EnableProfiling": (14, "s", "pp"),
+    "DisableCpuMemArena": (19, "s", "p"),
     "SetSessionLogId": (20, "s", "pp"),
     "SetSessionLogSeverityLevel": (22, "s", "pi"),
     "SetSessionGraphOptimizationLevel": (23, "s", "pi"),

@@ -58,7 +58,7 @@ class SessionOptions(_Strict):
     log_severity_level: int = -1
     logid: str = ""
 
-    # Hints that the engine has no use for.
+    # But for enable_cpu_mem_arena, hints that the engine has no use for.
     inter_op_num_threads: int = 0
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
     execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
@@ -121,6 +121,8 @@ class SessionOptions(_Strict):
         api.SetOptimizedModelFilePath(options, os.fsencode(self.optimized_model_filepath))
         api.SetSessionLogSeverityLevel(options, self.log_severity_level)
         api.SetSessionLogId(options, self.logid.encode())
+        if not self.enable_cpu_mem_arena:
+            api.DisableCpuMemArena(options)
         if self.enable_profiling:
             api.EnableProfiling(options, os.fsencode(self.profile_file_prefix))
 

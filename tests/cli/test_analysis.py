@@ -112,6 +112,29 @@ def test_profile_times_every_step_and_traces_every_call():
     assert re.search(r"Softmax.* 3 .*%", ortolan(*arguments).stdout)
 
 
+def test_profile_estimates_a_run_on_more_cores():
+    weights = onnx.numpy_helper.from_array(np.full((512, 512), 0.5, np.float32), "w")
+    model = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["": 21]> g (float[512,512] x) => (y) { y = MatMul(x, w) }'
+    )
+    model.graph.initializer.append(weights)
+    onnx.save(model, "product.onnx")
+
+    one, many = report("profile", "product.onnx", "--cores", "1,8", "--seconds", 0)["estimates"]
+    assert (one["cores"], many["cores"]) == (1, 8)
+    assert many["serial_share"] < one["serial_share"]
+    assert "are estimates" in ortolan("profile", loop_model(), "--cores", 4, "--seconds", 0).stdout
+
+
+def test_inspect_gives_the_memory_that_a_limit_must_allow():
+    found = report("inspect", convolution_model())
+    assert found["total_bytes"] >= found["weight_bytes"] + found["arena_bytes"]
+    assert found["weight_bytes"] >= 4 * found["parameters"]
+
+    limit = f"ortolan.memory_limit={found['weight_bytes'] // 2}"
+    assert "memory_limit" in failure(BAD_MODEL, "run", convolution_model(), "--config", limit)
+
+
 def test_compare_accepts_rounding():
     assert report("compare", convolution_model())["relative_l2"] < 1e-5
     assert report("compare", "model.onnx", "--vs", LIBRARY, "--tolerance", 0)["agree"]

@@ -265,7 +265,7 @@ class Trial {
     static const auto& pool = *new auto(std::make_shared<ThreadPool>(3, /*spin=*/false));
 
     SessionOptions options = {.thread_count = 1};
-    if (dice_.OneIn(4)) options.thread_pool = pool;
+    if (dice_.OneIn(4)) options.workers = pool;
     if (dice_.OneIn(4)) options.optimization = OptimizationLevel::kNone;
     return options;
   }

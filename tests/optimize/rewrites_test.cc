@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "session/session.h"
 #include "support/harness.h"
 
 namespace ortolan::test {
@@ -40,7 +41,7 @@ TEST(Folding, ComputesConstantsAndKnownSizesAtLoad) {
 
 TEST(Folding, LeavesLargeExpansionsAndRandomNumbersToTheRun) {
   const TestModel large("g () => (y) <int64[1] n = {3000000}> { y = ConstantOfShape(n) }");
-  EXPECT_NE(large.Calls({}), "");
+  EXPECT_LT(large.session().heap()->statistics().peak_of_load, 1000);
   const TestModel random(
       "g () => (y) { a = RandomUniform<shape=[8]>() b = RandomUniform<shape=[8]>() y = Sub(a, b) "
       "}");

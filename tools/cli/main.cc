@@ -67,7 +67,8 @@ is the peak of the type in which the step multiplies.
 
 Examples:
   ortolan profile model.onnx --threads 1
-  ortolan profile model.onnx --top 0 --trace trace.json)";
+  ortolan profile model.onnx --top 0 --trace trace.json
+  ortolan profile model.onnx --cores 4,16,64)";
 
 constexpr char kInfoHelp[] = R"(Example:
   ORTOLAN_ISA=portable ortolan info)";
@@ -335,8 +336,9 @@ class CommandLine {
   }
 
   void AddProfile() {
-    CLI::App& command = AddCommand("profile", "Show where the time of a run goes", kProfileHelp,
-                                   [this] { return Profile(common_, profile_); });
+    CLI::App& command = AddCommand(
+        "profile", "Show where the time of a run goes", kProfileHelp,
+        [this] { return (profile_.cores.empty() ? Profile : EstimateScaling)(common_, profile_); });
     AddThreads(command);
     AddInputs(command);
     command.add_option("--seconds", profile_.seconds, "Time to spend on runs (default: 1)")
@@ -349,6 +351,12 @@ class CommandLine {
         ->option_text("K");
     command.add_option("--trace", profile_.trace, "Write one run as a Chrome trace")
         ->option_text("FILE");
+    command.add_option("--cores", profile_.cores, "Instead, estimate a run on so many cores")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(Within(1, 1024))
+        ->excludes("--trace", "--threads")
+        ->option_text("N,...");
   }
 
   void AddCompare() {

@@ -97,6 +97,7 @@ struct ProfileOptions {
   double seconds = 1;
   size_t top = 25;
   std::string trace;
+  std::vector<int> cores;
 };
 
 struct CompareOptions {
@@ -112,6 +113,7 @@ Exit PerfTest(const CommonOptions& common, const PerfTestOptions& options);
 Exit Inspect(const CommonOptions& common, const InspectOptions& options);
 Exit ListPartitions(const CommonOptions& common);
 Exit Profile(const CommonOptions& common, const ProfileOptions& options);
+Exit EstimateScaling(const CommonOptions& common, const ProfileOptions& options);
 Exit CompareNodes(const CommonOptions& common, const CompareOptions& options);
 Exit ComparePrecisions(const CommonOptions& common, const CompareOptions& options);
 Exit Optimize(const CommonOptions& common, const std::string& destination);

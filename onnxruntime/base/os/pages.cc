@@ -1,6 +1,7 @@
 #include "base/os/pages.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 namespace ortolan::os {
 
@@ -10,6 +11,11 @@ void* MapPages(size_t bytes) {
 }
 
 void Unmap(const void* address, size_t bytes) { munmap(const_cast<void*>(address), bytes); }
+
+bool IsAddressSpaceLimited() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
 
 void PreferHugePages(void* address, size_t bytes, bool prefer) {
   madvise(address, bytes, prefer ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);

@@ -11,6 +11,9 @@ void* MapPages(size_t bytes);
 // For what MapPages or MapFile gave.
 void Unmap(const void* address, size_t bytes);
 
+// As by ulimit -v.
+bool IsAddressSpaceLimited();
+
 // The rest are hints, which a system may ignore.
 void PreferHugePages(void* address, size_t bytes, bool prefer);
 void PopulateForWriting(void* address, size_t bytes);

@@ -25,6 +25,8 @@ std::optional<Thread> StartThread(void* (*body)(void*), void* argument) {
 
 void Join(Thread thread) { pthread_join(std::bit_cast<pthread_t>(thread), nullptr); }
 
+Thread ThisThread() { return std::bit_cast<Thread>(pthread_self()); }
+
 void NameThisThread(const char* name) { pthread_setname_np(pthread_self(), name); }
 
 void Wait(const std::atomic<uint32_t>& word, uint32_t seen) {
@@ -50,6 +52,15 @@ std::vector<int> AllowedCpus() {
     if (CPU_ISSET(cpu, &mask)) cpus.push_back(cpu);
   }
   return cpus;
+}
+
+void Confine(Thread thread, const std::vector<int>& cpus) {
+  cpu_set_t mask;
+  CPU_ZERO(&mask);
+  for (const int cpu : cpus) {
+    if (cpu < CPU_SETSIZE) CPU_SET(cpu, &mask);
+  }
+  pthread_setaffinity_np(std::bit_cast<pthread_t>(thread), sizeof(mask), &mask);
 }
 
 }  // namespace ortolan::os

@@ -17,6 +17,7 @@ enum class Thread : uintptr_t {};
 // Nothing if the system refuses another thread.
 std::optional<Thread> StartThread(void* (*body)(void*), void* argument);
 void Join(Thread thread);
+Thread ThisThread();
 void NameThisThread(const char* name);
 
 // Sleeps if `word` still holds `seen`, until it is woken or for no reason.
@@ -37,5 +38,8 @@ inline void Pause() {
 
 // The numbers of the CPUs that this thread may run on.
 std::vector<int> AllowedCpus();
+
+// Lets a thread run on these alone. Nothing changes if the process may use none of them.
+void Confine(Thread thread, const std::vector<int>& cpus);
 
 }  // namespace ortolan::os

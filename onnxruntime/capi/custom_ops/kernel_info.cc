@@ -1,6 +1,6 @@
 // What a custom operator can ask about its node.
 
-#include "base/memory.h"
+#include "base/memory/block.h"
 #include "capi/boundary.h"
 #include "capi/custom_ops/kernel.h"
 

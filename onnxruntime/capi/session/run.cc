@@ -125,6 +125,7 @@ void Invocation::Execute(const OrtRunOptions* options) {
   if (options) {
     engine_options.cancelled = &options->terminate;
     engine_options.observer = options->observer.get();
+    engine_options.shrinks_memory = options->shrinks_memory;
     for (const auto& adapter : options->adapters) {
       for (const auto& [name, value] : *adapter) Feed(session_.engine->FindInput(name), value);
     }

@@ -18,6 +18,7 @@ using NamedValues = std::vector<std::pair<std::string, OrtValue>>;
 struct OrtRunOptions {
   std::atomic<bool> terminate = false;
   std::string tag;
+  bool shrinks_memory = false;
   int log_verbosity = 0;
   int log_severity = -1;
   ortolan::capi::Entries config;

@@ -36,6 +36,11 @@ void RunOptionsDisableProfiling(OrtRunOptions& options) { options.profile_prefix
 
 void AddRunConfigEntry(OrtRunOptions& options, std::string_view key, std::string_view value) {
   SetConfigEntry(options.config, key, value);
+
+  // Its value lists devices, such as "cpu:0;gpu:0".
+  if (key == "memory.enable_memory_arena_shrinkage") {
+    options.shrinks_memory = value.find("cpu") != std::string_view::npos;
+  }
 }
 
 const char* GetRunConfigEntry(const OrtRunOptions& options, std::string_view key) {
@@ -57,7 +62,7 @@ void ServeRunOptions(OrtApi& api) {
   ORTOLAN_SERVE(RunOptionsUnsetTerminate);
   ORTOLAN_SERVE(RunOptionsEnableProfiling);
   ORTOLAN_SERVE(RunOptionsDisableProfiling);
-  ORTOLAN_ACCEPT(AddRunConfigEntry);
+  ORTOLAN_SERVE(AddRunConfigEntry);
   ORTOLAN_SERVE(GetRunConfigEntry);
 }
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "base/threads/thread_pool.h"
 #include "capi/boundary.h"
 #include "capi/values/value.h"
 
@@ -43,6 +44,35 @@ Precision PrecisionOf(const Entries& config) {
   return variable && *variable ? ReadPrecision("ORTOLAN_PRECISION", variable) : Precision::kDefault;
 }
 
+size_t ReadLimit(std::string_view value) {
+  uint64_t bytes = 0;
+  if (!absl::SimpleAtoi(value, &bytes)) {
+    Fail("ortolan.memory_limit must be a number of bytes, and is ", Quoted(value));
+  }
+  return bytes == 0 ? HeapOptions::kNoLimit : std::min<uint64_t>(bytes, HeapOptions::kNoLimit);
+}
+
+std::string_view EntryOf(const Options& options, std::string_view key) {
+  const char* value = FindEntry(options.config, key);
+  return value ? value : "";
+}
+
+Allocator AllocatorOf(const OrtEnv& env, const Options& options) {
+  if (EntryOf(options, "session.use_env_allocators") != "1") return {};
+  OrtAllocator* registered = RegisteredAllocator(env);
+  if (!registered) return {};
+
+  return {registered,
+          [](void* state, size_t bytes) {
+            auto* allocator = static_cast<OrtAllocator*>(state);
+            return allocator->Alloc(allocator, bytes);
+          },
+          [](void* state, void* block) {
+            auto* allocator = static_cast<OrtAllocator*>(state);
+            allocator->Free(allocator, block);
+          }};
+}
+
 void ApplyConfig(const Entries& config, SessionOptions& engine) {
   engine.precision = PrecisionOf(config);
   for (const auto& [key, value] : config) {
@@ -53,8 +83,8 @@ void ApplyConfig(const Entries& config, SessionOptions& engine) {
       }
     }
 
-    if (key == "session.intra_op.allow_spinning") {
-      engine.allow_spinning = value != "0";
+    if (key == "ortolan.memory_limit") {
+      engine.memory.limit = ReadLimit(value);
     } else if (key == "session.model_external_initializers_file_folder_path") {
       engine.external_data_folder = value;
     } else if (key == "session.disable_cpu_ep_fallback") {
@@ -126,6 +156,10 @@ void SetSessionExecutionMode(Options& options, ExecutionMode mode) {
 void GetSessionExecutionMode(const Options& options, ExecutionMode& out) {
   out = options.execution_mode;
 }
+
+void EnableCpuMemArena(Options& options) { options.engine.memory.keeps_blocks = true; }
+
+void DisableCpuMemArena(Options& options) { options.engine.memory.keeps_blocks = false; }
 
 void EnableMemPattern(Options& options) { options.memory_pattern = true; }
 
@@ -230,18 +264,22 @@ SessionOptions ResolveOptions(const OrtEnv& env, const OrtSessionOptions& option
     logger.Log(ORT_LOGGING_LEVEL_WARNING, message);
   };
 
+  engine.memory.allocator = AllocatorOf(env, options);
+
+  if (engine.workers) return engine;
   if (options.uses_global_threads) {
     if (!env.thread_pool) {
       Fail(ErrorCode::kRuntimeException, "DisablePerSessionThreads needs an environment from ",
            "CreateEnvWithGlobalThreadPools");
     }
-    engine.thread_pool = env.thread_pool;
+    engine.workers = env.thread_pool;
     engine.flushes_subnormals |= env.pool_flushes_subnormals;
-  } else if (options.threads.create_thread) {
+  } else {
     OrtThreadingOptions threads = options.threads;
     threads.thread_count = engine.thread_count;
-    threads.allow_spinning = engine.allow_spinning;
-    engine.thread_pool = MakeThreadPool(threads);
+    threads.allow_spinning = EntryOf(options, "session.intra_op.allow_spinning") != "0";
+    threads.affinities = EntryOf(options, "session.intra_op_thread_affinities");
+    engine.workers = StartThreads(threads);
   }
   return engine;
 }
@@ -287,8 +325,8 @@ void ServeSessionOptions(OrtApi& api) {
   ORTOLAN_ACCEPT(EnableMemPattern);
   ORTOLAN_ACCEPT(DisableMemPattern);
   ORTOLAN_SERVE(GetMemPatternEnabled);
-  ORTOLAN_IGNORE(EnableCpuMemArena);
-  ORTOLAN_IGNORE(DisableCpuMemArena);
+  ORTOLAN_SERVE(EnableCpuMemArena);
+  ORTOLAN_SERVE(DisableCpuMemArena);
   ORTOLAN_IGNORE(SetInterOpNumThreads);
   ORTOLAN_IGNORE(SetDeterministicCompute);  // Results never depend on timing or thread count.
 

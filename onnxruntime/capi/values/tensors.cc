@@ -1,6 +1,6 @@
 // Creating dense tensors, and reaching their elements.
 
-#include "base/memory.h"
+#include "base/memory/block.h"
 #include "capi/boundary.h"
 #include "capi/values/value.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/copy/convert.h"
-#include "base/memory.h"
+#include "base/memory/block.h"
 #include "capi/boundary.h"
 
 namespace ortolan::capi {

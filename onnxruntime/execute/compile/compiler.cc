@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "execute/compile/scheduler.h"
+#include "base/memory/heap.h"
 
 namespace ortolan {
 namespace {
@@ -36,7 +36,8 @@ class Compiler::StepPreparation final : public Preparation {
   std::shared_ptr<const void> Pack(int input, std::string_view format, size_t bytes,
                                    mlas::FunctionRef<void(void*)> fill) override {
     if (!constant(input)) Fail(Describe(input), ", must be a constant");
-    const Block block = compiler_.weights_.Pack(*constant(input), format, bytes, fill);
+    const Block block =
+        compiler_.weights_.Pack(*constant(input), format, bytes, fill, compiler_.allocator_);
     return {block.storage, block.data};
   }
 
@@ -44,10 +45,10 @@ class Compiler::StepPreparation final : public Preparation {
   bool is_released(size_t input) const { return std::ranges::count(released_, input) > 0; }
 
   bool IsEnabled(std::string_view technique) const override {
-    return std::ranges::count(compiler_.disabled_, technique) == 0;
+    return std::ranges::count(compiler_.options_.disabled_techniques, technique) == 0;
   }
 
-  Precision precision() const override { return compiler_.precision_.For(node_); }
+  Precision precision() const override { return compiler_.options_.precision.For(node_); }
 
   std::shared_ptr<const Program> Compile(std::string_view attribute) override {
     return compiler_.Compile(node_.Body(attribute));
@@ -59,6 +60,21 @@ class Compiler::StepPreparation final : public Preparation {
   std::vector<size_t> released_;
 };
 
+Compiler::Compiler(const Providers& providers, mlas::Workers& workers, WeightCache& weights,
+                   CompilerOptions options)
+    : providers_(providers),
+      workers_(workers),
+      weights_(weights),
+      options_(std::move(options)),
+      allocator_(options_.constant_bytes) {
+  // As much as folding may add.
+  constexpr uint64_t kBytesToKeep = 256 << 20;
+  constexpr uint64_t kGrowthToKeep = 4;
+  if (options_.keeps_constant_results) {
+    totals_.bytes_to_keep = kBytesToKeep + kGrowthToKeep * options_.constant_bytes;
+  }
+}
+
 std::shared_ptr<const Program> Compiler::Compile(Graph& graph) {
   const std::vector<Node*> nodes = graph.Nodes();
   std::vector<std::unique_ptr<Step>> steps;
@@ -66,7 +82,7 @@ std::shared_ptr<const Program> Compiler::Compile(Graph& graph) {
 
   std::vector<Tensor> constant_outputs;
   for (const Edge* output : graph.outputs()) {
-    constant_outputs.push_back(weights_.Retain(output->constant));
+    constant_outputs.push_back(Retain(output->constant));
   }
 
   for (const Node* node : nodes) {
@@ -77,7 +93,8 @@ std::shared_ptr<const Program> Compiler::Compile(Graph& graph) {
 
   // A node with bodies is prepared on its own, so that those in its bodies can use the workers.
   const std::vector<size_t> order = PreparationOrder(steps);
-  workers_.Run(nodes.size(), [&](size_t turn, int) {
+  workers_.Run(nodes.size(), [&, heap = Heap::Current()](size_t turn, int) {
+    const Heap::Scope scope(heap);
     const size_t index = order[turn];
     if (nodes[index]->bodies().empty()) Prepare(*nodes[index], *steps[index]);
   });
@@ -85,7 +102,7 @@ std::shared_ptr<const Program> Compiler::Compile(Graph& graph) {
     if (!nodes[index]->bodies().empty()) Prepare(*nodes[index], *steps[index]);
   }
 
-  return Scheduler::Schedule(graph, std::move(steps), constant_outputs, segment_count_);
+  return Scheduler::Schedule(graph, std::move(steps), constant_outputs, totals_);
 }
 
 std::unique_ptr<Step> Compiler::CreateStep(const Node& node) const try {
@@ -105,7 +122,7 @@ void Compiler::Prepare(const Node& node, Step& step) try {
 
   for (size_t index = 0; index < step.inputs.size(); ++index) {
     Tensor& constant = step.inputs[index].constant;
-    if (constant) constant = preparation.is_released(index) ? Tensor() : weights_.Retain(constant);
+    if (constant) constant = preparation.is_released(index) ? Tensor() : Retain(constant);
   }
 } catch (...) {
   RethrowWithContext(step.label);

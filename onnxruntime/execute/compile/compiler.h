@@ -6,23 +6,29 @@
 #include <span>
 #include <string>
 
+#include "execute/compile/scheduler.h"
 #include "execute/compile/weight_cache.h"
 #include "execute/provider.h"
 #include "graph/graph.h"
 
 namespace ortolan {
 
-struct Step;
+struct CompilerOptions {
+  std::span<const std::string> disabled_techniques;
+  PrecisionChoice precision;
+  uint64_t constant_bytes = 0;  // Of the graph and its bodies.
+
+  // Whether what depends on constants alone, and was too large to fold, is computed only once.
+  bool keeps_constant_results = false;
+};
 
 class Compiler {
  public:
   Compiler(const Providers& providers, mlas::Workers& workers, WeightCache& weights,
-           std::span<const std::string> disabled_techniques, PrecisionChoice precision)
-      : providers_(providers),
-        workers_(workers),
-        weights_(weights),
-        disabled_(disabled_techniques),
-        precision_(std::move(precision)) {}
+           CompilerOptions options);
+
+  // See WeightCache.
+  Tensor Retain(const Tensor& constant) { return weights_.Retain(constant, allocator_); }
 
   // Takes the constants out of the graph, so that each is freed as soon as it is packed.
   std::shared_ptr<const Program> Compile(Graph& graph);
@@ -36,9 +42,9 @@ class Compiler {
   const Providers& providers_;
   mlas::Workers& workers_;
   WeightCache& weights_;
-  std::span<const std::string> disabled_;
-  PrecisionChoice precision_;
-  size_t segment_count_ = 0;
+  CompilerOptions options_;
+  LastingAllocator allocator_;
+  Scheduler::Totals totals_;
 };
 
 }  // namespace ortolan

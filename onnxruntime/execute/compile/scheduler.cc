@@ -3,8 +3,29 @@
 #include <algorithm>
 #include <ranges>
 
+#include "execute/plan/plan_store.h"
+
 namespace ortolan {
 namespace {
+
+constexpr int kTimeOfConstants = -2;
+
+// Nothing if a size is unknown. That of strings always is.
+std::optional<uint64_t> BytesOf(std::span<const Operand> outputs) {
+  double bytes = 0;
+  for (const Operand& output : outputs) {
+    if (!output.present) continue;
+    const std::optional<Extents> shape =
+        output.type.shape ? ToExtents(*output.type.shape) : std::nullopt;
+    if (!shape || output.type.element == ElementType::kString) return std::nullopt;
+
+    auto product = static_cast<double>(SizeOf(output.type.element));
+    for (const int64_t size : *shape) product *= static_cast<double>(size);
+    bytes += product;
+  }
+  if (!(bytes >= 0 && bytes <= kMostTensorBytes)) return std::nullopt;
+  return static_cast<uint64_t>(bytes);
+}
 
 void IndexValues(Segment& segment) {
   segment.readers.resize(segment.value_count);
@@ -25,7 +46,7 @@ void IndexValues(Segment& segment) {
 std::shared_ptr<Program> Scheduler::Schedule(const Graph& graph,
                                              std::vector<std::unique_ptr<Step>> steps,
                                              const std::vector<Tensor>& constant_outputs,
-                                             size_t& segment_count) {
+                                             Totals& totals) {
   Scheduler scheduler(graph);
   Program& program = *scheduler.program_;
   program.steps_ = std::move(steps);
@@ -33,9 +54,12 @@ std::shared_ptr<Program> Scheduler::Schedule(const Graph& graph,
   for (const Edge* input : graph.inputs()) scheduler.CellOf(*scheduler.Find(input));
 
   scheduler.MarkDecidingEdges();
+  const std::vector<bool> are_constant = scheduler.FindConstantSteps(totals.bytes_to_keep);
   std::vector<std::pair<int, size_t>> order;
-  for (size_t position = 0; position < program.steps_.size(); ++position) {
-    order.emplace_back(scheduler.AssignTime(position), position);
+  int now = -1;
+  for (const size_t position : scheduler.DepthFirst(graph)) {
+    if (!are_constant[position]) now = scheduler.AssignTime(position, now);
+    order.emplace_back(are_constant[position] ? kTimeOfConstants : now, position);
   }
   std::ranges::sort(order);
 
@@ -46,7 +70,9 @@ std::shared_ptr<Program> Scheduler::Schedule(const Graph& graph,
       continue;
     }
     if (std::exchange(segment_time, time) != time) {
-      program.actions_.push_back({Segment{.number = segment_count++}});
+      Segment segment = {.number = totals.segment_count++};
+      if (time == kTimeOfConstants) segment.kept = std::make_shared<KeptExports>();
+      program.actions_.push_back({std::move(segment)});
     }
     scheduler.AddKernelStep(position);
   }
@@ -74,6 +100,12 @@ Scheduler::Scheduler(const Graph& graph) : nodes_(graph.Nodes()) {
     }
   }
   facts_.resize(indices_.size());
+
+  for (int position = 0; position < std::ssize(nodes_); ++position) {
+    for (const Edge* output : nodes_[position]->outputs()) {
+      if (output) Find(output)->position = position;
+    }
+  }
 }
 
 Scheduler::Facts* Scheduler::Find(const Edge* edge) {
@@ -99,12 +131,75 @@ void Scheduler::MarkDecidingEdges() {
   }
 }
 
-int Scheduler::AssignTime(size_t position) {
+std::vector<bool> Scheduler::FindConstantSteps(uint64_t& spare_bytes) {
+  std::vector<bool> are_constant(nodes_.size());
+  const auto is_constant = [&](const Edge* edge) { return !Find(edge) || Find(edge)->is_constant; };
+
+  for (size_t position = 0; position < nodes_.size() && spare_bytes > 0; ++position) {
+    Step& step = *program_->steps_[position];
+    if (!std::ranges::all_of(nodes_[position]->inputs(), is_constant) || step.is_dynamic() ||
+        step.traits.is_random || step.traits.guards_rows) {
+      continue;
+    }
+    const std::optional<uint64_t> bytes = BytesOf(step.outputs);
+    if (!bytes || *bytes > spare_bytes) continue;
+
+    spare_bytes -= *bytes;
+    are_constant[position] = true;
+    step.runs_at_bind = false;
+    for (const Edge* output : nodes_[position]->outputs()) {
+      if (output) Find(output)->is_constant = true;
+    }
+  }
+
+  // A view that repeats its input stays a view, unless another such step reads it.
+  std::vector<bool> are_read(nodes_.size());
+  for (size_t position = nodes_.size(); position-- > 0;) {
+    if (program_->steps_[position]->traits.repeats_input && !are_read[position]) {
+      are_constant[position] = false;
+    }
+    for (const Edge* input : nodes_[position]->inputs()) {
+      if (are_constant[position] && Find(input)) are_read[Find(input)->position] = true;
+    }
+  }
+  return are_constant;
+}
+
+// The positions of all nodes, each after those that it reads.
+std::vector<size_t> Scheduler::DepthFirst(const Graph& graph) {
+  std::vector<size_t> order;
+  std::vector<bool> are_seen(nodes_.size());
+  std::vector<std::pair<size_t, size_t>> path;  // Positions, each with its next input.
+
+  const auto enter = [&](int position) {
+    if (position < 0 || are_seen[position]) return;
+    are_seen[position] = true;
+    path.emplace_back(position, 0);
+  };
+  const auto position_of = [&](const Edge* edge) { return Find(edge) ? Find(edge)->position : -1; };
+  const auto visit = [&](int root) {
+    for (enter(root); !path.empty();) {
+      auto& [position, input] = path.back();
+      if (input < nodes_[position]->inputs().size()) {
+        enter(position_of(nodes_[position]->input(input++)));
+      } else {
+        order.push_back(position);
+        path.pop_back();
+      }
+    }
+  };
+
+  for (const Edge* output : graph.outputs()) visit(position_of(output));
+  for (int position = 0; position < std::ssize(nodes_); ++position) visit(position);
+  return order;
+}
+
+int Scheduler::AssignTime(size_t position, int now) {
   const Node& node = *nodes_[position];
   Step& step = *program_->steps_[position];
   const bool is_dynamic = step.is_dynamic();
 
-  int time = -1;
+  int time = now;
   for (size_t index = 0; index < node.inputs().size(); ++index) {
     const Facts* input = Find(node.input(index));
     if (!input) continue;
@@ -236,7 +331,14 @@ void Scheduler::FinishActions() {
   }
 
   for (Program::Action& action : actions) {
-    if (auto* segment = std::get_if<Segment>(&action.work)) IndexValues(*segment);
+    auto* segment = std::get_if<Segment>(&action.work);
+    if (!segment) continue;
+
+    IndexValues(*segment);
+    const auto is_exclusive = [](const Step* step) { return step->traits.has_exclusive_call; };
+    if (std::ranges::none_of(segment->steps, is_exclusive)) {
+      segment->store = std::make_shared<PlanStore>();
+    }
   }
 }
 

@@ -10,22 +10,30 @@
 
 namespace ortolan {
 
-// Every step gets the earliest time at which it can run. Segments have the even times, and dynamic
-// steps the odd ones between them. A kernel joins the segment of its producers, unless an input
-// whose elements decide its shapes is computed there from data: it must then wait for the next
-// segment.
+// Every step gets a time. Segments have the even times, and dynamic steps the odd ones between
+// them. Steps are taken depth first from the outputs, so that one branch ends before the next
+// begins, and time moves on only where it must: at a dynamic step, and where an input whose
+// elements decide a kernel's shapes is computed from data in the current segment.
+//
+// Before all of them stands a segment of the kernels that depend on constants alone.
 class Scheduler {
  public:
+  // Of all the graphs of a session.
+  struct Totals {
+    size_t segment_count = 0;
+    uint64_t bytes_to_keep = 0;  // What is left for results that depend on constants alone.
+  };
+
   // Takes one step for each node of the graph, in order, and the tensor of each constant output.
-  // Segments are numbered from `segment_count`, which is advanced.
   static std::shared_ptr<Program> Schedule(const Graph& graph,
                                            std::vector<std::unique_ptr<Step>> steps,
                                            const std::vector<Tensor>& constant_outputs,
-                                           size_t& segment_count);
+                                           Totals& totals);
 
  private:
   // What is known of an edge that is not a constant.
   struct Facts {
+    int position = -1;  // Of the node that makes it.
     int time = -1;
     int cell = -1;
     int last_action = -1;  // The last one so far that makes or reads it,
@@ -41,6 +49,7 @@ class Scheduler {
     OutputSet serves;
     OutputSet must_exist_for;
 
+    bool is_constant = false;  // Though not folded.
     bool helps_decide = false;
     bool is_from_shapes = false;
     bool must_be_row_major = false;
@@ -50,7 +59,9 @@ class Scheduler {
 
   Facts* Find(const Edge* edge);
   void MarkDecidingEdges();
-  int AssignTime(size_t position);
+  std::vector<bool> FindConstantSteps(uint64_t& spare_bytes);
+  std::vector<size_t> DepthFirst(const Graph& graph);
+  int AssignTime(size_t position, int now);
   void AddDynamicStep(size_t position);
   void AddKernelStep(size_t position);
   void OfferParts(size_t position);

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/memory.h"
+#include "base/memory/lasting.h"
 #include "base/tensor.h"
 #include "mlas/runtime/workers.h"
 
@@ -22,10 +22,10 @@ class WeightCache {
   explicit WeightCache(Identity identity = Identity::kContents) : identity_(identity) {}
 
   Block Pack(const Tensor& constant, std::string_view format, size_t bytes,
-             mlas::FunctionRef<void(void*)> fill);
+             mlas::FunctionRef<void(void*)> fill, LastingAllocator& allocator);
 
   // The constant itself if it is aligned and depends on no borrowed memory, else a copy that is so.
-  Tensor Retain(const Tensor& constant);
+  Tensor Retain(const Tensor& constant, LastingAllocator& allocator);
 
  private:
   struct Entry {
@@ -36,7 +36,6 @@ class WeightCache {
   Identity identity_;
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
-  LastingAllocator allocator_;
 };
 
 }  // namespace ortolan

@@ -33,7 +33,7 @@ bool AreAlike(const Requests::Output& a, const Requests::Output& b) {
 
 class Amendment {
  public:
-  Amendment(const Segment& segment, Plan& plan, mlas::Workers& workers)
+  Amendment(const Segment& segment, const Plan& plan, mlas::Workers& workers)
       : segment_(segment), plan_(plan), workers_(workers) {}
 
   // Binds the affected steps again. Returns false as soon as one would disturb the rest of the
@@ -58,16 +58,16 @@ class Amendment {
   }
 
   // Allocates nothing, so the plan is never left half changed.
-  void Apply() {
-    for (auto& [index, key] : keys_) plan_.keys[index] = std::move(key);
-    for (auto& [index, shape] : result_shapes_) plan_.results[index].shape = std::move(shape);
-    for (const auto& [index, address] : addresses_) plan_.addresses[index] = address;
+  void Apply(Plan& plan) {
+    for (auto& [index, key] : keys_) plan.keys[index] = std::move(key);
+    for (auto& [index, shape] : result_shapes_) plan.results[index].shape = std::move(shape);
+    for (const auto& [index, address] : addresses_) plan.addresses[index] = address;
 
     for (auto& [position, bound] : steps_) {
       if (!segment_.steps[position]->runs_at_bind) {
-        Replace(plan_.calls[plan_.call_of_step[position]], *bound);
+        Replace(plan, plan.calls[plan.call_of_step[position]], *bound);
       }
-      plan_.steps[position] = std::move(bound);
+      plan.steps[position] = std::move(bound);
     }
   }
 
@@ -203,11 +203,11 @@ class Amendment {
   }
 
   // Scratch lasts for one call, so all that outgrew their places share one after the planned ones.
-  void Replace(Plan::Invocation& invocation, const BoundStep& bound) {
+  static void Replace(Plan& plan, Plan::Invocation& invocation, const BoundStep& bound) {
     const size_t scratch = bound.requests.scratch_bytes;
     if (scratch > invocation.bound->requests.scratch_bytes) {
-      invocation.scratch_offset = plan_.planned_bytes;
-      plan_.arena_bytes = std::max(plan_.arena_bytes, plan_.planned_bytes + scratch);
+      invocation.scratch_offset = plan.planned_bytes;
+      plan.arena_bytes = std::max(plan.arena_bytes, plan.planned_bytes + scratch);
     }
     invocation.bound = &bound;
   }
@@ -216,7 +216,7 @@ class Amendment {
   using Edits = std::vector<std::pair<size_t, T>>;
 
   const Segment& segment_;
-  Plan& plan_;
+  const Plan& plan_;
   mlas::Workers& workers_;
 
   HashMap<int, ChangedValue> changed_;
@@ -230,11 +230,13 @@ class Amendment {
 
 }  // namespace
 
-bool AmendPlan(const Segment& segment, std::span<const Cell> cells, Plan& plan,
-               mlas::Workers& workers) {
+bool AmendPlan(const Segment& segment, std::span<const Cell> cells, const Plan& plan,
+               std::shared_ptr<Plan>& amended, mlas::Workers& workers) {
   Amendment amendment(segment, plan, workers);
   if (!amendment.Prepare(cells)) return false;
-  amendment.Apply();
+
+  if (amended.get() != &plan) amended = std::make_shared<Plan>(plan);
+  amendment.Apply(*amended);
   return true;
 }
 

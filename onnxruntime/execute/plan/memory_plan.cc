@@ -5,7 +5,7 @@
 #include <new>
 #include <queue>
 
-#include "base/memory.h"
+#include "base/memory/block.h"
 
 namespace ortolan {
 namespace {

@@ -49,6 +49,8 @@ struct Plan {
     int shared_cell = -1;
   };
 
+  bool Fits(const Segment& segment, std::span<const Cell> cells) const;
+
   std::vector<Key> keys;        // One for each import.
   std::vector<Result> results;  // One for each export.
   std::vector<Invocation> calls;
@@ -60,31 +62,19 @@ struct Plan {
   // One for each step, shared with other plans wherever the step's inputs were the same.
   std::vector<std::shared_ptr<const BoundStep>> steps;
   std::vector<size_t> call_of_step;  // Meaningful for the steps that have a call.
-  std::vector<std::unique_ptr<const BoundStep>> copies;
-};
-
-// What a workspace keeps for one segment.
-struct PlanCache {
-  // A constant in the type and layout that some kernel wants it in.
-  struct Converted {
-    const Operand* operand;
-    Placement placement;
-    Tensor tensor;
-  };
-
-  std::vector<std::unique_ptr<Plan>> plans;  // The one last used comes first.
-  std::vector<Converted> constants;
+  std::vector<std::shared_ptr<const BoundStep>> copies;
 };
 
 // Binds the segment for the tensors now in its import cells. Steps whose inputs are as they were in
-// the first plan of `cache` are not bound again.
+// `previous`, if there is one, are not bound again.
 std::unique_ptr<Plan> MakePlan(const Segment& segment, std::span<const Cell> cells,
-                               PlanCache& cache, mlas::Workers& workers);
+                               const Plan* previous, PlanStore& store, mlas::Workers& workers);
 
-// Makes `plan` fit those tensors by binding only the steps that read a changed one. Returns false,
-// and leaves the plan as it is, if that would change a buffer in the arena.
-bool AmendPlan(const Segment& segment, std::span<const Cell> cells, Plan& plan,
-               mlas::Workers& workers);
+// Makes `amended` fit those tensors, as `plan` with only the steps bound again that read a changed
+// one. If it is that plan, it changes in place. Returns false, and leaves it as it is, if a buffer
+// in the arena would change.
+bool AmendPlan(const Segment& segment, std::span<const Cell> cells, const Plan& plan,
+               std::shared_ptr<Plan>& amended, mlas::Workers& workers);
 
 Placement PlacementOf(const Cell& cell);
 

@@ -5,7 +5,7 @@
 
 #include "base/copy/copy.h"
 #include "execute/plan/memory_plan.h"
-#include "execute/plan/plan.h"
+#include "execute/plan/plan_store.h"
 
 namespace ortolan {
 namespace {
@@ -44,10 +44,10 @@ Reference ReferenceTo(const Tensor& tensor) {
 
 class Planner {
  public:
-  Planner(const Segment& segment, PlanCache& cache, mlas::Workers& workers)
+  Planner(const Segment& segment, const Plan* previous, PlanStore& store, mlas::Workers& workers)
       : segment_(segment),
-        cache_(cache),
-        previous_(cache.plans.empty() ? nullptr : cache.plans.front().get()),
+        store_(store),
+        previous_(previous),
         workers_(workers),
         values_(segment.value_count) {}
 
@@ -188,17 +188,8 @@ class Planner {
     if (source != Step::kNowhere) return Locate(values_[source], wanted, operand);
     if (!operand.constant) return {};
 
-    const Placement held = PlacementOf(operand.constant);
-    if (Satisfies(held, wanted)) return ReferenceTo(operand.constant);
-
-    for (const PlanCache::Converted& converted : cache_.constants) {
-      const bool is_it = converted.operand->constant.data() == operand.constant.data() &&
-                         converted.placement == wanted;
-      if (is_it) return ReferenceTo(converted.tensor);
-    }
-    const Tensor copy = CopyInto(wanted, operand.constant.data(), held, workers_);
-    cache_.constants.push_back({&operand, wanted, copy});
-    return ReferenceTo(copy);
+    if (Satisfies(PlacementOf(operand.constant), wanted)) return ReferenceTo(operand.constant);
+    return {0, reinterpret_cast<uintptr_t>(store_.Converted(operand.constant, wanted, workers_))};
   }
 
   Reference Output(const Requests& requests, const Requests::Output& output,
@@ -268,7 +259,7 @@ class Planner {
     if (ElementCount(wanted.shape) == 0) return target;
 
     const Placement& held = source.placement;
-    auto copy = std::make_unique<BoundStep>();
+    auto copy = std::make_shared<BoundStep>();
     copy->requests.inputs.push_back({held});
     copy->requests.outputs.push_back({wanted});
     copy->call = [copier = PlanCopy(held.shape, {held.type, held.strides},
@@ -357,7 +348,7 @@ class Planner {
   }
 
   const Segment& segment_;
-  PlanCache& cache_;
+  PlanStore& store_;
   const Plan* previous_;
   mlas::Workers& workers_;
 
@@ -383,8 +374,8 @@ Placement PlacementOf(const Cell& cell) {
 }
 
 std::unique_ptr<Plan> MakePlan(const Segment& segment, std::span<const Cell> cells,
-                               PlanCache& cache, mlas::Workers& workers) {
-  return Planner(segment, cache, workers).Make(cells);
+                               const Plan* previous, PlanStore& store, mlas::Workers& workers) {
+  return Planner(segment, previous, store, workers).Make(cells);
 }
 
 }  // namespace ortolan

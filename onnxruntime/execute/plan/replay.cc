@@ -1,42 +1,36 @@
 // The steady state of a run: find the plan, allocate the outputs, make the calls.
 #include <algorithm>
 
-#include "execute/plan/plan.h"
+#include "execute/plan/plan_store.h"
 #include "execute/report.h"
 #include "execute/workspace.h"
 
 namespace ortolan {
 namespace {
 
-// Enough for a service that pads its batches to a few sizes. Beyond that a run rebinds, which costs
-// about a microsecond for each step whose shapes changed.
-constexpr size_t kMostPlansPerSegment = 16;
-
 using Bases = absl::InlinedVector<uintptr_t, 16>;
 
-bool Fits(const Plan& plan, const Segment& segment, std::span<const Cell> cells) {
-  for (size_t index = 0; index < plan.keys.size(); ++index) {
-    if (!plan.keys[index].Admits(cells[segment.imports[index].cell])) return false;
-  }
-  return true;
+std::shared_ptr<const Plan> FindOtherPlan(const Segment& segment, std::span<const Cell> cells,
+                                          CallersPlans& own, mlas::Workers& workers) {
+  if (own.amended && own.amended->Fits(segment, cells)) return own.amended;
+
+  if (!segment.store && !own.store) own.store = std::make_unique<PlanStore>();
+  PlanStore& store = segment.store ? *segment.store : *own.store;
+  if (std::shared_ptr<const Plan> found = store.Find(segment, cells)) return found;
+
+  if (own.last && AmendPlan(segment, cells, *own.last, own.amended, workers)) return own.amended;
+
+  std::shared_ptr<const Plan> made = MakePlan(segment, cells, own.last.get(), store, workers);
+  store.Add(made);
+  return made;
 }
 
 const Plan& FindPlan(const Segment& segment, std::span<const Cell> cells, Workspace& workspace) {
-  PlanCache& cache = workspace.PlansOf(segment.number);
-  auto& plans = cache.plans;
-
-  auto found = std::ranges::find_if(plans, [&](auto& plan) { return Fits(*plan, segment, cells); });
-  if (found == plans.end()) {
-    if (!plans.empty() && AmendPlan(segment, cells, *plans.front(), workspace.workers)) {
-      return *plans.front();
-    }
-
-    std::unique_ptr<Plan> plan = MakePlan(segment, cells, cache, workspace.workers);
-    if (plans.size() == kMostPlansPerSegment) plans.pop_back();
-    found = plans.insert(plans.end(), std::move(plan));
+  CallersPlans& own = workspace.PlansOf(segment.number);
+  if (!own.last || !own.last->Fits(segment, cells)) {
+    own.last = FindOtherPlan(segment, cells, own, workspace.workers);
   }
-  std::rotate(plans.begin(), found, found + 1);
-  return *plans.front();
+  return *own.last;
 }
 
 uintptr_t AddressOf(const Cell& cell) {
@@ -94,6 +88,13 @@ bool Plan::Key::Admits(const Cell& cell) const {
   const Tensor& tensor = cell.value.tensor();
   return shape == tensor.shape() && strides == cell.strides &&
          (!contents || Identical(contents, tensor));
+}
+
+bool Plan::Fits(const Segment& segment, std::span<const Cell> cells) const {
+  for (size_t index = 0; index < keys.size(); ++index) {
+    if (!keys[index].Admits(cells[segment.imports[index].cell])) return false;
+  }
+  return true;
 }
 
 void RunSegment(const Segment& segment, std::span<Cell> cells, Workspace& workspace,

@@ -138,7 +138,9 @@ class Loop final : public DynamicKernel {
     }
     std::vector<std::vector<Tensor>> parts(std::max(evaluation.output_count() - carried_, 0));
 
+    LoopMemory memory = evaluation.BeginLoop();
     for (int64_t trip = 0; trip < trips && condition; ++trip) {
+      memory.BeginPass(carried, parts);
       std::vector<Value> inputs = {Tensor::Scalar(trip).Reshaped(counter_shapes_[0]),
                                    Tensor::Scalar(condition).Reshaped(counter_shapes_[1])};
       std::ranges::move(carried, std::back_inserter(inputs));
@@ -244,8 +246,10 @@ class Scan : public DynamicKernel {
 
     std::vector<Tensor> results(inputs.begin(), inputs.begin() + states_);
     std::vector<std::vector<Tensor>> parts(part_types_.size());
+    LoopMemory memory = evaluation.BeginLoop();
     for (int64_t step = 0; step < steps; ++step) {
       std::vector<Value> arguments(results.begin(), results.end());
+      memory.BeginPass(arguments, parts);
       for (int index = 0; index < scanned_; ++index) {
         const int axis = NormalizeAxis(input_axes_[index], scanned[index].rank());
         const int64_t position = input_directions_[index] ? steps - 1 - step : step;

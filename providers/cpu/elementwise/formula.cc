@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/memory.h"
+#include "base/memory/block.h"
 #include "base/threads/parallel.h"
 
 namespace ortolan::cpu {

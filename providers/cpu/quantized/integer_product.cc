@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/memory.h"
+#include "base/memory/block.h"
 
 namespace ortolan::cpu {
 namespace {

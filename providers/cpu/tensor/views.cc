@@ -245,7 +245,7 @@ class Transpose final : public Kernel {
 
 class Expand final : public Kernel {
  public:
-  Traits traits() const override { return {.deciding_inputs = InputSet(1)}; }
+  Traits traits() const override { return {.deciding_inputs = InputSet(1), .repeats_input = true}; }
 
   void InferShapes(ShapeRule& rule) const override {
     const std::optional<Shape> request = rule.Dims(1);

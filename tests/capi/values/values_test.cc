@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "capi/counting_allocator.h"
 #include "capi/fixture.h"
 
 namespace capi_test {
@@ -8,26 +9,6 @@ namespace {
 using Values = Fixture;
 
 // Counts what it hands out.
-struct CountingAllocator : OrtAllocator {
-  explicit CountingAllocator(const OrtMemoryInfo* info)
-      : OrtAllocator{.version = 17}, memory(info) {
-    Alloc = [](OrtAllocator* self, size_t size) {
-      ++static_cast<CountingAllocator*>(self)->blocks;
-      return std::malloc(size);
-    };
-    Free = [](OrtAllocator* self, void* block) {
-      --static_cast<CountingAllocator*>(self)->blocks;
-      std::free(block);
-    };
-    Info = [](const OrtAllocator* self) {
-      return static_cast<const CountingAllocator*>(self)->memory;
-    };
-  }
-
-  const OrtMemoryInfo* memory;
-  int blocks = 0;
-};
-
 TEST_F(Values, AWrappedBufferIsNotCopiedAndMustBeLargeEnough) {
   float elements[6] = {};
   EXPECT_EQ(runtime.Wrap(elements, {2, 3}).data<float>(), elements);

@@ -60,6 +60,17 @@ TEST_F(Plans, AreBoundedInNumber) {
   EXPECT_EQ(probe_->counts.binds, 101);
 }
 
+TEST_F(Plans, GrowInNumberForShapesThatComeBack) {
+  const TestModel model = Load("g (float[N] x) => (y) { y = Probe(x) }");
+  const auto cycle = [&] {
+    for (int64_t length = 1; length <= 100; ++length) model.Run({Iota({length})});
+    return probe_->counts.binds;
+  };
+  cycle();
+  const int binds = cycle();
+  EXPECT_EQ(cycle(), binds);
+}
+
 TEST_F(Plans, RebindOnlyTheStepsWhoseShapesChanged) {
   const TestModel model = Load(
       "g (float[1] token, float[N] past) => (y) { p = Probe(token) y = Concat<axis=0>(past, p) }");
@@ -89,13 +100,13 @@ TEST_F(Plans, AreAmendedInPlaceWhereFewStepsChange) {
   }
 }
 
-TEST_F(Plans, ThatWereAmendedForgetTheirFormerShapes) {
+TEST_F(Plans, ThatWereAmendedForgetAllShapesButTheFirst) {
   const TestModel model =
       Load(AfterLongChain("(float[1] x, float[N] other) => (trunk, y)", "y = Probe(other)"));
-  for (const int64_t length : {3, 5, 3}) {
+  for (const int64_t length : {3, 5, 7, 3, 7, 5}) {
     EXPECT_TRUE(Same(model.Run({Iota({1}), Iota({length})})[1], Iota({length})));
   }
-  EXPECT_EQ(probe_->counts.binds, 20 + 3);
+  EXPECT_EQ(probe_->counts.binds, 20 + 4);
 }
 
 TEST_F(Plans, AreNotAmendedWhereABufferInTheArenaWouldGrow) {

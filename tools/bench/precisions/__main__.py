@@ -59,7 +59,7 @@ def models_table(library: Path, names: list[str]) -> list[list[str]]:
         for name, column in zip(COLUMNS, columns, strict=False):
             found = loaded[name].run(feeds) if name in loaded else None
             error = None if found is None else _error(model, found, expected)
-            if found is None or (name == OPENVINO and (error or 0) > PLAINLY_WRONG):
+            if found is None or (name == OPENVINO and not (error or 0) < PLAINLY_WRONG):
                 speeds.pop(name, None)
                 cells.append("does not run" if found is None else "wrong outputs")
                 continue

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from ...models import cache
 from ...models.cache import Array, Feeds
 from ...models.catalog import Model
@@ -65,8 +67,9 @@ def race(engines: dict[str, Engine]) -> dict[str, float]:
 
 def error_of(found: list[Array], expected: list[Array]) -> float:
     """The largest relative L2 error of any output of real numbers. Another shape counts as 1."""
-    return max(
+    errors = [
         cache.relative_l2(ours, theirs) if ours.shape == theirs.shape else 1.0
         for ours, theirs in zip(found, expected, strict=True)
         if theirs.dtype.kind == "f"
-    )
+    ]
+    return float(np.max(errors))  # Unlike Python's, it passes a NaN on.

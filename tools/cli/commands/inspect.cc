@@ -56,6 +56,7 @@ struct Trial {
   bool has_steps = false;
   Inputs inputs;
   std::vector<Step> steps;
+  OrtolanMemory memory = {};
 
   double Operations() const {
     double sum = 0;
@@ -83,6 +84,7 @@ Trial Try(const CommonOptions& common, bool needs_plan) {
     Call call(session, trial.inputs.values);
     trial.steps = Observer(library, *extensions).ListSteps(call);
     trial.has_steps = true;
+    trial.memory = session.api().Get<OrtolanMemory>(extensions->DescribeMemory, session.get());
   } catch (const Failure& failure) {
     const bool is_refusal = failure.code() == Exit::kModel;
     if (needs_plan || failure.code() == Exit::kUsage || (inputs_were_chosen && !is_refusal)) throw;
@@ -124,6 +126,9 @@ Json Report(const ModelFile& file, const Census& census, const Trial& trial) {
   if (trial.has_steps) {
     report.Set("operations", trial.Operations());
     report.Set("arena_bytes", trial.ArenaBytes());
+    report.Set("weight_bytes", trial.memory.weights);
+    report.Set("total_bytes", trial.memory.peak_of_runs);
+    report.Set("load_bytes", trial.memory.peak_of_load);
   }
   return report;
 }
@@ -172,6 +177,13 @@ std::string Totals(const Trial& trial) {
                       FormatBytes(trial.ArenaBytes()), " at its peak");
 }
 
+std::string DescribeMemory(const OrtolanMemory& memory) {
+  return absl::StrCat("It takes ", FormatBytes(memory.peak_of_runs),
+                      " in all: ", FormatBytes(memory.weights),
+                      " of packed weights, and the rest for the run. ", "The load takes up to ",
+                      FormatBytes(memory.peak_of_load), ".");
+}
+
 void PrintVerdict(const Trial& trial) {
   if (!trial.refusal.empty()) {
     PrintLine(absl::StrCat(Paint(Colour::kRed, trial.engine + " cannot load it: "), trial.refusal));
@@ -186,6 +198,7 @@ void PrintVerdict(const Trial& trial) {
     PrintLine(
         absl::StrCat("A run has ", Totals(trial), trial.inputs.values.empty() ? "." : ", with:"));
     trial.inputs.Print();
+    PrintLine(DescribeMemory(trial.memory));
   }
 }
 
@@ -226,7 +239,8 @@ void PrintPlan(const Trial& trial, const FileGraph& graph) {
                             FormatOperands(step.inputs, graph))});
   }
   table.Print();
-  PrintLine("\n" + Totals(trial));
+  PrintLine("\n" + DescribeMemory(trial.memory));
+  PrintLine(Totals(trial));
 }
 
 }  // namespace

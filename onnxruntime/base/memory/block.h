@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <memory>
-#include <mutex>
 
+#include "base/memory/charge.h"
 #include "base/text.h"
 
 namespace ortolan {
@@ -27,6 +27,14 @@ class Storage {
   // Says that these bytes will not be read soon. A mapped file then gives their pages back.
   virtual void Evict(const void* /*data*/, size_t /*bytes*/) const {}
 
+  // Says that the block now belongs to a session's caller, and no longer counts against its limit.
+  virtual void Disown() {
+    charge.Clear();
+    texts.Disown();
+  }
+
+  Charge charge;
+
   // The characters of a string tensor that owns them.
   TextPool texts;
 };
@@ -36,25 +44,8 @@ struct Block {
   std::shared_ptr<Storage> storage;
 };
 
-// Uninitialized memory from the heap. Like the functions below, it throws std::bad_alloc.
+// Uninitialized memory, from this thread's heap if it has one. Throws std::bad_alloc, or fails at
+// that heap's limit.
 Block Allocate(size_t bytes);
-
-// For large blocks that are used over and over. Huge pages make them quicker to touch first, and
-// spare the TLB.
-Block AllocateLasting(size_t bytes);
-
-// Cuts many lasting blocks, such as weights, from a few large ones. It is thread-safe, and its
-// blocks may outlive it.
-class LastingAllocator {
- public:
-  Block Allocate(size_t bytes);
-
- private:
-  std::mutex mutex_;
-  Block rest_;  // The unused end of the newest large block.
-  size_t rest_bytes_ = 0;
-  size_t total_bytes_ = 0;
-  bool huge_pages_are_slow_ = false;
-};
 
 }  // namespace ortolan

@@ -1,0 +1,46 @@
+"""Prints the time or the memory of each case beside ONNX Runtime's, as a Markdown table."""
+
+import argparse
+import importlib
+import multiprocessing
+from pathlib import Path
+
+from ...models import check
+from .. import measure, openvino_race, table
+from .cases import CASES
+
+
+def figures(name: str, library: Path | None) -> str:
+    """Without a library, of ONNX Runtime."""
+    if library is None:
+        return CASES[name][1](importlib.import_module("onnxruntime"))
+    return CASES[name][1](openvino_race.import_ortolan(library))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tools.bench.long_runs", description=__doc__)
+    add = parser.add_argument
+    add("--case", action="append", choices=CASES, help="measure only this; may be repeated")
+    add("--cli", type=Path, default=check.default_cli(), help="the ortolan tool")
+    add("--page", type=Path, help="also put the table in this page")
+    add("--section", default="long-runs", help="the part of the page to replace (long-runs)")
+    arguments = parser.parse_args()
+
+    rows = [["Work", "Ortolan", "ONNX Runtime"], ["---", "---:", "---:"]]
+    for name in arguments.case or CASES:
+        rows.append([CASES[name][0]])
+        for library in (measure.own_library(arguments.cli), None):
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                rows[-1].append(pool.apply(figures, (name, library)))
+
+    text = (
+        f"{table.join_rows(rows)}\n\n{measure.describe_machine(arguments.cli)}; 1 thread, through "
+        "each engine's Python package.\nMemory is the growth of the process's resident size."
+    )
+    print(text)
+    if arguments.page:
+        table.replace_section(arguments.page, arguments.section, text)
+
+
+if __name__ == "__main__":
+    main()
