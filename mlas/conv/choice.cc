@@ -196,6 +196,12 @@ size_t DifferentInputs(const ConvShape& shape, Arithmetic arithmetic) {
 
 // Winograd's transforms would take bytes far beyond their error.
 ConvRecipe ChooseArithmetic(ConvShape shape, ConvRecipe best, ConvShortcuts allowed) {
+  // With fewer, what is done for each tap or point measured as costly as its narrow products save.
+  constexpr size_t kLeastChannelsOfATap = 16;
+  constexpr size_t kLeastDepthOfShortTaps = 128;
+  constexpr size_t kLeastDepthOfAPoint = 64;
+  const bool has_short_taps = shape.taps() > 1 && shape.group_inputs < kLeastChannelsOfATap;
+
   shape.batch = 1;
   const ConvRecipe plain = Resolved(shape, best);
   if (plain.algorithm == kPlanar) return best;
@@ -211,15 +217,17 @@ ConvRecipe ChooseArithmetic(ConvShape shape, ConvRecipe best, ConvShortcuts allo
   for (const Arithmetic arithmetic : allowed.arithmetics) {
     if (!Serves(arithmetic, DifferentInputs(shape, arithmetic))) continue;
     if (arithmetic == Arithmetic::kPairs && !PairsWell(shape)) continue;
+    if (has_short_taps && shape.group_depth() < kLeastDepthOfShortTaps) continue;
 
     consider({kDirect, arithmetic});
     if (arithmetic != Arithmetic::kPairs && shape.groups == 1 && shape.taps() > 1 &&
-        shape.taps() <= kMostAdaptiveTaps) {
+        !has_short_taps && shape.taps() <= kMostAdaptiveTaps) {
       consider({kByPixel, arithmetic});
     }
     if (!allowed.winograd || arithmetic != Arithmetic::kWords) continue;
     for (const WinogradForm& form : kForms) {
-      if (Suits(shape, form) && FilterPoints(shape, form) <= kMostPointsAtLoad) {
+      if (Suits(shape, form) && FilterPoints(shape, form) <= kMostPointsAtLoad &&
+          Tiling(shape, form).pieces() * shape.group_inputs >= kLeastDepthOfAPoint) {
         consider({kWinograd, arithmetic, form});
       }
     }

@@ -9,6 +9,8 @@
 //   products  [point][tile][output channel of the band]
 //   rows      [point][slice][tile]: the inputs in another arithmetic, kept if there are more bands
 //
+// Where that makes too few tasks, all tiles are one block, and the workers share each step in turn.
+//
 // The transforms mix all pixels of a tile. Where that would show, as beside an infinity or a hole,
 // the tile is computed by the textbook's sums instead.
 
@@ -52,17 +54,22 @@ class Winograd {
         bands_(DivideUp(conv.shape.group_outputs, kWinogradBand)),
         input_width_(PackedFloats(1, filter_.depth() + -conv.shape.group_inputs % kernels_.lanes)),
         band_width_(PackedFloats(1, std::min(conv.shape.group_outputs, kWinogradBand))),
-        blocks_(BlockCount(workers)) {}
+        is_staged_(IsBetterStaged(workers)),
+        blocks_(is_staged_ ? 1 : BlockCount(workers)) {}
 
-  size_t ScratchBytes(int workers) const { return workers * WorkerBytes() + TransformedBytes(); }
+  size_t ScratchBytes(int workers) const {
+    return workers * WorkerBytes() + StageBytes() + TransformedBytes();
+  }
 
   void Run(std::byte* scratch, Workers& workers) const {
     const float* filter = conv_.filter;
+    std::byte* shared = scratch + workers.count() * WorkerBytes();
     if (has_plain_filter_) {
-      auto* transformed = reinterpret_cast<float*>(scratch + workers.count() * WorkerBytes());
+      auto* transformed = reinterpret_cast<float*>(shared + StageBytes());
       filter_.Transform(conv_.filter, transformed);
       filter = transformed;
     }
+    if (is_staged_) return RunStaged(filter, scratch, shared, workers);
 
     const auto held_by = [&, bytes = WorkerBytes()](int worker) {
       return reinterpret_cast<HeldBlock*>(scratch + worker * bytes);
@@ -81,24 +88,46 @@ class Winograd {
 
   // The products' memory later holds a row of zeros, and what the textbook's sums need.
   size_t ProductFloats() const {
+    return std::max(is_staged_ ? 0 : points_ * PointStride(band_width_), DirectFloats());
+  }
+
+  size_t DirectFloats() const {
     size_t direct =
         has_plain_filter_ ? 0 : 9 * std::min(kernels_.panel_width, band_width_) * input_width_;
     if (is_converted_) direct = GemmScratchFloats(kWidest, filter_.Direct(conv_.filter));
-    return std::max(points_ * PointStride(band_width_), ZeroFloats() + direct);
+    return ZeroFloats() + direct;
   }
 
   size_t ZeroFloats() const { return RoundUp(input_width_, kLineFloats); }
+
+  bool keeps_rows() const { return bands_ > 1 && !is_staged_; }
 
   size_t ConvertedBytes() const {
     if (!is_converted_) return 0;
 
     const ConvertedMatrix point(filter_.Point(conv_.filter, 0));
-    return (bands_ > 1 ? points_ * point.slices() : 1) * point.RowsBytes(most_tiles());
+    return (keeps_rows() ? points_ * point.slices() : 1) * point.RowsBytes(most_tiles());
   }
 
   size_t WorkerBytes() const {
-    const size_t floats = points_ * PointStride(input_width_) + ProductFloats();
+    const size_t floats = (is_staged_ ? 0 : points_ * PointStride(input_width_)) + ProductFloats();
     return sizeof(HeldBlock) + ConvertedBytes() + RoundUp(floats * sizeof(float), kCacheLineBytes);
+  }
+
+  // The inputs, the products of every band, and whether each tile is sound.
+  size_t StageBytes() const {
+    if (!is_staged_) return 0;
+    return points_ * (PointStride(input_width_) + bands_ * PointStride(band_width_)) *
+               sizeof(float) +
+           RoundUp(tiles_, kCacheLineBytes);
+  }
+
+  // The stages pass everything through other cores' caches, so a third of the workers must idle.
+  bool IsBetterStaged(int workers) const {
+    const size_t tasks = BlockCount(workers) * bands_;
+    const size_t work = points_ * tiles_ * filter_.depth() * conv_.shape.group_outputs;
+    return workers > 2 && tiles_ <= BlockGrid::kMostRows &&
+           3 * tasks <= 2 * RoundUp(tasks, workers) && TaskCount(work, workers) > 2 * tasks;
   }
 
   size_t BlockCount(int workers) const {
@@ -121,14 +150,67 @@ class Winograd {
     return (DivideUp(most_tiles() * width, kLineFloats) | 1) * kLineFloats;
   }
 
+  Range ChannelsOf(size_t band) const {
+    return {band * kWinogradBand, std::min((band + 1) * kWinogradBand, conv_.shape.group_outputs)};
+  }
+
+  // Some points of some tiles, for one band. The pointers are those of point 0.
+  struct Products {
+    const float* inputs;
+    size_t tiles;
+    Range points;
+    Range channels;
+    float* results;
+  };
+
+  void Multiply(const Products& products, const float* filter, bool is_new, std::byte* rows) const {
+    if (is_converted_) return MultiplyConverted(products, is_new, rows);
+    MultiplyPoints(products, filter + filter_.band(products.channels.begin));
+  }
+
+  void RunStaged(const float* filter, std::byte* scratch, std::byte* shared,
+                 Workers& workers) const {
+    const size_t band_floats = points_ * PointStride(band_width_);
+    auto* inputs = reinterpret_cast<float*>(shared);
+    float* products = inputs + points_ * PointStride(input_width_);
+    auto* is_sound = reinterpret_cast<bool*>(products + bands_ * band_floats);
+    const auto rows_of = [&, bytes = WorkerBytes()](int worker) {
+      return scratch + worker * bytes + sizeof(HeldBlock);
+    };
+
+    const size_t parts = std::min<size_t>(tiles_, workers.count());
+    workers.Run(parts, [&](size_t part, int) {
+      const Range tiles = EvenPart(tiles_, parts, part);
+      TransformInputs(tiles, filter + filter_.importances(), inputs + tiles.begin * input_width_,
+                      is_sound + tiles.begin);
+    });
+
+    workers.Run(bands_ * points_, [&](size_t task, int worker) {
+      const size_t band = task / points_;
+      const Range point = {task % points_, task % points_ + 1};
+      Multiply({inputs, tiles_, point, ChannelsOf(band), products + band * band_floats}, filter,
+               /*is_new=*/true, rows_of(worker));
+    });
+
+    workers.Run(parts * bands_, [&, offset = ConvertedBytes()](size_t task, int worker) {
+      const Range tiles = EvenPart(tiles_, parts, task / bands_);
+      const size_t band = task % bands_;
+      const std::span<const bool> sound(is_sound + tiles.begin, tiles.size());
+      TransformOutputs(products + band * band_floats + tiles.begin * band_width_, tiles, sound,
+                       ChannelsOf(band));
+      if (std::ranges::count(sound, false) == 0) return;
+      ConvolveDirectly(tiles, sound, ChannelsOf(band),
+                       reinterpret_cast<float*>(rows_of(worker) + offset));
+    });
+  }
+
   void RunTask(size_t task, const float* filter, HeldBlock& held) const {
     auto* rows = reinterpret_cast<std::byte*>(&held + 1);
     auto* inputs = reinterpret_cast<float*>(rows + ConvertedBytes());
     float* products = inputs + points_ * PointStride(input_width_);
     const size_t block = task / bands_;
     const Range tiles = EvenPart(tiles_, blocks_, block);
-    const size_t first = task % bands_ * kWinogradBand;
-    const Range channels = {first, std::min(first + kWinogradBand, conv_.shape.group_outputs)};
+    const Range channels = ChannelsOf(task % bands_);
 
     const bool is_new = std::exchange(held.block, block) != block;
     if (is_new) TransformInputs(tiles, filter + filter_.importances(), inputs, held.is_sound);
@@ -136,12 +218,7 @@ class Winograd {
     const std::span<const bool> is_sound(held.is_sound, tiles.size());
     const size_t sound_count = std::ranges::count(is_sound, true);
     if (sound_count != 0) {
-      if (is_converted_) {
-        MultiplyConverted(inputs, tiles.size(), is_new, rows, channels, products);
-      } else {
-        MultiplyPoints(inputs, tiles.size(), filter + filter_.band(first), channels.size(),
-                       products);
-      }
+      Multiply({inputs, tiles.size(), {0, points_}, channels, products}, filter, is_new, rows);
       TransformOutputs(products, tiles, is_sound, channels);
     }
     if (sound_count != tiles.size()) ConvolveDirectly(tiles, is_sound, channels, products);
@@ -200,19 +277,20 @@ class Winograd {
     }
   }
 
-  void MultiplyPoints(const float* inputs, size_t tiles, const float* panel, size_t channels,
-                      float* products) const {
+  void MultiplyPoints(const Products& task, const float* panel) const {
+    const auto [inputs, tiles, points, channels, products] = task;
     const size_t depth = filter_.depth();
     const size_t slice = DivideUp(depth, DivideUp(depth, MostPieceDepth(kernels_)));
     const size_t input_stride = PointStride(input_width_);
     const size_t product_stride = PointStride(band_width_);
-    const size_t width = RoundUp(channels, kernels_.lanes);
+    const size_t width = RoundUp(channels.size(), kernels_.lanes);
     PanelProduct product = {.rows = tiles,
                             .left_stride = input_width_,
                             .output_stride = band_width_,
                             .epilogue = {.residual_stride = band_width_}};
 
-    for (size_t point = 0; point < points_; ++point) {
+    panel += points.begin * depth * width;
+    for (size_t point = points.begin; point < points.end; ++point) {
       for (size_t column = 0; column < width; column += kernels_.panel_width) {
         product.columns = std::min(width - column, kernels_.panel_width);
         product.output = products + point * product_stride + column;
@@ -232,23 +310,24 @@ class Winograd {
   }
 
   // A point's inputs are converted just before their first use, on their way into L1.
-  void MultiplyConverted(const float* inputs, size_t tiles, bool is_new, std::byte* converted,
-                         Range channels, float* products) const {
+  void MultiplyConverted(const Products& task, bool is_new, std::byte* converted) const {
+    const auto [inputs, tiles, points, channels, products] = task;
     const Range all = {0, tiles};
     const size_t input_stride = PointStride(input_width_);
     const size_t product_stride = PointStride(band_width_);
     const size_t point_bytes = filter_.point_floats() * sizeof(float);
     const Range columns = {channels.begin,
                            channels.begin + RoundUp(channels.size(), kernels_.lanes)};
-    PanelProduct rows = {.left = inputs,
+    PanelProduct rows = {.left = inputs + points.begin * input_stride,
                          .left_stride = input_width_,
-                         .output = products,
+                         .output = products + points.begin * product_stride,
                          .output_stride = band_width_};
 
     ConvertedMatrix matrix(filter_.Point(conv_.filter, 0));
-    const size_t rows_bytes = bands_ > 1 ? matrix.RowsBytes(tiles) : 0;
+    const size_t rows_bytes = keeps_rows() ? matrix.RowsBytes(tiles) : 0;
     const std::byte* next_band = matrix.Piece(0, channels.end % conv_.shape.group_outputs);
-    for (size_t point = 0; point < points_; ++point) {
+    matrix.Advance(points.begin * point_bytes);
+    for (size_t point = points.begin; point < points.end; ++point) {
       const std::byte* next_point =
           point + 1 < points_ ? matrix.Piece(0, columns.begin) + point_bytes : next_band;
       for (size_t slice = 0; slice < matrix.slices(); ++slice, converted += rows_bytes) {
@@ -358,6 +437,7 @@ class Winograd {
   size_t bands_;
   size_t input_width_;  // With room for the last piece's last vector.
   size_t band_width_;
+  bool is_staged_;
   size_t blocks_;
 };
 

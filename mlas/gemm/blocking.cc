@@ -117,6 +117,11 @@ BlockGrid::BlockGrid(const BlockLimits& limits, size_t rows, size_t depth, size_
   const size_t tiles = DivideUp(rows, row_unit_);
   row_parts_ = DivideUp(tiles, limits.most_rows / row_unit_);
 
+  if (workers_ > 2 && tasks > 2 && rows < kLeastRows * std::min(tasks, workers_)) {
+    CutBothWays(tasks);
+    return;
+  }
+
   // A worker that keeps the same rows from layer to layer finds its input in its own cache. Only
   // for few rows or many weights is it cheaper to share the rows, and divide the weights.
   const size_t panels = DivideUp(columns, column_unit_);
@@ -139,6 +144,39 @@ BlockGrid::BlockGrid(const BlockLimits& limits, size_t rows, size_t depth, size_
   while (tasks >= workers_ && row_parts_ < tiles && is_uneven()) ++row_parts_;
 }
 
+// Many workers, and too few rows to give each its own. A block fetches all its rows and all its
+// weights, so blocks are as few as keep the workers busy, and about square.
+void BlockGrid::CutBothWays(size_t tasks) {
+  // In multiply-adds, for each step of the depth: to fetch and convert a row, and to fetch a
+  // weight.
+  constexpr size_t kRowCost = 16;
+  constexpr size_t kColumnCost = 8;
+
+  const size_t tiles = DivideUp(rows_, row_unit_);
+  const size_t panels = DivideUp(columns_, column_unit_);
+  const size_t team = std::min(tasks, workers_);
+  const size_t least_row_parts = row_parts_;
+  const size_t rounds = DivideUp(least_row_parts, team);
+
+  size_t least = SIZE_MAX;
+  for (size_t parts = least_row_parts; parts <= std::min(tiles, rounds * team); ++parts) {
+    const size_t panels_each = DivideUp(panels, rounds * team / parts);
+    const size_t height = DivideUp(tiles, parts) * row_unit_;
+    const size_t width = panels_each * column_unit_;
+    const size_t cost = height * width + height * kRowCost + width * kColumnCost;
+    if (cost < least) {
+      least = cost;
+      row_parts_ = parts;
+      column_parts_ = DivideUp(panels, panels_each);
+    }
+    if (width * kColumnCost > least) break;
+  }
+
+  // Wide blocks lose little by being halved, and then stealing can even out the workers' speeds.
+  constexpr size_t kWideColumns = 16 * kRowCost;
+  while (2 * size() <= tasks && columns_ >= 2 * column_parts_ * kWideColumns) column_parts_ *= 2;
+}
+
 BlockGrid::Block BlockGrid::operator[](size_t task) const {
   // Neighbouring tasks share a worker.
   const auto columns_of = [&](size_t index) {
@@ -147,8 +185,7 @@ BlockGrid::Block BlockGrid::operator[](size_t task) const {
   };
 
   const bool ends_share = (task + 1) * workers_ % size() == 0;
-  const size_t row_part = by_rows_ ? task / column_parts_ : task % row_parts_;
-  return {EvenPart(rows_, row_parts_, row_part, row_unit_), columns_of(task),
+  return {RowsOfPart(RowPartOf(task)), columns_of(task),
           ends_share ? columns_ : columns_of(task + 1).begin};
 }
 

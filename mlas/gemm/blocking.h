@@ -43,15 +43,23 @@ class BlockGrid {
   size_t size() const { return row_parts_ * column_parts_; }
   Block operator[](size_t task) const;
 
+  size_t row_parts() const { return row_parts_; }
+  size_t RowPartOf(size_t task) const {
+    return by_rows_ ? task / column_parts_ : task % row_parts_;
+  }
+  Range RowsOfPart(size_t part) const { return EvenPart(rows_, row_parts_, part, row_unit_); }
+
  private:
+  void CutBothWays(size_t tasks);
+
   size_t rows_;
   size_t columns_;
   size_t row_unit_;
   size_t column_unit_;
   size_t workers_;
-  bool by_rows_;
+  bool by_rows_ = false;
   size_t row_parts_;
-  size_t column_parts_;
+  size_t column_parts_ = 1;
 };
 
 // Multiplies some rows by the block's columns of `right`, one cache-sized piece of a panel at a

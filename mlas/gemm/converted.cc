@@ -146,25 +146,37 @@ size_t ConvertedMatrix::JoiningBytes() const {
 }
 
 void ConvertedMatrix::Convert(const Pass& pass) const {
+  size_t place = 0;
+  for (const Range& run : pass.runs) {
+    ConvertRun(pass, run, place);
+    place += run.size();
+  }
+}
+
+void ConvertedMatrix::Convert(const Pass& pass, Range some) const {
+  const size_t first = pass.runs.front().begin;
+  ConvertRun(pass, {first + some.begin, first + some.end}, some.begin);
+}
+
+void ConvertedMatrix::ConvertRun(const Pass& pass, Range run, size_t place) const {
   const Range depth = DepthOf(pass.slice);
   const size_t row_bytes = kernels_.row_bytes(depth.size());
-  RowsToConvert task = {.depth = depth.size(),
-                        .steps = StepsOf(pass.slice),
-                        .target = pass.converted + FlagsBytes(CountOf(pass.runs)),
-                        .target_stride = row_bytes,
-                        .are_unfit = reinterpret_cast<bool*>(pass.converted)};
+  RowsToConvert task = {
+      .depth = depth.size(),
+      .steps = StepsOf(pass.slice),
+      .target = pass.converted + FlagsBytes(CountOf(pass.runs)) + place * row_bytes,
+      .target_stride = row_bytes,
+      .are_unfit = reinterpret_cast<bool*>(pass.converted) + place};
 
-  for (const Range& run : pass.runs) {
-    ForPlainRows(pass.rows, run, depth, pass.joining,
-                 [&](Range part, const float* first, size_t stride) {
-                   task.rows = part.size();
-                   task.source = first;
-                   task.source_stride = stride;
-                   kernels_.convert_rows(task);
-                   task.target += part.size() * row_bytes;
-                   task.are_unfit += part.size();
-                 });
-  }
+  ForPlainRows(pass.rows, run, depth, pass.joining,
+               [&](Range part, const float* first, size_t stride) {
+                 task.rows = part.size();
+                 task.source = first;
+                 task.source_stride = stride;
+                 kernels_.convert_rows(task);
+                 task.target += part.size() * row_bytes;
+                 task.are_unfit += part.size();
+               });
 }
 
 void ConvertedMatrix::Multiply(const Pass& pass, Range columns, const void* upcoming) const {

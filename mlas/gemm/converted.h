@@ -56,6 +56,9 @@ class ConvertedMatrix {
 
   void Convert(const Pass& pass) const;
 
+  // Only some rows of a pass that has one run, counted from its first.
+  void Convert(const Pass& pass, Range some) const;
+
   // Here the output and the epilogue are those of the first of the columns. `upcoming` is the piece
   // to prefetch after the last slice.
   void Multiply(const Pass& pass, Range columns, const void* upcoming) const;
@@ -76,6 +79,9 @@ class ConvertedMatrix {
   size_t SliceBytes(size_t slice) const;
   size_t SliceStart(size_t slice) const { return slice * slice_bytes_; }
   size_t PieceStart(size_t slice, size_t column) const;
+
+  // `place` is that of the first row among those of the pass.
+  void ConvertRun(const Pass& pass, Range run, size_t place) const;
 
   void MultiplyByFitness(const Pass& pass, Range run, const PanelProduct& converted,
                          const bool* are_unfit) const;

@@ -64,13 +64,65 @@ Runs FindRuns(const Gemm& gemm, Range stretch, Range* storage) {
 }
 
 // One row reads each weight once, so there is nothing to keep in cache.
+// Where several blocks have the same rows, the workers first convert those together. Returns false
+// if that does not apply, or if the rows do not fit the scratch of all workers.
+bool MultiplySharedRows(const Gemm& gemm, const BlockGrid& grid, Workers& workers) {
+  constexpr size_t kLeastBlocksOfSameRows = 4;
+  constexpr size_t kRowsInTask = 16;
+  if (KernelsFor(gemm.right.arithmetic) == nullptr || workers.count() <= 2 ||
+      grid.size() < kLeastBlocksOfSameRows * grid.row_parts()) {
+    return false;
+  }
+
+  const ConvertedMatrix matrix(gemm.right);
+  size_t most_rows = 0;
+  for (size_t part = 0; part < grid.row_parts(); ++part) {
+    most_rows = std::max(most_rows, grid.RowsOfPart(part).size());
+  }
+  const size_t passes = grid.row_parts() * matrix.slices();
+  const size_t pass_bytes = matrix.RowsBytes(most_rows);
+  const size_t scratch_floats = workers.count() * GemmScratchFloats(gemm.rows, gemm.right);
+  if (passes * pass_bytes > scratch_floats * sizeof(float)) return false;
+
+  const auto memory_of = [&](size_t part, size_t slice) {
+    return reinterpret_cast<std::byte*>(gemm.scratch) +
+           (part * matrix.slices() + slice) * pass_bytes;
+  };
+  const size_t cuts = DivideUp(most_rows, kRowsInTask);
+  workers.Run(passes * cuts, [&](size_t task, int) {
+    const size_t part = task / cuts / matrix.slices();
+    const size_t slice = task / cuts % matrix.slices();
+    const Range rows = grid.RowsOfPart(part);
+    const Range some = EvenPart(rows.size(), cuts, task % cuts, kRowsInTask);
+    if (some.size() == 0) return;
+    matrix.Convert({RowsOf(gemm), {&rows, 1}, slice, memory_of(part, slice), nullptr}, some);
+  });
+
+  workers.Run(grid.size(), [&](size_t task, int) {
+    const BlockGrid::Block block = grid[task];
+    PanelProduct rows = RowsOf(gemm);
+    rows.output += block.columns.begin;
+    rows.epilogue = EpilogueAt(gemm.epilogue, 0, block.columns.begin);
+    for (size_t slice = 0; slice < matrix.slices(); ++slice) {
+      matrix.Multiply(
+          {rows, {&block.rows, 1}, slice, memory_of(grid.RowPartOf(task), slice), nullptr},
+          block.columns, matrix.Piece(0, block.next_column));
+    }
+  });
+  return true;
+}
+
 void MultiplyOneRow(const Gemm& gemm, Workers& workers) {
   const PackedMatrix& right = gemm.right;
   const size_t wanted =
       TaskCount(right.depth * right.columns * kWorkPerValueMoved, workers.count());
   if (wanted == 1) return MultiplyColumns(gemm, {0, right.columns}, right.columns, 0);
 
-  const size_t unit = 8 * ActiveKernels().gemm->lanes;  // What the kernel takes in one pass.
+  // What the kernel takes in one pass, unless workers would then idle.
+  size_t unit = 8 * ActiveKernels().gemm->lanes;
+  if (DivideUp(right.columns, unit) < std::min<size_t>(wanted, workers.count())) {
+    unit = LimitsOf(right.arithmetic, right.depth).panel_width;
+  }
   const size_t tasks = std::min(wanted, DivideUp(right.columns, unit));
   workers.Run(tasks, [&](size_t task, int worker) {
     const Range columns = EvenPart(right.columns, tasks, task, unit);
@@ -212,6 +264,8 @@ void MultiplyInBlocks(const Gemm& gemm, Workers& workers) {
   const size_t work = std::max(rows, kWorkPerValueMoved) * right.depth * right.columns;
   const BlockGrid grid(LimitsOf(right.arithmetic, right.depth), rows, right.depth, right.columns,
                        TaskCount(work, workers.count()), workers.count());
+  if (rows == gemm.rows && MultiplySharedRows(gemm, grid, workers)) return;
+
   const size_t scratch_floats = GemmScratchFloats(gemm.rows, right);
   workers.Run(grid.size(), [&](size_t task, int worker) {
     const BlockGrid::Block block = grid[task];

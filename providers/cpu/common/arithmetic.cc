@@ -38,6 +38,11 @@ mlas::Arithmetic ChooseArithmetic(const Preparation& preparation, int weights, s
   std::vector<mlas::Arithmetic> allowed = AllowedArithmetics(preparation);
   if (preparation.type(weights) == ElementType::kFloat16) std::erase(allowed, kPairs);
 
+  // The scores of a vocabulary are large and differ little. In bytes, GPT-2's last layer alone
+  // raised its perplexity by a sixth.
+  constexpr size_t kLeastVocabulary = 30'000;
+  if (columns >= kLeastVocabulary) std::erase(allowed, kBytes);
+
   const mlas::Arithmetic fastest = mlas::ChooseArithmetic(allowed, kUsualRows, depth, columns);
   return fastest != kPlain && preparation.MayMixInputs(weights) ? fastest : kPlain;
 }

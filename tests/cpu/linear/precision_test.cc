@@ -106,5 +106,16 @@ TEST_P(Precisions, KeepFloatsBeforeAJumpOrALogarithmAndWhereAsked) {
                    Result(Input(), {})));
 }
 
+TEST(Vocabularies, AreScoredInSixteenBits) {
+  const Tensor x = Random({3, 128}, 1);
+  const auto scores = [&](Precision precision) {
+    const TestModel model(
+        "g (float[3,128] x) => (y) { y = MatMul(x, w) }",
+        {.constants = {{"w", Random({128, 32'000}, 2)}}, .session = {.precision = precision}});
+    return model.Run({x})[0];
+  };
+  EXPECT_TRUE(Same(scores(Precision::kFastest), scores(Precision::kFast)));
+}
+
 }  // namespace
 }  // namespace ortolan::test

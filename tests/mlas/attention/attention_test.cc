@@ -89,6 +89,7 @@ class Problem {
     const std::vector<float> alone = Run(1);
     EXPECT_TRUE(AllClose(alone, output, tolerance)) << attention.queries << " x " << attention.keys;
     EXPECT_TRUE(AllClose(Run(3), alone, 0));
+    EXPECT_TRUE(AllClose(Run(32), alone, 0));
     if (attention.reports_scores) {
       EXPECT_TRUE(AllClose(scores_.span(), scores, 2e-5F));
     }
@@ -337,7 +338,8 @@ TEST_P(WordAttentionTest, ServesMasksWindowsAndPartialBlocks) {
     for (const int64_t window : {-1, 45}) {
       Problem problem(sizes);
       problem.attention.arithmetic = arithmetic();
-      EXPECT_EQ(ArithmeticOf(problem.attention) == arithmetic(), ActiveKernels().words->speed >= 1.5F);
+      EXPECT_EQ(ArithmeticOf(problem.attention) == arithmetic(),
+                ActiveKernels().words->speed >= 1.5F);
       problem.Check(kWordTolerance);
 
       problem.attention.masks[0] = problem.FullMask(MaskKind::kAdd);

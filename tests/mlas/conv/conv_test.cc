@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "mlas/conv/transposed.h"
+#include "mlas/gemm/converted.h"
 #include "mlas/harness.h"
 
 namespace ortolan::mlas {
@@ -358,6 +359,20 @@ TEST_P(ConvTest, LargeWorkIsSharedWithoutChangingTheResult) {
     const Problem problem(shape, Layout::kPlanar);
     const ConvRecipe recipe = ChooseConvRecipe(shape);
     EXPECT_TRUE(problem.Run(recipe, ShuffledWorkers(3)) == problem.Run(recipe, Workers()));
+  }
+}
+
+TEST_P(ConvTest, ManyWorkersShareTheStagesOfASmallImage) {
+  const ConvAxis side = Axis(10, 3, 1, 1);
+  Problem problem({1, 1, 130, 140, {}, side, side}, Layout::kDense);
+  problem.input(37 * 130) = 1e9F;
+
+  std::vector<ConvRecipe> recipes = {kWinograd2, kWinograd4, {ConvAlgorithm::kAdaptive}, {}};
+  if (KernelsFor(Arithmetic::kWords) != nullptr) {
+    recipes.push_back({kWinograd4.algorithm, Arithmetic::kWords, kWinograd4.form});
+  }
+  for (const ConvRecipe& recipe : recipes) {
+    EXPECT_TRUE(problem.Run(recipe, ShuffledWorkers(32)) == problem.Run(recipe, Workers()));
   }
 }
 

@@ -65,6 +65,7 @@ TEST_P(GemmTest, FewRowsOrOneColumnNeedNoPacking) {
       ExpectMatchesReference(c);
       const TestProduct product(c);
       EXPECT_TRUE(product.Run(ShuffledWorkers(3)) == product.Run(Workers()));
+      EXPECT_TRUE(product.Run(ShuffledWorkers(32)) == product.Run(Workers()));
     }
   }
 }

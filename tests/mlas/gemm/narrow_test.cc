@@ -51,6 +51,7 @@ TEST_P(NarrowTest, ARowGetsTheSameBitsInAnyBatchOnAnyNumberOfWorkers) {
   TestProduct many(In(arithmetic(), {277, 1100, 130}));
   const std::vector<float> all = many.Run(Workers());
   EXPECT_TRUE(many.Run(ShuffledWorkers(5)) == all);
+  EXPECT_TRUE(many.Run(ShuffledWorkers(48)) == all);
 
   TestProduct one(In(arithmetic(), {1, 1100, 130}));
   for (const size_t row : {0, 21, 276}) {

@@ -29,6 +29,15 @@ TEST_P(PairedTest, RoundsOtherwiseThanThePlainSumsOnAnyNumberOfWorkers) {
   EXPECT_TRUE(paired == TestProduct(Paired(c)).Run(ShuffledWorkers(5)));
 }
 
+TEST_P(PairedTest, ManyWorkersConvertSharedRowsTogether) {
+  TestProduct product(Paired({37, 900, 530, MatrixLayout::kRowMajor, true}));
+  product.left(20, 800) = 3e38F;
+  const std::vector<float> alone = product.Run(Workers());
+  for (const int workers : {7, 16, 64}) {
+    EXPECT_TRUE(AllClose(product.Run(ShuffledWorkers(workers)), alone, 0)) << workers;
+  }
+}
+
 TEST_P(PairedTest, KeepsTheDigitsOfRowsAndColumnsOfAnyMagnitude) {
   const ProductCase c = Paired({9, 200, 33});
   const std::vector<float> even = TestProduct(c).Run(Workers());

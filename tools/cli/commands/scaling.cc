@@ -25,10 +25,11 @@ constexpr double kLineSeconds = 0.1e-6;
 constexpr size_t kInvitationsEach = 8;
 
 constexpr size_t kFewestRunsEach = 5;
+constexpr size_t kMostRunsEach = 1000;
 
 // As in the engine's pool, each core has a range of the tasks, and then takes from the far end of
 // another's.
-double Replay(std::span<const int64_t> times, size_t cores) {
+double Replay(std::span<const double> times, size_t cores) {
   struct Seat {
     size_t next;
     size_t end;
@@ -64,7 +65,7 @@ double Replay(std::span<const int64_t> times, size_t cores) {
 
     const size_t task = distance == 0 ? victim().next++ : --victim().end;
     const double stealing = distance == 0 ? 0 : kLineSeconds;
-    events.emplace(now + stealing + 1e-9 * static_cast<double>(times[task]), seat);
+    events.emplace(now + stealing + times[task], seat);
   }
   return end;
 }
@@ -86,8 +87,7 @@ class Simulation {
     call_.emplace(session, inputs_.values);
     steps_ = observer_.ListSteps(*call_);
     std::erase_if(steps_, [](const Step& step) { return step.depth > 0; });
-    serial_.resize(steps_.size());
-    estimated_.resize(steps_.size());
+    records_.resize(steps_.size());
   }
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
@@ -96,10 +96,28 @@ class Simulation {
   const Inputs& inputs() const { return inputs_; }
   const std::vector<Step>& steps() const { return steps_; }
 
-  // Medians over the runs so far.
-  double Serial() const { return SumOfMedians(serial_); }
-  double Estimated() const { return SumOfMedians(estimated_); }
-  double Estimated(size_t step) const { return estimated_[step].Median(); }
+  double Serial() const {
+    double sum = 0;
+    for (const Record& record : records_) sum += record.serial.Median();
+    return sum;
+  }
+
+  // An interrupt that meets one task would hold up all cores, so each task counts by its median.
+  double Estimated(size_t step) const {
+    double seconds = records_[step].serial.Median();
+    for (const std::vector<Samples>& tasks : records_[step].jobs) {
+      std::vector<double> medians;
+      for (const Samples& task : tasks) medians.push_back(task.Median());
+      seconds += Replay(medians, cores_);
+    }
+    return seconds;
+  }
+
+  double Estimated() const {
+    double sum = 0;
+    for (size_t step = 0; step < steps_.size(); ++step) sum += Estimated(step);
+    return sum;
+  }
 
   void Run() {
     jobs_.clear();
@@ -110,15 +128,12 @@ class Simulation {
 
     auto job = jobs_.begin();
     for (size_t step = 0; step < steps_.size(); ++step) {
+      Record& record = records_[step];
       double serial = intervals[step].end - intervals[step].start;
-      double shared = 0;
-      for (; job != jobs_.end() && job->end <= intervals[step].end; ++job) {
-        if (job->end < intervals[step].start) continue;
-        for (const int64_t time : job->times) serial -= 1e-9 * static_cast<double>(time);
-        shared += Replay(job->times, cores_);
+      for (size_t index = 0; job != jobs_.end() && job->end <= intervals[step].end; ++job) {
+        if (job->end >= intervals[step].start) serial -= record.Add(index++, job->times);
       }
-      serial_[step].values.push_back(serial);
-      estimated_[step].values.push_back(serial + shared);
+      record.serial.values.push_back(serial);
     }
   }
 
@@ -128,11 +143,23 @@ class Simulation {
     std::vector<int64_t> times;
   };
 
-  static double SumOfMedians(const std::vector<Samples>& steps) {
-    double sum = 0;
-    for (const Samples& step : steps) sum += step.Median();
-    return sum;
-  }
+  // The seconds of one step over all runs: of each task of each job, and of the rest.
+  struct Record {
+    // Returns the job's seconds.
+    double Add(size_t job, std::span<const int64_t> times) {
+      if (job == jobs.size()) jobs.emplace_back();
+      jobs[job].resize(std::max(jobs[job].size(), times.size()));
+
+      double sum = 0;
+      for (size_t task = 0; task < times.size(); ++task) {
+        sum += jobs[job][task].values.emplace_back(1e-9 * static_cast<double>(times[task]));
+      }
+      return sum;
+    }
+
+    std::vector<std::vector<Samples>> jobs;
+    Samples serial;
+  };
 
   int cores_;
   Observer observer_;
@@ -140,8 +167,7 @@ class Simulation {
   Inputs inputs_;
   std::optional<Call> call_;
   std::vector<Step> steps_;
-  std::vector<Samples> serial_;
-  std::vector<Samples> estimated_;
+  std::vector<Record> records_;
 };
 
 // The steps that are furthest, in time, from their share of one thread's.
@@ -182,7 +208,7 @@ Exit EstimateScaling(const CommonOptions& given, const ProfileOptions& options) 
 
   // They take turns, since a machine's speed drifts.
   const double deadline = Now() + options.seconds;
-  for (size_t run = 0; run < kFewestRunsEach || Now() < deadline; ++run) {
+  for (size_t run = 0; run < kFewestRunsEach || (run < kMostRunsEach && Now() < deadline); ++run) {
     ShowProgress(absl::StrCat("run ", run + 1));
     for (Simulation& simulation : simulations) simulation.Run();
   }
