@@ -39,6 +39,10 @@ class Preparation : public Operands {
   // and shape but not its elements, whose memory is given back if no other node reads them.
   virtual void Release(int input) = 0;
 
+  // Says that every call will read a constant input of narrow floats as float32. It is then kept in
+  // that type alone.
+  virtual void Widen(int input) = 0;
+
   // Whether the caller left the named technique switched on, as for a rewrite.
   virtual bool IsEnabled(std::string_view technique) const = 0;
 

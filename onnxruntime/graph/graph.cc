@@ -32,21 +32,32 @@ std::string ToString(const Node& node) {
 
 std::vector<Node*> Graph::Nodes() const {
   std::vector<Node*> nodes;
-  for (Node* node = first_; node; node = node->next_) nodes.push_back(node);
+  for (Node* node = first_; node; node = node->next_) {
+    // Nodes mostly lie in running order.
+    constexpr size_t kAhead = 16 * sizeof(Node);
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(&node->next_) + kAhead));
+    nodes.push_back(node);
+  }
   return nodes;
 }
 
-Edge* Graph::AddInput(std::string name, ValueType type) {
+Edge& Graph::NewEdge(std::string name) {
   Edge& edge = edges_.emplace_back();
   edge.name = std::move(name);
+  edge.number_ = edges_.size() - 1;
+  return edge;
+}
+
+Edge* Graph::AddInput(std::string name, ValueType type) {
+  Edge& edge = NewEdge(std::move(name));
   edge.type = std::move(type);
   inputs_.push_back(&edge);
   return &edge;
 }
 
 Edge* Graph::AddConstant(std::string name, Tensor tensor) {
-  Edge& edge = edges_.emplace_back();
-  edge.name = std::move(name);
+  Edge& edge = NewEdge(std::move(name));
   edge.type = ValueType::OfTensor(tensor.type(), ToShape(tensor.shape()));
   edge.constant = std::move(tensor);
   return &edge;
@@ -82,8 +93,7 @@ Node& Graph::AddNode(std::string op, std::vector<Edge*> inputs, Attributes attri
 }
 
 Edge* Graph::AddNodeOutput(Node& node, std::string name) {
-  Edge& edge = edges_.emplace_back();
-  edge.name = std::move(name);
+  Edge& edge = NewEdge(std::move(name));
   edge.producer_ = &node;
   node.outputs_.push_back(&edge);
   return &edge;
@@ -233,11 +243,13 @@ std::vector<Edge*> Inline(const Graph& body, const std::vector<Edge*>& arguments
 
 uint64_t ConstantBytes(const Graph& graph) {
   uint64_t bytes = 0;
-  HashSet<const Edge*> seen;
+  std::vector<bool> are_seen(graph.edge_count());
   for (const Node* node : graph.Nodes()) {
     for (const Graph* body : node->bodies()) bytes += ConstantBytes(*body);
     for (const Edge* input : node->inputs()) {
-      if (input && input->constant && seen.insert(input).second) bytes += input->constant.bytes();
+      if (!input || !input->constant || are_seen[input->number()]) continue;
+      are_seen[input->number()] = true;
+      bytes += input->constant.bytes();
     }
   }
   return bytes;

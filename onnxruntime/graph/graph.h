@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <memory_resource>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,9 @@ class Graph {
   // last.
   Node* After(const Node* node) const { return node ? node->next_ : first_; }
   Node* Before(const Node* node) const { return node ? node->previous_ : last_; }
+
+  // Every edge's number is below this.
+  size_t edge_count() const { return edges_.size(); }
 
   Edge* AddInput(std::string name, ValueType type);
   Edge* AddConstant(std::string name, Tensor tensor);
@@ -70,13 +74,18 @@ class Graph {
   bool padding_is_unread = false;
 
  private:
+  Edge& NewEdge(std::string name);
   static void Connect(Node& node, uint32_t input);
   static void Disconnect(Node& node);
   void Link(Node& node, Node* position);
   void Unlink(Node& node);
 
-  std::deque<Node> nodes_;
-  std::deque<Edge> edges_;
+  // Side by side in memory, since every rewrite sweeps over them.
+  std::pmr::monotonic_buffer_resource node_memory_;
+  std::pmr::monotonic_buffer_resource edge_memory_;
+  std::pmr::deque<Node> nodes_{&node_memory_};
+  std::pmr::deque<Edge> edges_{&edge_memory_};
+
   std::vector<Edge*> inputs_;
   std::vector<Edge*> outputs_;
   std::vector<ValueType> declared_outputs_;

@@ -24,6 +24,7 @@ class Edge {
   int rank() const { return type.shape ? static_cast<int>(type.shape->size()) : -1; }
 
   Node* producer() const { return producer_; }
+  size_t number() const { return number_; }  // Within its graph, for tables of edges.
 
   // A node appears once for each of its inputs that reads this edge.
   const std::vector<Node*>& consumers() const { return consumers_; }
@@ -50,6 +51,7 @@ class Edge {
   friend class Graph;
 
   Node* producer_ = nullptr;
+  size_t number_ = 0;
   std::vector<Node*> consumers_;
   Positions consumer_inputs_;  // Which input of each consumer this is.
   Positions graph_outputs_;    // Which outputs of the graph this is.

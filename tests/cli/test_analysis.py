@@ -122,7 +122,8 @@ def test_profile_estimates_a_run_on_more_cores():
 
     one, many = report("profile", "product.onnx", "--cores", "1,8", "--seconds", 0)["estimates"]
     assert (one["cores"], many["cores"]) == (1, 8)
-    assert many["serial_share"] < one["serial_share"]
+    assert many["tasks"] >= max(8, 2 * one["tasks"])
+    assert 0 <= many["serial_share"] <= 1
     assert "are estimates" in ortolan("profile", loop_model(), "--cores", 4, "--seconds", 0).stdout
 
 

@@ -48,9 +48,19 @@ TEST(Branches, WithShapesFromDataRunOneAfterAnother) {
   EXPECT_LT(HeapOf(model).peak_of_runs, 4 * kMegabyte);
 }
 
-TEST(Callers, ShareAConstantThatIsConverted) {
+TEST(ALeftOperandOfFloat16, IsKeptOnlyAsFloat32) {
+  const Tensor w = Random({512, 512}, 1, -1, 1, kFloat16);
+  const Tensor x = Random({512, 2}, 2, -1, 1, kFloat16);
   const TestModel model("g (float16[512,2] x) => (y) { y = MatMul(w, x) }",
-                        {.constants = {{"w", Random({512, 512}, 1, -1, 1, kFloat16)}}});
+                        {.constants = {{"w", w}}});
+  EXPECT_TRUE(Same(model.Run({x})[0], Apply("MatMul", {w, x})));
+  EXPECT_LT(HeapOf(model).in_use, kMegabyte * 5 / 4);
+}
+
+TEST(Callers, ShareAConstantThatIsConverted) {
+  const TestModel model(
+      "g (float16[512,2] x) => (y) { t = MatMul(w, x)  y = Einsum<equation=\"ij,jk->ik\">(w, t) }",
+      {.constants = {{"w", Random({512, 512}, 1, -1, 1, kFloat16)}}});
   const Tensor x = Random({512, 2}, 2, -1, 1, kFloat16);
   const Value expected = model.Run({x})[0];
   const size_t alone = HeapOf(model).in_use;

@@ -35,12 +35,12 @@ LastingAllocator::~LastingAllocator() {
   if (pages_) pages_->Shorten(used_bytes_);
 }
 
-// Untouched pages still take address space, and under mlockall memory too. So a mapping is no
-// larger than the weights that are expected, or than half of those so far.
+// Untouched pages still take address space, and under mlockall memory too, while each mapping
+// leaves a huge page partly empty. So the first is as large as Winograd's filters could become.
 void LastingAllocator::MapMore(size_t least_bytes) {
   constexpr uint64_t kMostAhead = 64 << 20;
 
-  const uint64_t expected = expected_bytes_ + expected_bytes_ / 8;
+  const uint64_t expected = 4 * expected_bytes_;
   const uint64_t ahead = std::max(expected - std::min(expected, total_bytes_), total_bytes_ / 2);
   if (pages_) pages_->Shorten(used_bytes_);
   pages_.reset();

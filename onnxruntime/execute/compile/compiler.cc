@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/copy/convert.h"
 #include "base/memory/heap.h"
 
 namespace ortolan {
@@ -29,7 +30,7 @@ std::vector<size_t> PreparationOrder(const std::vector<std::unique_ptr<Step>>& s
 class Compiler::StepPreparation final : public Preparation {
  public:
   StepPreparation(Compiler& compiler, const Node& node, Step& step)
-      : Preparation(step.inputs, step.outputs), compiler_(compiler), node_(node) {}
+      : Preparation(step.inputs, step.outputs), compiler_(compiler), node_(node), step_(step) {}
 
   const Node& node() const override { return node_; }
 
@@ -44,6 +45,18 @@ class Compiler::StepPreparation final : public Preparation {
   void Release(int input) override { released_.push_back(input); }
   bool is_released(size_t input) const { return std::ranges::count(released_, input) > 0; }
 
+  void Widen(int input) override {
+    Tensor& narrow = step_.inputs[input].constant;
+    const auto fill = [&](void* wide) {
+      FindConverter(narrow.type(), ElementType::kFloat32)(narrow.Aligned().data(), wide,
+                                                          narrow.size());
+    };
+    Block block =
+        compiler_.weights_.Pack(narrow, "float32", ByteSize(ElementType::kFloat32, narrow.shape()),
+                                fill, compiler_.allocator_);
+    narrow = {ElementType::kFloat32, narrow.shape(), block.data, std::move(block.storage)};
+  }
+
   bool IsEnabled(std::string_view technique) const override {
     return std::ranges::count(compiler_.options_.disabled_techniques, technique) == 0;
   }
@@ -57,6 +70,7 @@ class Compiler::StepPreparation final : public Preparation {
  private:
   Compiler& compiler_;
   const Node& node_;
+  Step& step_;
   std::vector<size_t> released_;
 };
 

@@ -92,25 +92,21 @@ std::shared_ptr<Program> Scheduler::Schedule(const Graph& graph,
   return std::move(scheduler.program_);
 }
 
-Scheduler::Scheduler(const Graph& graph) : nodes_(graph.Nodes()) {
-  for (const Edge* input : graph.inputs()) indices_.emplace(input, indices_.size());
-  for (const Node* node : nodes_) {
-    for (const Edge* output : node->outputs()) {
-      if (output) indices_.emplace(output, indices_.size());
-    }
-  }
-  facts_.resize(indices_.size());
-
+Scheduler::Scheduler(const Graph& graph) : nodes_(graph.Nodes()), indices_(graph.edge_count(), -1) {
+  const auto add = [&](const Edge* edge, int position) {
+    indices_[edge->number()] = static_cast<int>(facts_.size());
+    facts_.push_back({.position = position});
+  };
+  for (const Edge* input : graph.inputs()) add(input, -1);
   for (int position = 0; position < std::ssize(nodes_); ++position) {
     for (const Edge* output : nodes_[position]->outputs()) {
-      if (output) Find(output)->position = position;
+      if (output) add(output, position);
     }
   }
 }
 
 Scheduler::Facts* Scheduler::Find(const Edge* edge) {
-  const auto found = indices_.find(edge);
-  return found == indices_.end() ? nullptr : &facts_[found->second];
+  return edge && indices_[edge->number()] >= 0 ? &facts_[indices_[edge->number()]] : nullptr;
 }
 
 void Scheduler::MarkDecidingEdges() {

@@ -4,7 +4,6 @@
 #include <memory>
 #include <vector>
 
-#include "base/hash_table.h"
 #include "execute/program.h"
 #include "graph/graph.h"
 
@@ -73,7 +72,7 @@ class Scheduler {
 
   std::vector<Node*> nodes_;
   std::shared_ptr<Program> program_ = std::make_shared<Program>();
-  HashMap<const Edge*, size_t> indices_;
+  std::vector<int> indices_;  // Into `facts_`, by the number of an edge; -1 for a constant.
   std::vector<Facts> facts_;
 };
 

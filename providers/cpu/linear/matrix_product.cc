@@ -240,6 +240,9 @@ void MatrixProduct::InferShapes(ShapeRule& rule) const {
 }
 
 void MatrixProduct::Prepare(Preparation& preparation) {
+  const Tensor* left = preparation.constant(kLeft);
+  if (left != nullptr && left->type() == ElementType::kFloat16) preparation.Widen(kLeft);
+
   const Tensor* weights = preparation.constant(kRight);
   if (weights == nullptr || ArithmeticType(weights->type()) != ElementType::kFloat32 ||
       weights->rank() == 0 || weights->size() == 0) {

@@ -99,6 +99,7 @@ RowDemands::RowDemands(const Graph& graph, bool heeds_masks) : heeds_masks_(heed
     spread(attended_, attends);
     spread(late_, attends || node->op == "ortolan.Linear");
   }
+  if (late_.empty()) return;
 
   for (const Edge* output : graph.outputs()) {
     Merge(output,

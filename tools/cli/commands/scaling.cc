@@ -96,6 +96,14 @@ class Simulation {
   const Inputs& inputs() const { return inputs_; }
   const std::vector<Step>& steps() const { return steps_; }
 
+  size_t TaskCount() const {
+    size_t count = 0;
+    for (const Record& record : records_) {
+      for (const std::vector<Samples>& tasks : record.jobs) count += tasks.size();
+    }
+    return count;
+  }
+
   double Serial() const {
     double sum = 0;
     for (const Record& record : records_) sum += record.serial.Median();
@@ -223,6 +231,7 @@ Exit EstimateScaling(const CommonOptions& given, const ProfileOptions& options) 
     const double gain = seconds > 0 ? alone / seconds : 1;
     const double serial = alone > 0 ? std::clamp(many->Serial() / alone, 0.0, 1.0) : 1;
     list.Append(Json::Object({{"cores", many->cores()},
+                              {"tasks", many->TaskCount()},
                               {"seconds", seconds},
                               {"efficiency", gain / many->cores()},
                               {"serial_share", serial}}));
