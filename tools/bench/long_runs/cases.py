@@ -221,7 +221,8 @@ def locked(engine: Any) -> str:
 
 @case("Sessions of that model that fit 8 GB of address space, of 200")
 def sessions(engine: Any) -> str:
-    source, loaded = _small_model(), []
+    source = _small_model()
+    loaded: list[Any] = []
     resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
     try:
         loaded.extend(load(engine, source) for _ in range(200))
