@@ -115,5 +115,7 @@ if $test && ! $quick && [[ $sanitize != thread ]]; then
   if ((${#emulator[@]} > 0)); then folders=(tests/conformance/test_backend*.py); fi
   if [[ $sanitize == address ]]; then folders=(tests/conformance/test_backend*.py tests/fuzz); fi
   python=$(python_with tests/requirements.txt)
+  "$python" -c 'import os, sysconfig; exit(not os.path.exists(sysconfig.get_config_h_filename()))' ||
+    install_packages python3-dev
   ORTOLAN_BUILD=$PWD/$build ORTOLAN_EMULATOR=${emulator[*]} "$python" -m pytest -q "${folders[@]}"
 fi

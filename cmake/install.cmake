@@ -13,6 +13,8 @@ if(TARGET onnxruntime_static)
 endif()
 install(TARGETS ${libraries} ortolan_headers EXPORT Ortolan
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+get_target_property(old_names onnxruntime ORTOLAN_OLD_NAMES)
+install(FILES ${old_names} TYPE LIB)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ortolan TYPE INCLUDE)
 
 # The licence of each dependency that is compiled in goes with the binaries.

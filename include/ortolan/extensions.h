@@ -149,6 +149,10 @@ typedef struct OrtolanApi {
    *  none. The calling thread does every task, and reports their times. */
   OrtStatus* (*RecordTasks)(OrtSessionOptions* options, int threads, OrtolanTaskObserver observer,
                             void* state);
+
+  /** Since version 2. For a sequence of maps that share their keys, as ZipMap makes it: the keys,
+   *  and a matrix with each map's values in a row. For any other value, two nulls. */
+  OrtStatus* (*TabulateMaps)(const OrtValue* sequence, OrtValue** keys, OrtValue** values);
 } OrtolanApi;
 
 /** Returns null if the library is older than `version`. */

@@ -183,6 +183,26 @@ void RecordTasks(OrtSessionOptions& options, int threads, OrtolanTaskObserver ob
       [=](std::span<const int64_t> times) { observer(state, times.data(), times.size()); });
 }
 
+void TabulateMaps(const OrtValue& sequence, OrtValue*& keys, OrtValue*& values) {
+  keys = values = nullptr;
+  if (sequence.content.kind() != Value::Kind::kSequence) return;
+  const std::vector<Value>& maps = sequence.content.items();
+  const auto is_like_first = [&](const Value& map) {
+    return map.kind() == Value::Kind::kMap && map.keys().data() == maps[0].keys().data() &&
+           map.keys().shape() == maps[0].keys().shape() && map.keys().rank() == 1 &&
+           map.values().type() == ElementType::kFloat32;
+  };
+  if (maps.empty() || !std::ranges::all_of(maps, is_like_first)) return;
+
+  const Tensor table(ElementType::kFloat32, {std::ssize(maps), maps[0].keys().size()});
+  auto* row = table.mutable_data<float>();
+  for (const Value& map : maps) row = std::ranges::copy(map.values().elements<float>(), row).out;
+
+  auto copied_keys = std::make_unique<OrtValue>(OrtValue{CopyValue(maps[0].keys())});
+  values = new OrtValue{table};
+  keys = copied_keys.release();
+}
+
 void GetVerdictCount(const OrtSession& session, size_t& count) {
   count = session.engine->verdicts().size();
 }
@@ -211,6 +231,7 @@ OrtolanApi MakeExtensionApi() {
   ORTOLAN_SERVE(GetArithmetic);
   ORTOLAN_SERVE(DescribeMemory);
   ORTOLAN_SERVE(RecordTasks);
+  ORTOLAN_SERVE(TabulateMaps);
   return api;
 }
 

@@ -1,7 +1,11 @@
 #include "capi/table.h"
 
+#include <atomic>
 #include <cstdio>
+#include <cstdlib>
 
+#include "base/os/libraries.h"
+#include "base/os/threads.h"
 #include "capi/boundary.h"
 
 namespace ortolan::capi {
@@ -67,6 +71,22 @@ OrtApi MakeApi() {
 const OrtApiBase& ApiBase() {
   static constexpr OrtApiBase kBase = {GetApi, GetVersionString};
   return kBase;
+}
+
+void AnnounceIfAsked() {
+  static constinit std::atomic<bool> was_called = false;
+  if (was_called.load(std::memory_order_relaxed) || was_called.exchange(true)) return;
+
+  const char* asked = std::getenv("ORTOLAN_ANNOUNCE");
+  if (asked && std::string_view(asked) == "1") {
+    std::fprintf(stderr, "%s serves process %d, from %s\n", GetBuildInfoString(), os::ProcessId(),
+                 os::OwnFile());
+  }
+}
+
+OrtStatus* RefuseProvider(const char* name) {
+  return MakeStatus(ORT_NOT_IMPLEMENTED, {"OrtSessionOptionsAppendExecutionProvider_", name,
+                                          ": Ortolan runs on the CPU only"});
 }
 
 const OrtApi& Api() {

@@ -7,6 +7,11 @@
 namespace ortolan::capi {
 
 const OrtApiBase& ApiBase();
+
+// With ORTOLAN_ANNOUNCE=1, the first call says on standard error which file the process runs on.
+void AnnounceIfAsked();
+
+OrtStatus* RefuseProvider(const char* name);
 const OrtApi& Api();
 const OrtolanApi& ExtensionApi();
 

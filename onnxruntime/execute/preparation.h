@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "execute/operands.h"
@@ -47,6 +48,9 @@ class Preparation : public Operands {
   virtual bool IsEnabled(std::string_view technique) const = 0;
 
   virtual Precision precision() const = 0;
+
+  // For a random operator without a seed of its own, if the session has one. It differs by node.
+  virtual std::optional<uint64_t> seed() const = 0;
 
   // Whether the product by a constant input may take a shortcut that mixes its other operand.
   bool MayMixInputs(int weights) const {

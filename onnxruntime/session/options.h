@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -41,6 +42,8 @@ struct SessionOptions {
   bool flushes_subnormals = false;  // Whatever the calling thread's mode is.
   bool native_float16 = false;      // Trades accuracy for speed, on a CPU that can.
   bool skips_padding = false;       // Even where outputs have it, which then hold zeros there.
+
+  std::optional<uint64_t> seed;  // For the random operators that have none.
 
   // Fixed sizes for the inputs' free dimensions.
   std::vector<std::pair<std::string, int64_t>> dimensions_by_name;

@@ -192,6 +192,7 @@ void Session::Compile(Model& model, const SessionOptions& options, bool is_lean)
   Compiler compiler(providers_, workers, options.weight_cache ? *options.weight_cache : own_weights,
                     {.disabled_techniques = disabled,
                      .precision = {options.precision, options.float32_layers},
+                     .seed = options.seed,
                      .constant_bytes = ConstantBytes(*model.graph),
                      .keeps_constant_results = FoldsConstants(options) && !is_lean});
   for (Port& input : model.inputs) input.default_value = compiler.Retain(input.default_value);

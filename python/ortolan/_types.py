@@ -1,14 +1,14 @@
 """Types, as the C API numbers them, as NumPy knows them, and as onnxruntime spells them."""
 
-import ctypes
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._native import Handle, api, get, get_enum
+if TYPE_CHECKING:
+    from ._engine import TypeFields
 
 # By ONNXTensorElementDataType.
 ELEMENT_NAMES = (
@@ -81,32 +81,9 @@ class ValueType:
         }.get(self.kind, f"tensor({element})")
 
 
-def take_type(address: int) -> ValueType:
-    """Reads and releases an OrtTypeInfo."""
-    info = Handle(address, api.ReleaseTypeInfo)
-    kind = Kind(get_enum(api.GetOnnxTypeFromTypeInfo, info))
-
-    if kind == Kind.NOTHING:
-        return ValueType(kind)
-    if kind == Kind.SEQUENCE:
-        view = get(api.CastTypeInfoToSequenceTypeInfo, info)
-        return ValueType(kind, inner=take_type(get(api.GetSequenceElementType, view)))
-    if kind == Kind.OPTIONAL:
-        view = get(api.CastTypeInfoToOptionalTypeInfo, info)
-        content = take_type(get(api.GetOptionalContainedTypeInfo, view))
-        return ValueType(kind, shape=content.shape, inner=content)
-    if kind == Kind.MAP:
-        view = get(api.CastTypeInfoToMapTypeInfo, info)
-        key = get_enum(api.GetMapKeyType, view)
-        return ValueType(kind, key, inner=take_type(get(api.GetMapValueType, view)))
-
-    view = get(api.CastTypeInfoToTensorInfo, info)
-    rank = get(api.GetDimensionsCount, view)
-    sizes, names = (ctypes.c_int64 * rank)(), (ctypes.c_char_p * rank)()
-    api.GetDimensions(view, sizes, rank)
-    api.GetSymbolicDimensions(view, names, rank)
-    shape = tuple(
-        size if size >= 0 else name.decode(errors="replace") or None
-        for size, name in zip(sizes, names, strict=True)
-    )
-    return ValueType(kind, get_enum(api.GetTensorElementType, view), shape)
+def to_type(fields: "TypeFields") -> ValueType:
+    """Takes a type as the extension describes it."""
+    kind, element, shape, inside = fields
+    inner = to_type(inside) if inside else None
+    sizes = inner.shape if inner and kind == Kind.OPTIONAL else tuple(shape)
+    return ValueType(Kind(kind), element, sizes, inner)

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ._convert import Array, wrap
+from ._convert import Array
+from ._native import engine
 from ._types import element_of
-from .value import OrtValue, as_dtype, require_cpu
+from .devices import require_cpu
+from .value import OrtValue, as_dtype
 
 
 def _over_buffer(element_type: Any, shape: Sequence[int], address: int) -> OrtValue:
     dtype = as_dtype(element_type)
     size = math.prod(shape) * dtype.itemsize
-    return OrtValue(wrap(address, size, tuple(shape), element_of(dtype), None))
+    return OrtValue(engine.Value.wrap(address, size, tuple(shape), element_of(dtype), None))
 
 
 class IOBinding:
@@ -69,6 +71,8 @@ class IOBinding:
     def get_outputs(self) -> list[OrtValue]:
         """Returns the results of the last run, in the order of binding."""
         return list(self._results)
+
+    get_outputs_as_ortvaluevector = get_outputs
 
     def copy_outputs_to_cpu(self) -> list[Any]:
         results = [value.unwrap() for value in self._results]

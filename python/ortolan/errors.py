@@ -37,13 +37,56 @@ class EPFail(Error):
     """An execution provider failed."""
 
 
+class MissingInput(InvalidArgument, ValueError):
+    """A run was not given an input that it needs."""
+
+
+class Unavailable(NotImplemented, AttributeError):
+    """A member of a class that Ortolan lacks was asked for."""
+
+
+class NoModel(Error):
+    """There is no model to work on."""
+
+
+class ModelLoadCanceled(Error):
+    """The flag that cancels a load was set."""
+
+
+class NotFound(Error):
+    """Something that was named does not exist."""
+
+
+class EngineError(Error):
+    """Never raised. Like the next three, it is here for programs that catch it."""
+
+
+class ModelLoaded(Error):
+    """Never raised."""
+
+
+class ModelRequiresCompilation(Error):
+    """Never raised."""
+
+
+class DeviceReset(Error):
+    """Never raised."""
+
+
 # By OrtErrorCode.
 BY_CODE: dict[int, type[Error]] = {
     2: InvalidArgument,
     3: NoSuchFile,
+    4: NoModel,
     6: RuntimeException,
     7: InvalidProtobuf,
     9: NotImplemented,
     10: InvalidGraph,
     11: EPFail,
+    12: ModelLoadCanceled,
+    14: NotFound,
 }
+
+
+def kind_of(code: int) -> type[Error]:
+    return BY_CODE.get(code, Fail)

@@ -4,8 +4,12 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Any
 
-from ._native import Handle, api, get
+from ._native import engine
+from ._refused import COMPILED, PLUGINS, refusal
+from .devices import OrtEpDevice, warn_of_other_providers
+from .process import default_entries, shares_threads
 from .value import OrtValue
 
 _PRECISION = "ortolan.precision"
@@ -58,7 +62,7 @@ class SessionOptions(_Strict):
     log_severity_level: int = -1
     logid: str = ""
 
-    # But for enable_cpu_mem_arena, hints that the engine has no use for.
+    # Of these only enable_cpu_mem_arena and use_per_session_threads have an effect.
     inter_op_num_threads: int = 0
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
     execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
@@ -74,6 +78,8 @@ class SessionOptions(_Strict):
     _sizes_by_denotation: dict[str, int] = field(default_factory=dict)
     _initializers: dict[str, OrtValue] = field(default_factory=dict)
     _libraries: list[str] = field(default_factory=list)
+    _files: tuple[tuple[str, bytes], ...] = ()
+    _is_cancelled: bool = False
 
     @property
     def precision(self) -> str | None:
@@ -113,30 +119,72 @@ class SessionOptions(_Strict):
     def register_custom_ops_library(self, path: str | os.PathLike[str]) -> None:
         self._libraries.append(os.fspath(path))
 
-    def _create(self) -> Handle:
-        initializers = dict(self._initializers)
-        options = Handle(get(api.CreateSessionOptions), api.ReleaseSessionOptions, initializers)
-        api.SetIntraOpNumThreads(options, self.intra_op_num_threads)
-        api.SetSessionGraphOptimizationLevel(options, self.graph_optimization_level)
-        api.SetOptimizedModelFilePath(options, os.fsencode(self.optimized_model_filepath))
-        api.SetSessionLogSeverityLevel(options, self.log_severity_level)
-        api.SetSessionLogId(options, self.logid.encode())
-        if not self.enable_cpu_mem_arena:
-            api.DisableCpuMemArena(options)
-        if self.enable_profiling:
-            api.EnableProfiling(options, os.fsencode(self.profile_file_prefix))
+    def add_external_initializers_from_files_in_memory(
+        self, names: Sequence[str], buffers: Sequence[Any], lengths: Sequence[int]
+    ) -> None:
+        """Stands in for the model's files of external data that have these names."""
+        for name, buffer, length in zip(names, buffers, lengths, strict=True):
+            self._files += ((name, bytes(buffer)[:length]),)
 
-        for key, text in self._config.items():
-            api.AddSessionConfigEntry(options, key.encode(), text.encode())
+    def set_load_cancellation_flag(self, value: bool) -> None:
+        """Cancels the loads that start from now on."""
+        self._is_cancelled = value
+
+    def add_provider(self, name: str, options: object = None) -> None:
+        warn_of_other_providers([name])
+
+    def add_provider_for_devices(
+        self, devices: Sequence[OrtEpDevice], options: object = None
+    ) -> None:
+        warn_of_other_providers([device.ep_name for device in devices])
+
+    def has_providers(self) -> bool:
+        return False
+
+    def set_provider_selection_policy(self, policy: object) -> None:
+        """Does nothing: every policy ends at the CPU."""
+
+    set_provider_selection_policy_delegate = refusal("a selection delegate", PLUGINS)
+    set_ep_context_data_read_func = refusal("set_ep_context_data_read_func", COMPILED)
+    clear_ep_context_data_read_func = refusal("clear_ep_context_data_read_func", COMPILED)
+
+    def _create(self) -> engine.SessionOptions:
+        options = engine.SessionOptions()
+        options.set_threads(self.intra_op_num_threads)
+        options.set_optimization(int(self.graph_optimization_level))
+        options.save_optimized(os.fsencode(self.optimized_model_filepath))
+        options.set_severity(self.log_severity_level)
+        options.set_log_id(self.logid)
+        options.set_cancelled(bool(self._is_cancelled))
+        if not self.use_per_session_threads and shares_threads():
+            options.share_threads()
+        if not self.enable_cpu_mem_arena:
+            options.disable_arena()
+        if self.enable_profiling:
+            options.enable_profiling(os.fsencode(self.profile_file_prefix))
+
+        for key, text in (default_entries | self._config).items():
+            options.add_entry(key, text)
         for name, size in self._sizes_by_name.items():
-            api.AddFreeDimensionOverrideByName(options, name.encode(), size)
+            options.fix_size_by_name(name, size)
         for name, size in self._sizes_by_denotation.items():
-            api.AddFreeDimensionOverride(options, name.encode(), size)
-        for name, value in initializers.items():
-            api.AddInitializer(options, name.encode(), value._handle)
+            options.fix_size_by_denotation(name, size)
+        for name, value in self._initializers.items():
+            options.add_initializer(name, value._handle)
+        for name, contents in self._files:
+            options.add_file(os.fsencode(name), contents)
         for path in self._libraries:
-            api.RegisterCustomOpsLibrary_V2(options, os.fsencode(path))
+            options.add_operators(os.fsencode(path))
         return options
+
+
+class LoraAdapter:
+    """Weights that a run feeds in place of the defaults of some inputs."""
+
+    _handle: engine.Adapter | None = None
+
+    def Load(self, path: str | os.PathLike[str]) -> None:
+        self._handle = engine.Adapter.load(os.fsencode(path))
 
 
 class RunOptions(_Strict):
@@ -149,7 +197,7 @@ class RunOptions(_Strict):
     only_execute_path_to_fetches = False
 
     def __init__(self) -> None:
-        self._handle = Handle(get(api.CreateRunOptions), api.ReleaseRunOptions)
+        self._handle = engine.RunOptions()
         self._terminate = False
         self._config: dict[str, str] = {}
 
@@ -160,11 +208,16 @@ class RunOptions(_Strict):
 
     @terminate.setter
     def terminate(self, value: bool) -> None:
-        (api.RunOptionsSetTerminate if value else api.RunOptionsUnsetTerminate)(self._handle)
+        (self._handle.terminate if value else self._handle.resume)()
         self._terminate = value
 
+    def add_active_adapter(self, adapter: LoraAdapter) -> None:
+        if adapter._handle is None:
+            raise ValueError("the adapter has not been loaded")
+        self._handle.add_adapter(adapter._handle)
+
     def add_run_config_entry(self, key: str, value: str) -> None:
-        api.AddRunConfigEntry(self._handle, key.encode(), value.encode())
+        self._handle.add_entry(key, value)
         self._config[key] = value
 
     def get_run_config_entry(self, key: str) -> str:

@@ -1,45 +1,46 @@
 """A loaded model."""
 
-import ctypes
 import dataclasses
 import os
 import threading
-import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from . import errors
-from ._convert import addresses, from_array, to_python, to_value
-from ._native import Handle, allocator, api, environment, get, take_string
-from ._types import Kind, ValueType
+from ._convert import to_value
+from ._native import engine
+from ._refused import PLUGINS, refusal
+from ._types import Kind, ValueType, to_type
 from .binding import IOBinding
-from .description import ModelMetadata, NodeArg, read_metadata, read_ports
+from .description import ModelMetadata, NodeArg
+from .devices import CPU_PROVIDER as CPU_PROVIDER
+from .devices import OrtEpDevice, OrtMemoryInfo, Providers, warn_of_other_providers
 from .options import RunOptions, SessionOptions
 from .value import OrtValue
 
-CPU_PROVIDER = "CPUExecutionProvider"
-
 Feeds = Mapping[str, Any]
-Providers = Sequence[str | tuple[str, Any]] | None
 
 _EXTERNAL_FOLDER = "session.model_external_initializers_file_folder_path"
 _UNDECLARED = ValueType(Kind.TENSOR)
 
+# What `__init__` sets, and a pickle leaves out.
+_LOADED = {
+    "_handle",
+    "_source",
+    "_convert",
+    "_output_names",
+    "_inputs_meta",
+    "_outputs_meta",
+    "_overridable_initializers",
+}
 
-@lru_cache(maxsize=256)
-def _c_names(names: tuple[str, ...]) -> ctypes.Array[ctypes.c_char_p]:
-    return (ctypes.c_char_p * len(names))(*(name.encode() for name in names))
 
-
-def _warn_of_other_providers(providers: Providers) -> None:
-    for provider in providers or ():
-        name = provider if isinstance(provider, str) else provider[0]
-        if name != CPU_PROVIDER:
-            warnings.warn(f"Ortolan has no {name}, and runs on the CPU", stacklevel=3)
+def _to_input(types: dict[str, ValueType], name: str, item: Any) -> engine.Value | None:
+    if isinstance(item, OrtValue):
+        return item._handle
+    return None if item is None else to_value(item, types.get(name, _UNDECLARED))
 
 
 class InferenceSession:
@@ -56,25 +57,31 @@ class InferenceSession:
         provider_options: object = None,
         **hints: object,
     ) -> None:
-        _warn_of_other_providers(providers)
-        self._options = sess_options or SessionOptions()
-        options = self._options._create()
+        warn_of_other_providers(providers)
+        if not isinstance(path_or_bytes, str | bytes | os.PathLike):
+            raise TypeError(f"a model is a path or bytes, and not {type(path_or_bytes).__name__}")
 
-        self._source: bytes | Path
-        if isinstance(path_or_bytes, bytes):
-            self._source = model = path_or_bytes
-            address = get(api.CreateSessionFromArray, environment, model, len(model), options)
-        else:
-            self._source = Path(path_or_bytes).absolute()
-            address = get(api.CreateSession, environment, os.fsencode(path_or_bytes), options)
+        # Libraries read these attributes of the official class.
+        self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
+        self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
+        self._sess_options = sess_options or SessionOptions()
+        self._providers = [CPU_PROVIDER]
+        self._provider_options: dict[str, dict[str, str]] = {CPU_PROVIDER: {}}
+        self._load(path_or_bytes, self._sess_options)
 
-        session = Handle(address, api.ReleaseSession, options)
-        self._handle: Handle | None = session
-        self._inputs = read_ports(session, "Input")
-        self._outputs = read_ports(session, "Output")
-        self._initializers = read_ports(session, "OverridableInitializer")
-        self._types = {port.name: port._type for port in self._inputs + self._initializers}
-        self._output_names = tuple(port.name for port in self._outputs)
+    def _load(self, model: str | bytes | os.PathLike[str], options: SessionOptions) -> None:
+        self._source = model if isinstance(model, bytes) else Path(model).absolute()
+        session = engine.Session(
+            os.fsencode(model), not isinstance(model, bytes), options._create()
+        )
+        self._handle: engine.Session | None = session
+
+        self._inputs_meta, self._outputs_meta, self._overridable_initializers = (
+            [NodeArg(name, to_type(fields)) for name, fields in ports] for ports in session.ports()
+        )
+        inputs = self._inputs_meta + self._overridable_initializers
+        self._convert = partial(_to_input, {port.name: port._type for port in inputs})
+        self._output_names = tuple(port.name for port in self._outputs_meta)
 
     def run(
         self,
@@ -83,7 +90,15 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[Any]:
         """Returns the named outputs, or all of them: arrays, lists, dicts, or None if empty."""
-        return [to_python(value) for value in self._run(output_names, input_feed, run_options)]
+        try:
+            return (self._handle or self._open_handle()).run(
+                tuple(output_names) if output_names else self._output_names,
+                input_feed if type(input_feed) is dict else dict(input_feed),
+                run_options._handle if run_options else None,
+                self._convert,
+            )
+        except errors.InvalidArgument as error:
+            raise self._classify(error, input_feed) from None
 
     def run_with_ort_values(
         self,
@@ -92,8 +107,8 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[OrtValue]:
         """As `run`, with the results left in the engine's form."""
-        results = self._run(output_names, input_dict_ort_values, run_options)
-        return [OrtValue(value) for value in results]
+        names = output_names or self._output_names
+        return self._run_into(names, input_dict_ort_values, run_options, [None] * len(names))
 
     def run_async(
         self,
@@ -123,25 +138,43 @@ class InferenceSession:
     ) -> None:
         if not iobinding._outputs:
             raise errors.InvalidArgument("a run must ask for an output, and none is bound")
-        given = [value._handle if value else None for value in iobinding._outputs.values()]
-        results = self._run(list(iobinding._outputs), iobinding._inputs, run_options, given)
-        iobinding._results = [OrtValue(value) for value in results]
+        names, targets = list(iobinding._outputs), list(iobinding._outputs.values())
+        iobinding._results = self._run_into(names, iobinding._inputs, run_options, targets)
+
+    def create_ortvalue_from_shape_and_type(
+        self,
+        shape: Sequence[int],
+        element_type: Any,
+        device_type: str,
+        device_id: int = 0,
+        vendor_id: int = -1,
+    ) -> OrtValue:
+        return OrtValue.ortvalue_from_shape_and_type(shape, element_type, device_type)
 
     def get_inputs(self) -> list[NodeArg]:
-        return list(self._inputs)
+        return list(self._inputs_meta)
 
     def get_outputs(self) -> list[NodeArg]:
-        return list(self._outputs)
+        return list(self._outputs_meta)
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         """Returns the inputs that have a default value."""
-        return list(self._initializers)
+        return list(self._overridable_initializers)
 
     def get_modelmeta(self) -> ModelMetadata:
-        return read_metadata(self._open_handle())
+        return ModelMetadata(*self._open_handle().metadata())
+
+    def get_input_memory_infos(self) -> list[OrtMemoryInfo]:
+        return [OrtMemoryInfo() for _ in self._inputs_meta]
+
+    def get_output_memory_infos(self) -> list[OrtMemoryInfo]:
+        return [OrtMemoryInfo() for _ in self._outputs_meta]
+
+    def get_input_epdevices(self) -> list[OrtEpDevice]:
+        return [OrtEpDevice() for _ in self._inputs_meta]
 
     def get_session_options(self) -> SessionOptions:
-        return self._options
+        return self._sess_options
 
     def get_providers(self) -> list[str]:
         return [CPU_PROVIDER]
@@ -150,7 +183,7 @@ class InferenceSession:
         return {CPU_PROVIDER: {}}
 
     def set_providers(self, providers: Providers = None, provider_options: object = None) -> None:
-        _warn_of_other_providers(providers)
+        warn_of_other_providers(providers)
 
     def enable_fallback(self) -> None:
         """Does nothing: there is no other provider to fall back from."""
@@ -158,12 +191,21 @@ class InferenceSession:
     def disable_fallback(self) -> None:
         """Does nothing: there is no other provider to fall back from."""
 
+    def get_tuning_results(self) -> list[Any]:
+        return []
+
+    set_tuning_results = refusal("set_tuning_results", PLUGINS)
+    set_ep_dynamic_options = refusal("set_ep_dynamic_options", PLUGINS)
+    release_captured_graph = refusal("release_captured_graph", PLUGINS)
+    get_provider_graph_assignment_info = refusal("get_provider_graph_assignment_info", PLUGINS)
+    run_with_ortvaluevector = refusal("run_with_ortvaluevector", "call run_with_ort_values")
+
     def end_profiling(self) -> str:
         """Completes the trace, and returns its path."""
-        return take_string(get(api.SessionEndProfiling, self._open_handle(), allocator))
+        return self._open_handle().end_profiling()
 
     def get_profiling_start_time_ns(self) -> int:
-        return get(api.SessionGetProfilingStartTimeNs, self._open_handle(), kind=ctypes.c_uint64)
+        return self._open_handle().profiling_start()
 
     def close(self) -> None:
         """Frees the session, as soon as the runs in progress end. Their results stay valid."""
@@ -175,51 +217,50 @@ class InferenceSession:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> Any:
         """A pickle holds the model's bytes. External data must lie at the same path everywhere."""
-        model, config = self._source, dict(self._options._config)
+        model, config = self._source, dict(self._sess_options._config)
         if isinstance(model, Path):
             config.setdefault(_EXTERNAL_FOLDER, str(model.parent))
             model = model.read_bytes()
-        options = dataclasses.replace(self._options, _config=config, optimized_model_filepath="")
-        return InferenceSession, (model, options)
+        options = dataclasses.replace(
+            self._sess_options, _config=config, optimized_model_filepath=""
+        )
+        attributes = {name: item for name, item in vars(self).items() if name not in _LOADED}
+        return model, attributes | {"_sess_options": options}
 
-    def _open_handle(self) -> Handle:
+    def __setstate__(self, state: Any) -> None:
+        model, attributes = state
+        vars(self).update(attributes)
+        self._load(model, self._sess_options)
+
+    def _open_handle(self) -> engine.Session:
         if (handle := self._handle) is None:
             raise ValueError("the session is closed")
         return handle
 
-    def _to_input(self, name: str, item: Any) -> Handle | None:
-        declared = self._types.get(name, _UNDECLARED)
-        if type(item) is np.ndarray and declared.inner is None:
-            return from_array(item)
-        if isinstance(item, OrtValue):
-            return item._handle
-        return None if item is None else to_value(item, declared)
-
-    def _run(
+    def _run_into(
         self,
-        output_names: Sequence[str] | None,
+        names: Sequence[str],
         feeds: Feeds,
         options: RunOptions | None,
-        preallocated: Sequence[Handle | None] = (),
-    ) -> list[Handle]:
-        names = tuple(output_names) if output_names else self._output_names
-        inputs = [self._to_input(name, item) for name, item in feeds.items()]
-        given = preallocated or [None] * len(names)
-        outputs = addresses(given)
+        targets: Sequence[OrtValue | None],
+    ) -> list[OrtValue]:
+        try:
+            results = self._open_handle().run_into(
+                tuple(names),
+                dict(feeds),
+                options._handle if options else None,
+                self._convert,
+                tuple(value._handle if value else None for value in targets),
+            )
+        except errors.InvalidArgument as error:
+            raise self._classify(error, feeds) from None
+        return [OrtValue(value) for value in results]
 
-        api.Run(
-            self._open_handle(),
-            options and options._handle,
-            _c_names(tuple(feeds)),
-            addresses(inputs),
-            len(inputs),
-            _c_names(names),
-            len(names),
-            outputs,
+    def _classify(self, error: errors.InvalidArgument, feeds: Feeds) -> errors.InvalidArgument:
+        """Programs expect a ValueError whenever an input is missing."""
+        required = (port.name for port in self._inputs_meta if port._type.kind != Kind.OPTIONAL)
+        return (
+            error if all(name in feeds for name in required) else errors.MissingInput(*error.args)
         )
-        return [
-            value or Handle(outputs[index] or 0, api.ReleaseValue)
-            for index, value in enumerate(given)
-        ]

@@ -5,16 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from . import errors
-from ._convert import Array, from_array, to_array, to_python
-from ._native import Handle, api, get
-from ._types import Kind, ValueType, dtype_of, take_type
-
-
-def require_cpu(device_type: str) -> None:
-    """Fails on the name of any other device."""
-    if device_type != "cpu":
-        raise errors.NotImplemented(f'Ortolan runs on the CPU only, and not on "{device_type}"')
+from ._convert import Array
+from ._native import engine
+from ._refused import SPARSE, refusal
+from ._types import Kind, ValueType, dtype_of, to_type
+from .devices import require_cpu as require_cpu
 
 
 def as_dtype(element_type: Any) -> np.dtype[Any]:
@@ -25,41 +20,65 @@ def as_dtype(element_type: Any) -> np.dtype[Any]:
 class OrtValue:
     """A tensor, a sequence, a map, or an empty optional."""
 
-    def __init__(self, handle: Handle) -> None:
+    def __init__(self, handle: engine.Value) -> None:
         self._handle = handle
 
     @staticmethod
     def ortvalue_from_numpy(
-        numpy_obj: Array, device_type: str = "cpu", device_id: int = 0
+        numpy_obj: Array, device_type: str = "cpu", device_id: int = 0, vendor_id: int = -1
     ) -> "OrtValue":
         """Wraps an array, sharing its memory if that is row-major."""
         require_cpu(device_type)
-        return OrtValue(from_array(numpy_obj))
+        return OrtValue(engine.Value.of_array(numpy_obj))
+
+    @staticmethod
+    def ortvalue_from_numpy_with_onnx_type(data: Array, onnx_element_type: int) -> "OrtValue":
+        """Takes the bits of a row-major array for elements of another type, such as bfloat16."""
+        if data.dtype.hasobject or not data.flags.c_contiguous:
+            raise ValueError("the array must hold numbers, and be row-major")
+        return OrtValue(
+            engine.Value.wrap(data.ctypes.data, data.nbytes, data.shape, onnx_element_type, data)
+        )
+
+    @staticmethod
+    def from_dlpack(data: Any) -> "OrtValue":
+        """Wraps another library's tensor, sharing its memory if that is row-major."""
+        return OrtValue.ortvalue_from_numpy(np.from_dlpack(data))
 
     @staticmethod
     def ortvalue_from_shape_and_type(
-        shape: Sequence[int], element_type: Any, device_type: str = "cpu", device_id: int = 0
+        shape: Sequence[int],
+        element_type: Any,
+        device_type: str = "cpu",
+        device_id: int = 0,
+        vendor_id: int = -1,
+        memory_info: object = None,
     ) -> "OrtValue":
         """Allocates a tensor whose elements start out undefined."""
         return OrtValue.ortvalue_from_numpy(np.empty(shape, as_dtype(element_type)), device_type)
 
     def numpy(self) -> Array:
         """Returns a tensor as an array over the same memory."""
-        return to_array(self._handle)
+        return self._handle.to_array()
 
     def unwrap(self) -> Any:
         """Returns any value as `InferenceSession.run` would."""
-        return to_python(self._handle)
+        return self._handle.to_python()
 
-    def update_inplace(self, np_arr: Array) -> None:
+    def update_inplace(self, np_arr: "Array | OrtValue") -> None:
         """Overwrites a tensor's elements with as many others of the same type."""
         array = self.numpy()
         if array.dtype == object:
             raise TypeError("a tensor of strings cannot be updated in place")
-        np.copyto(array, np_arr.reshape(array.shape), casting="equiv")
+        np.copyto(array, np.asarray(np_arr).reshape(array.shape), casting="equiv")
 
     def shape(self) -> list[int]:
-        return list(self.numpy().shape)
+        if not self.is_tensor():
+            raise TypeError(f"a value of type {self.data_type()} has no shape")
+        return [size for size in self._type().shape if isinstance(size, int)]
+
+    def tensor_size_in_bytes(self) -> int:
+        return self.numpy().nbytes
 
     def data_type(self) -> str:
         """Returns the type as ONNX spells it, such as "tensor(float)"."""
@@ -69,7 +88,7 @@ class OrtValue:
         return self._type().element
 
     def data_ptr(self) -> int:
-        return get(api.GetTensorMutableData, self._handle)
+        return self._handle.address()
 
     def device_name(self) -> str:
         return "cpu"
@@ -83,8 +102,31 @@ class OrtValue:
     def is_tensor_sequence(self) -> bool:
         return self._type().kind == Kind.SEQUENCE
 
+    def is_sparse_tensor(self) -> bool:
+        return False
+
+    as_sparse_tensor = refusal("as_sparse_tensor", SPARSE)
+    ort_value_from_sparse_tensor = staticmethod(refusal("ort_value_from_sparse_tensor", SPARSE))
+
     def _type(self) -> ValueType:
-        return take_type(get(api.GetTypeInfo, self._handle))
+        return to_type(self._handle.type())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        array = self.numpy()
+        if copy is False and dtype is not None and array.dtype != dtype:
+            raise ValueError(f"a tensor of {array.dtype} needs a copy to become {np.dtype(dtype)}")
+        return np.array(array, dtype) if copy else np.asarray(array, dtype)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.numpy().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.numpy().__dlpack_device__()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OrtValue.ortvalue_from_numpy, (self.numpy(),)
+
+
+def copy_tensors(src: Sequence[OrtValue], dst: Sequence[OrtValue], stream: object = None) -> None:
+    for source, target in zip(src, dst, strict=True):
+        target.update_inplace(source)

@@ -1,6 +1,8 @@
 # Checks that LIBRARY needs only glibc's libraries, exports only its entry points, and has the soname
 # and the versions that programs linked against ONNX Runtime ask for.
 
+cmake_minimum_required(VERSION 3.24)
+
 function(read_elf option result)
   execute_process(COMMAND ${READELF} --wide ${option} ${LIBRARY}
     OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
@@ -24,6 +26,10 @@ read_elf(--dyn-syms symbols)
 string(REGEX MATCHALL "(GLOBAL|WEAK|UNIQUE) +[A-Z]+ +[0-9]+ [^\n]+" exports "${symbols}")
 list(TRANSFORM exports REPLACE ".* " "")
 list(SORT exports)
+if(NOT "OrtSessionOptionsAppendExecutionProvider_CUDA" IN_LIST exports)
+  message(SEND_ERROR "The library lacks the functions of other builds")
+endif()
+list(FILTER exports EXCLUDE REGEX "^OrtSessionOptionsAppendExecutionProvider_([^C]|CUDA)")
 if(NOT exports STREQUAL "OrtGetApiBase;OrtSessionOptionsAppendExecutionProvider_CPU;OrtolanGetApi")
   message(SEND_ERROR "The library exports ${exports}")
 endif()

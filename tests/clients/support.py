@@ -21,12 +21,10 @@ from pathlib import Path
 
 import pytest
 
+from tools.binding import CACHE
+
 HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parents[1]
-CACHE = Path(
-    os.environ.get("ORTOLAN_CACHE")
-    or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ortolan"
-)
 
 
 # The quick variant needs no export, and so no PyTorch.
@@ -64,7 +62,11 @@ def run(*command, cwd=None, env=None) -> str:
 def cached_project(name: str, build: Callable[[Path], object]) -> Path:
     """Returns a cached copy of the folder `name`, built once for each version of its files."""
     digest = hashlib.sha256()
-    for file in sorted(path for path in (HERE / name).rglob("*") if path.is_file()):
+    for file in sorted(
+        path
+        for path in (HERE / name).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    ):
         digest.update(file.read_bytes())
 
     folder = CACHE / "clients" / f"{name}-{digest.hexdigest()[:12]}"

@@ -1,5 +1,6 @@
 """Our Python package, packed as a wheel and installed outside the checkout."""
 
+import base64
 import importlib
 import pickle
 import queue
@@ -11,11 +12,25 @@ import numpy as np
 import onnx.parser
 import pytest
 from support import CHECKOUT, run
-from test_abi import OURS, definitions, members
 
 DIGITS = CHECKOUT / "demo" / "digits.onnx"
 PICTURES = np.random.default_rng(1).random((3, 1, 16, 16), np.float32)
 SQUARE = "g (float[N] x) => (float[N] y) { y = Mul(x, x) }"
+
+# A session that multiplies by 5, as release 21b128e pickled it.
+FIRST_PICKLE = (
+    "fCQE50ssI20001t4{vgGZ){<1E^}pbb7^mGl#CEbZf0e2Wo~0-Q)P2=X>V?nlaxbJ2nsq#3J?kbcnSe`5&?N415I^oIs"
+    "g&@XDST{0T2Nq1ONb_Ktcg`S`Z2WcoGW=2?zla1quTa0Zw8N3ITZ%3knGc0TKlY0}=sFLIer`5EYb+4{vgGZ){<1E^ly"
+    "jX>V?Gl#C8jWpi_BZ*EU;bZKvHbCi>mDS?!Ilqif8X>N3KVP9`>Uv716Uvy}4WnpA<luH1N7-w=}aA;p|aCB*HX?kIFX"
+    ">V>{Y-M(3Y?NpOj21_7VQ^?qaCB*HX?kIFX>V>!Wp-t3l#`T8V}+Dbl#Cc}aCB*HX?kU3Uu|z>Wo%z&X>4V1VRUGei~y"
+    "935M^#*Vr*q!aB^>EX>4h3XOxMI6L4~GW@&6?UuJ1+WnXY|WoBu3l#CQ_Zf<yTb#8QNZDn6@a&Km7Y-L}Rj1p{bXJ2z="
+    "c4cyDba`KFWp-t3luG~q|No2yY;R|2WR#2rW@&PBbd-z~X>N37a$j$7Uv716Uvy}4WnpA<luH1N4rO>{V|8?CZ*E_0Z)"
+    "9bZXatN6MR;Xnb#!TOZcT4wWt5YYO8|wGQk0AjWq4&{b#!TOZeMS5WMy)cXatN7MR;Xnb#!TOZclP#Wpb30luH1Glv0$"
+    "86lHE<Vr*q!V{mm}ZDnm=VRB_|VU&oB5@l{-Vr*q!ZDnm=aA9<GWpZwmh>Q?rZee0<WnXP&ZC`R_b#rBuh>RI^b7fy-W"
+    "prh7ZE0?4b98BAUt@1=aCLNLl!=TNb#rB3aAk5|b7gaLX>V>{bZByAVPtcZh>R0#Z)ab2WpZL~b7^#WUu<P|Wo(p70E`"
+    "D;V{dL|X=jvul#C8vb7^{Ib6;Y4Uv6P-Wt4rCj1*sUX?kUIUt)P*WMyt|bYXO9Z*G)*l#C5uX>MtBX<=+>dS!BRlzo(p"
+    "3SVq#Vsc?}X=QViU6gfVhLlp2E&"
+)
 
 
 @pytest.fixture(scope="module")
@@ -33,12 +48,6 @@ def load(ortolan):
         return ortolan.InferenceSession(model.SerializeToString(), options)
 
     return load_text
-
-
-def test_the_slots_are_those_of_the_header(ortolan):
-    slots = members(definitions(OURS, "struct")["OrtApi"])
-    for name, (position, _, _) in importlib.import_module("ortolan._slots").SLOTS.items():
-        assert slots[position] == name
 
 
 def test_a_real_model_is_described_and_run_as_by_onnxruntime(ortolan):
@@ -160,6 +169,124 @@ def test_a_pickled_session_keeps_its_options(ortolan, load):
     copy = pickle.loads(pickle.dumps(session))
     assert copy.get_inputs()[0].shape == [1]
     assert copy.run(None, {"x": [3]}) == [15]
+
+
+def test_a_subclass_comes_back_from_a_pickle_as_itself(ortolan, monkeypatch):
+    labelled = type("Labelled", (ortolan.InferenceSession,), {"__module__": __name__})
+    monkeypatch.setitem(globals(), "Labelled", labelled)
+    session = labelled(DIGITS)
+    session.labels = "0123456789"
+
+    copy = pickle.loads(pickle.dumps(session))
+    assert (type(copy), copy.labels, copy._model_path) == (labelled, session.labels, str(DIGITS))
+    np.testing.assert_array_equal(*(s.run(None, {"picture": PICTURES}) for s in (session, copy)))
+
+
+def test_a_session_that_the_first_release_pickled_still_opens(ortolan):
+    session = pickle.loads(base64.b85decode(FIRST_PICKLE))
+    assert session.get_session_options().logid == "first"
+    assert session.run(None, {"x": [3]}) == [15]
+
+
+def test_a_missing_input_is_a_value_error_too(ortolan, load):
+    for kind in (ValueError, ortolan.errors.InvalidArgument):
+        with pytest.raises(kind, match='"x" is missing'):
+            load(SQUARE).run(None, {})
+
+
+@pytest.mark.parametrize("labels", ['strings = ["b", "é", "a"]', "int64s = [9, -1, 4]"])
+def test_the_maps_of_a_classifier_are_those_of_onnxruntime(ortolan, labels):
+    import onnxruntime
+
+    key = labels.split("s =")[0]
+    model = onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["": 21, "ai.onnx.ml": 3]>
+        g (float[N,3] x) => (seq(map({key}, float)) y) {{
+          y = ai.onnx.ml.ZipMap<classlabels_{labels}>(x) }}""").SerializeToString()
+    for rows in (0, 1, 48):
+        feeds = {"x": PICTURES.reshape(-1, 3)[:rows]}
+        ours, official = (
+            e.InferenceSession(model).run(None, feeds) for e in (ortolan, onnxruntime)
+        )
+        assert repr(ours) == repr(official)
+
+
+def test_strings_come_from_arrays_of_any_kind(load):
+    session = load("g (string[N] x) => (string[N] y) { y = Identity(x) }")
+    for x in (["é", "bc"], np.array(["é", "x", "bc"])[::2], np.array(["é".encode(), b"bc"])):
+        assert session.run(None, {"x": x})[0].tolist() == ["é", "bc"]
+
+
+def test_runs_leave_no_references_behind(load):
+    session, x = load(SQUARE), np.ones(2, np.float32)
+    before = sys.getrefcount(x), sys.getrefcount(x.dtype)
+    for _ in range(100):
+        session.run(None, {"x": x})
+        with pytest.raises(TypeError, match="a name must be a str"):
+            session.run(None, {"x": x, 5: x})
+    assert (sys.getrefcount(x), sys.getrefcount(x.dtype)) == before
+
+
+def test_a_value_shares_its_memory_through_numpy_and_dlpack(ortolan):
+    array = np.arange(6, dtype=np.int16).reshape(2, 3)
+    value = ortolan.OrtValue.from_dlpack(array)
+    for view in (np.asarray(value), np.from_dlpack(value)):
+        assert np.shares_memory(view, array) and view.tolist() == array.tolist()
+    assert not np.shares_memory(np.array(value), array)
+
+    bfloat16 = 16
+    bits = ortolan.OrtValue.ortvalue_from_numpy_with_onnx_type(array, bfloat16)
+    assert (bits.data_type(), bits.shape()) == ("tensor(bfloat16)", [2, 3])
+
+
+def test_a_seed_repeats_the_draws_of_later_sessions(ortolan, load, monkeypatch):
+    def draws():
+        text = """g () => (float[4] a, float[4] b) {
+          a = RandomUniform<shape = [4]>()  b = RandomUniform<shape = [4]>() }"""
+        return np.array(load(text).run(None, {})).tolist()
+
+    assert draws() != draws()
+    monkeypatch.setitem(ortolan.process.default_entries, "ortolan.seed", "")  # To be undone.
+    ortolan.set_seed(7)
+    first = draws()
+    assert first == draws() and first[0] != first[1]
+    ortolan.set_seed(8)
+    assert first != draws()
+
+
+def test_a_callback_gets_the_log(ortolan, load):
+    messages = []
+    ortolan.set_default_logger_callback(lambda *fields: messages.append(fields), 1)
+    try:
+        load(SQUARE)
+    finally:
+        ortolan.set_default_logger_callback(None)
+        ortolan.set_default_logger_severity(2)
+    assert [(fields[0], fields[-1]) for fields in messages] == [(1, "loaded a model from memory")]
+
+
+def test_what_is_refused_says_why(ortolan):
+    refused = importlib.import_module("ortolan._refused").NAMES
+    for use in (
+        lambda: refused["ModelCompiler"](None),
+        lambda: refused["SparseTensor"].dense_shape,
+    ):
+        with pytest.raises(ortolan.errors.NotImplemented, match="Ortolan"):
+            use()
+    with pytest.raises(ortolan.errors.NotImplemented, match='not on "cuda"'):
+        ortolan.OrtDevice.make("cuda", 0)
+
+
+def test_sessions_can_share_their_threads(python_package):
+    script = f"""
+import os, ortolan
+ortolan.set_global_thread_pool_sizes(3)
+options = ortolan.SessionOptions()
+options.use_per_session_threads = False
+before = os.listdir("/proc/self/task")
+sessions = [ortolan.InferenceSession({str(DIGITS)!r}, options) for _ in range(4)]
+print(os.listdir("/proc/self/task") == before)
+"""
+    assert run(sys.executable, "-c", script, env={"PYTHONPATH": python_package}) == "True\n"
 
 
 def test_a_script_for_onnxruntime_runs_unchanged(python_package, tmp_path):

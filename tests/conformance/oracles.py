@@ -9,6 +9,8 @@ import onnx
 from cases import Value, build_folder
 from onnx.reference import ReferenceEvaluator
 
+from tools.binding import import_ortolan
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime  # noqa: E402
@@ -37,9 +39,7 @@ def reference_evaluator(model: onnx.ModelProto) -> Runner:
 
 def engine(model: onnx.ModelProto, optimizes: bool) -> Runner:
     """Ortolan in this process: with every rewrite and shortcut, or with none."""
-    os.environ["ORTOLAN_LIBRARY"] = str(build_folder() / "lib/libonnxruntime.so")
-    import ortolan  # It loads the library, which a build for another machine could not.
-
+    ortolan = import_ortolan(build_folder() / "lib/libonnxruntime.so")
     options = ortolan.SessionOptions()
     options.intra_op_num_threads = 2 if optimizes else 1
     options.add_session_config_entry("ortolan.precision", "default" if optimizes else "strict")

@@ -1,7 +1,5 @@
 """Times Ortolan beside OpenVINO, which has no ONNX Runtime ABI, from one Python process."""
 
-import importlib
-import os
 import statistics
 import sys
 import time
@@ -10,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..binding import import_ortolan
 from ..models import cache, check
 from .workload import Conditions, Workload
 
@@ -91,12 +90,6 @@ def time_openvino(request: Any) -> Timer:
         return float(request.latency) / 1000
 
     return run
-
-
-def import_ortolan(library: Path) -> Any:
-    os.environ["ORTOLAN_LIBRARY"] = str(library)
-    sys.path.insert(0, str(Path(__file__).parents[2] / "python"))
-    return importlib.import_module("ortolan")
 
 
 def time_session(session: Any, feeds: cache.Feeds | None) -> Timer:

@@ -20,6 +20,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from ..binding import import_ortolan
+
 ROOT = Path(__file__).parents[2]
 
 FEWEST_NODES = 10_000
@@ -166,9 +168,7 @@ def resident_megabytes(field: str) -> float:
 
 
 def load(path: Path) -> Cost:
-    sys.path.insert(0, str(ROOT / "python"))
-    import ortolan
-
+    ortolan = import_ortolan(Path(os.environ["ORTOLAN_LIBRARY"]))
     options = ortolan.SessionOptions()
     options.intra_op_num_threads = 1
     memory, start = resident_megabytes("VmRSS"), time.process_time()

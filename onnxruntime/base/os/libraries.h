@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace ortolan::os {
 
@@ -14,7 +15,12 @@ void CloseLibrary(void* library);
 // Null if there is no such symbol. A null `library` stands for all that the program sees.
 void* FindSymbol(void* library, const char* name);
 
-// The folder of the file that holds the engine, with its final slash. Empty if that is unknown.
+// The file that holds the engine, and its folder with the final slash. Empty if that is unknown.
+const char* OwnFile();
 std::string OwnFolder();
+
+// Another file whose name contains `name`, into whose data the variables of `library` point. Empty
+// if there is none.
+std::string FindFileBoundTo(void* library, std::string_view name);
 
 }  // namespace ortolan::os

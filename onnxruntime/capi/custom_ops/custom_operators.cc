@@ -267,10 +267,22 @@ void Register(OrtSessionOptions& options, void* library, const char* function) {
 
 using Library = std::unique_ptr<void, void (*)(void*)>;
 
+// A library of operators may keep the first table of functions that it is given, as
+// onnxruntime-extensions does. It would then hand our objects to the other engine's functions.
+void RefuseIfBoundElsewhere(void* library) {
+  for (const char* name : {"libonnxruntime.so", "onnxruntime_pybind11_state"}) {
+    const std::string engine = os::FindFileBoundTo(library, name);
+    if (engine.empty()) continue;
+    Fail(ErrorCode::kFail, "the operator library is bound to another engine in this process, ",
+         engine, ", and can serve only one");
+  }
+}
+
 Library OpenAndRegister(OrtSessionOptions& options, const char* path) {
   Library library(os::OpenLibrary(path), os::CloseLibrary);
   if (!library) Fail(ErrorCode::kFail, "cannot load the operator library: ", os::LibraryError());
   try {
+    RefuseIfBoundElsewhere(library.get());
     Register(options, library.get(), "RegisterCustomOps");
   } catch (...) {
     RethrowWithContext(path);

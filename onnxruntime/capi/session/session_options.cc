@@ -52,6 +52,13 @@ size_t ReadLimit(std::string_view value) {
   return bytes == 0 ? HeapOptions::kNoLimit : std::min<uint64_t>(bytes, HeapOptions::kNoLimit);
 }
 
+uint64_t ReadSeed(std::string_view value) {
+  int64_t seed = 0;
+  if (!absl::SimpleAtoi(value, &seed))
+    Fail("ortolan.seed must be an integer, and is ", Quoted(value));
+  return seed;
+}
+
 std::string_view EntryOf(const Options& options, std::string_view key) {
   const char* value = FindEntry(options.config, key);
   return value ? value : "";
@@ -95,6 +102,8 @@ void ApplyConfig(const Entries& config, SessionOptions& engine) {
       engine.native_float16 = value == "1";
     } else if (key == "ortolan.float32_layers") {
       engine.float32_layers = value;
+    } else if (key == "ortolan.seed") {
+      engine.seed = ReadSeed(value);
     } else if (key == "ortolan.skip_padding") {
       engine.skips_padding = value == "1";
     } else if (key == "ortolan.disabled_rewrites") {

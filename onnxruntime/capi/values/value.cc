@@ -54,6 +54,13 @@ Value Transform(const Value& value, const Change& change) {
   return Value::Sequence(std::move(items));
 }
 
+// The items of a sequence all have one type, and a map has no such elements.
+bool HoldsNarrowElements(const Value& value) {
+  if (value.is_tensor()) return IsNarrow(value.tensor().type());
+  return value.kind() == Value::Kind::kSequence && !value.items().empty() &&
+         HoldsNarrowElements(value.items().front());
+}
+
 Tensor Unpacked(const Tensor& tensor) {
   if (!IsNarrow(tensor.type())) return tensor.Aligned();
 
@@ -144,7 +151,7 @@ Value ToEngine(const OrtValue& value) {
 }
 
 Value ToCaller(Value value) {
-  if (value.is_tensor() && !IsNarrow(value.tensor().type())) return value;
+  if (!HoldsNarrowElements(value)) return value;
   return Transform(value, Packed);
 }
 

@@ -29,8 +29,12 @@ std::vector<size_t> PreparationOrder(const std::vector<std::unique_ptr<Step>>& s
 
 class Compiler::StepPreparation final : public Preparation {
  public:
-  StepPreparation(Compiler& compiler, const Node& node, Step& step)
-      : Preparation(step.inputs, step.outputs), compiler_(compiler), node_(node), step_(step) {}
+  StepPreparation(Compiler& compiler, const Node& node, Step& step, size_t number)
+      : Preparation(step.inputs, step.outputs),
+        compiler_(compiler),
+        node_(node),
+        step_(step),
+        number_(number) {}
 
   const Node& node() const override { return node_; }
 
@@ -63,6 +67,13 @@ class Compiler::StepPreparation final : public Preparation {
 
   Precision precision() const override { return compiler_.options_.precision.For(node_); }
 
+  std::optional<uint64_t> seed() const override {
+    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+    const std::optional<uint64_t>& seed = compiler_.options_.seed;
+    if (!seed || node_.Has("seed")) return std::nullopt;
+    return *seed * kGoldenRatio + number_;
+  }
+
   std::shared_ptr<const Program> Compile(std::string_view attribute) override {
     return compiler_.Compile(node_.Body(attribute));
   }
@@ -71,6 +82,7 @@ class Compiler::StepPreparation final : public Preparation {
   Compiler& compiler_;
   const Node& node_;
   Step& step_;
+  size_t number_;  // Among all the steps of the session.
   std::vector<size_t> released_;
 };
 
@@ -105,15 +117,17 @@ std::shared_ptr<const Program> Compiler::Compile(Graph& graph) {
     }
   }
 
+  const size_t first = std::exchange(step_count_, step_count_ + steps.size());
+
   // A node with bodies is prepared on its own, so that those in its bodies can use the workers.
   const std::vector<size_t> order = PreparationOrder(steps);
   workers_.Run(nodes.size(), [&, heap = Heap::Current()](size_t turn, int) {
     const Heap::Scope scope(heap);
     const size_t index = order[turn];
-    if (nodes[index]->bodies().empty()) Prepare(*nodes[index], *steps[index]);
+    if (nodes[index]->bodies().empty()) Prepare(*nodes[index], *steps[index], first + index);
   });
   for (size_t index = 0; index < nodes.size(); ++index) {
-    if (!nodes[index]->bodies().empty()) Prepare(*nodes[index], *steps[index]);
+    if (!nodes[index]->bodies().empty()) Prepare(*nodes[index], *steps[index], first + index);
   }
 
   return Scheduler::Schedule(graph, std::move(steps), constant_outputs, totals_);
@@ -130,8 +144,8 @@ std::unique_ptr<Step> Compiler::CreateStep(const Node& node) const try {
   RethrowWithContext(ToString(node));
 }
 
-void Compiler::Prepare(const Node& node, Step& step) try {
-  StepPreparation preparation(*this, node, step);
+void Compiler::Prepare(const Node& node, Step& step, size_t number) try {
+  StepPreparation preparation(*this, node, step, number);
   step.op->Prepare(preparation);
 
   for (size_t index = 0; index < step.inputs.size(); ++index) {

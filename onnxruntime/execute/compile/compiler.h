@@ -16,6 +16,7 @@ namespace ortolan {
 struct CompilerOptions {
   std::span<const std::string> disabled_techniques;
   PrecisionChoice precision;
+  std::optional<uint64_t> seed;
   uint64_t constant_bytes = 0;  // Of the graph and its bodies.
 
   // Whether what depends on constants alone, and was too large to fold, is computed only once.
@@ -37,7 +38,7 @@ class Compiler {
   class StepPreparation;
 
   std::unique_ptr<Step> CreateStep(const Node& node) const;
-  void Prepare(const Node& node, Step& step);
+  void Prepare(const Node& node, Step& step, size_t number);
 
   const Providers& providers_;
   mlas::Workers& workers_;
@@ -45,6 +46,7 @@ class Compiler {
   CompilerOptions options_;
   LastingAllocator allocator_;
   Scheduler::Totals totals_;
+  size_t step_count_ = 0;
 };
 
 }  // namespace ortolan

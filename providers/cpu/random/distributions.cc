@@ -49,6 +49,11 @@ class RandomKernel : public Kernel {
 
   Traits traits() const override { return {.is_random = true}; }
 
+  void Prepare(Preparation& preparation) override {
+    if (const std::optional<uint64_t> seed = preparation.seed())
+      stream_ = Draws(Draws(*seed).Bits(0));
+  }
+
  protected:
   // The "dtype" attribute, or else `fallback`.
   ElementType TypeOr(ElementType fallback) const {

@@ -22,6 +22,11 @@ class Dropout final : public Kernel {
     return {.deciding_inputs = InputSet(1, 2), .is_random = may_train_};
   }
 
+  void Prepare(Preparation& preparation) override {
+    if (const std::optional<uint64_t> seed = preparation.seed())
+      seed_ = static_cast<uint32_t>(*seed);
+  }
+
   void InferTypes(TypeRule& rule) const override {
     rule.SetType(0, rule.type(0));
     rule.SetType(1, has_bool_mask_ ? ElementType::kBool : rule.type(0));

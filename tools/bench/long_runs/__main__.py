@@ -5,8 +5,9 @@ import importlib
 import multiprocessing
 from pathlib import Path
 
+from ...binding import import_ortolan
 from ...models import check
-from .. import measure, openvino_race, table
+from .. import measure, table
 from .cases import CASES
 
 
@@ -14,7 +15,7 @@ def figures(name: str, library: Path | None) -> str:
     """Without a library, of ONNX Runtime."""
     if library is None:
         return CASES[name][1](importlib.import_module("onnxruntime"))
-    return CASES[name][1](openvino_race.import_ortolan(library))
+    return CASES[name][1](import_ortolan(library))
 
 
 def main() -> None:

@@ -33,7 +33,8 @@ def noise(*shape: int, dtype: Any = np.float32) -> Any:
 
 
 def model(text: str, **constants: Any) -> bytes:
-    made = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> g {text}')
+    header = '<ir_version: 10, opset_import: ["": 21, "ai.onnx.ml": 3]>'
+    made = onnx.parser.parse_model(f"{header} g {text}")
     made.graph.initializer.extend(
         onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...binding import import_ortolan
 from ...models import cache
 from ...models.cache import Array, Feeds
 from ...models.catalog import Model
@@ -28,7 +29,7 @@ class Engine:
 def load_all(library: Path, model: Model, feeds: Feeds) -> dict[str, Engine]:
     """OpenVINO is compiled for the shapes of `feeds`, and is left out if it refuses the model."""
     folder = cache.fetch(model)
-    ortolan = openvino_race.import_ortolan(library)
+    ortolan = import_ortolan(library)
     sessions = {OFFICIAL: cache.official_session(folder / "model.onnx")}
     for precision in PRECISIONS:
         options = ortolan.SessionOptions()
