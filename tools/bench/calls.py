@@ -1,4 +1,4 @@
-"""Times small calls through each engine's Python package, where the binding takes most of the time."""
+"""Times small calls through each Python package, where the binding takes most of the time."""
 
 import argparse
 import statistics
