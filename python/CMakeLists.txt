@@ -14,6 +14,9 @@ target_compile_features(_engine PRIVATE cxx_std_20)
 target_compile_options(_engine PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_include_directories(_engine PRIVATE ../include)
 target_link_libraries(_engine PRIVATE Python::NumPy ${CMAKE_DL_LIBS})
+
+# The system's C++ library, once loaded, would keep out the newer one that conda's PyTorch needs.
+target_link_options(_engine PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
 install(TARGETS _engine DESTINATION ortolan COMPONENT python)
 file(GLOB notice ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
 install(FILES ${notice} DESTINATION ortolan/third-party/nanobind COMPONENT python)

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <list>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,6 +28,8 @@ class Text {
   friend std::string ToString(Text text) { return std::string(text.view()); }
 
  private:
+  friend class TextPool;
+
   const std::string* characters_ = nullptr;
 };
 
@@ -41,12 +44,17 @@ class TextPool {
     if (size >= kLeastCountedSize) block.charge.AddIfCounted(size);
     bytes_ += sizeof(std::string) + size;
 
-    std::string& characters = block.strings.emplace_back();
-    characters.reserve(size);
-    return Text(&characters.append(head).append(tail));
+    if (tail.empty()) return Text(&block.strings.emplace_back(head));
+
+    std::string& characters = block.strings.emplace_back(size, '\0');
+    std::ranges::copy(tail, std::ranges::copy(head, characters.begin()).out);
+    return Text(&characters);
   }
 
   size_t bytes() const { return bytes_; }
+
+  // Whether all these strings are in the pool, and make up at least half of it.
+  bool IsMostly(std::span<const Text> texts) const;
 
   // Takes over the other's strings, which stay where they are.
   void Absorb(TextPool& other) {
@@ -77,9 +85,10 @@ class TextPool {
   };
 
   void AddBlock() {
+    constexpr size_t kGrowth = 4;
     constexpr size_t kLargestBlock = 1024;
-    const size_t last = blocks_.empty() ? 1 : blocks_.back().strings.size();
-    const size_t count = std::clamp<size_t>(2 * last, 2, kLargestBlock);
+    const size_t last = blocks_.empty() ? 1 : blocks_.back().strings.capacity();
+    const size_t count = std::min(kGrowth * last, kLargestBlock);
 
     TextBlock block;
     block.charge.AddIfCounted(count * sizeof(std::string));

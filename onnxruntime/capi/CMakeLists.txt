@@ -1,6 +1,6 @@
-# Only session/run.cc and values/tensors.cc are on the path of every run.
-ortolan_add_layer(capi DIRECTORY . COLD HOT_FILES "/(run|tensors)[.]cc$" WITHOUT "/exports[.]cc$"
-  PUBLIC ortolan_headers PRIVATE ortolan_session)
+# Only these few files are on the path of every run.
+ortolan_add_layer(capi DIRECTORY . COLD HOT_FILES "/(containers|run|strings|tensors|value)[.]cc$"
+  WITHOUT "/exports[.]cc$" PUBLIC ortolan_headers PRIVATE ortolan_session)
 target_compile_definitions(ortolan_capi PRIVATE ORTOLAN_VERSION="${PROJECT_VERSION}")
 
 # A program that was linked against ONNX Runtime imports OrtGetApiBase@VERS_<release>. The dynamic

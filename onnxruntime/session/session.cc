@@ -85,16 +85,21 @@ Value CheckedInput(const Port& port, const Value& value) {
   Fail("input ", Quoted(port.name), " must be ", DeclaredType(port), ", and is ", value);
 }
 
-// Strings point into the run's pool, and any tensor may be an input, a constant or another output.
-// A map owns its elements and is only ever read, so it may be shared.
-void Detach(Value& value) {
+// Any tensor may be an input, a constant or another output, and strings point into any of those or
+// into the run's pool. A map owns its elements and is only ever read, so it may be shared.
+void Detach(Value& value, TextPool& pool) {
   if (value.is_tensor()) {
     const Tensor& tensor = value.tensor();
-    const bool is_own = tensor.storage().use_count() == 1 && tensor.type() != ElementType::kString;
-    if (!is_own) value = tensor.Clone();
+    const bool is_text = tensor.type() == ElementType::kString;
+    if (tensor.storage().use_count() != 1 || (is_text && !pool.IsMostly(tensor.elements<Text>()))) {
+      value = tensor.Clone();
+    } else if (is_text && tensor.size() > 0) {
+      // Later results copy from it what they need.
+      tensor.storage()->texts.Absorb(pool);
+    }
     value.tensor().storage()->Disown();
   } else if (value.kind() == Value::Kind::kSequence) {
-    for (Value& item : value.mutable_items()) Detach(item);
+    for (Value& item : value.mutable_items()) Detach(item, pool);
   }
 }
 
@@ -104,12 +109,12 @@ bool IsInPlace(const Value& result, const Value& output) {
 }
 
 // Leaves the result in `output`: in its memory if it holds a tensor that fits.
-void Deliver(Value result, Value& output) {
+void Deliver(Value result, Value& output, TextPool& pool) {
   const bool fits = output.is_tensor() && result.is_tensor() &&
                     output.tensor().type() == result.tensor().type() &&
                     output.tensor().shape() == result.tensor().shape();
   if (!fits) {
-    Detach(result);
+    Detach(result, pool);
     output = std::move(result);
     return;
   }
@@ -237,12 +242,14 @@ void Session::Run(std::span<const Value> inputs, std::span<Value> outputs,
   }
 
   // A result may be an input, which delivering another result is about to overwrite.
+  TextPool no_texts;
   for (size_t index = 0; overwrites_inputs && index < outputs.size(); ++index) {
-    if (!IsInPlace(results[index], outputs[index])) Detach(results[index]);
+    if (!IsInPlace(results[index], outputs[index])) Detach(results[index], no_texts);
   }
   for (size_t index = 0; index < outputs.size(); ++index) {
-    if (OutputSet::Of(index).Meets(options.wanted))
-      Deliver(std::move(results[index]), outputs[index]);
+    if (OutputSet::Of(index).Meets(options.wanted)) {
+      Deliver(std::move(results[index]), outputs[index], workspace->texts);
+    }
   }
 }
 

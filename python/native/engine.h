@@ -20,7 +20,9 @@ struct Engine {
   OrtMemoryInfo* cpu_memory;
 };
 
-const Engine& TheEngine();
+// Like the environment it is never released, since sessions may outlive the interpreter's modules.
+inline const Engine* opened_engine = nullptr;
+inline const Engine& TheEngine() { return *opened_engine; }
 inline const Api& api() { return TheEngine().api; }
 
 // The first call creates it.
@@ -43,7 +45,8 @@ inline nb::object ToText(std::string_view bytes) {
 
 // It lasts as long as the string, and is null-terminated.
 inline std::string_view Utf8Of(nb::handle text) {
-  if (!nb::isinstance<nb::str>(text)) throw nb::type_error("a name must be a str");
+  if (!PyUnicode_CheckExact(text.ptr()) && !nb::isinstance<nb::str>(text))
+    throw nb::type_error("a name must be a str");
 
   Py_ssize_t size = 0;
   const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);

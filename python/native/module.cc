@@ -4,8 +4,6 @@
 #include <dlfcn.h>
 #include <nanobind/stl/string.h>
 
-#include <optional>
-
 #include "engine.h"
 
 namespace ortolan::python {
@@ -13,8 +11,6 @@ namespace {
 
 constexpr uint32_t kApiVersion = 31;
 
-// None of these is ever released, since sessions may outlive the interpreter's modules.
-std::optional<Engine> engine;
 OrtEnv* environment = nullptr;
 OrtLoggingLevel severity = ORT_LOGGING_LEVEL_WARNING;
 nb::handle log_callback;
@@ -32,10 +28,11 @@ std::string Open(const nb::bytes& path) {
   const Api opened(table);
   const auto get_extensions =
       reinterpret_cast<decltype(&OrtolanGetApi)>(dlsym(library, "OrtolanGetApi"));
-  engine = {opened, get_extensions != nullptr ? get_extensions(ORTOLAN_API_VERSION) : nullptr,
-            opened.allocator(),
-            opened.Get<OrtMemoryInfo*>(table->CreateCpuMemoryInfo, OrtDeviceAllocator,
-                                       OrtMemTypeDefault)};
+  opened_engine =
+      new Engine{opened, get_extensions != nullptr ? get_extensions(ORTOLAN_API_VERSION) : nullptr,
+                 opened.allocator(),
+                 opened.Get<OrtMemoryInfo*>(table->CreateCpuMemoryInfo, OrtDeviceAllocator,
+                                            OrtMemTypeDefault)};
   return base->GetVersionString();
 }
 
@@ -90,8 +87,6 @@ void Translate(const std::exception_ptr& exception, void* /*state*/) {
 }
 
 }  // namespace
-
-const Engine& TheEngine() { return engine.value(); }
 
 OrtEnv* Environment() {
   if (environment == nullptr)

@@ -46,20 +46,27 @@ HeldValue Wrap(void* data, size_t bytes, const int64_t* shape, size_t rank, Elem
               std::move(memory));
 }
 
+nb::object ItemOf(PyArrayObject* array, npy_intp index) {
+  if (PyArray_TYPE(array) == NPY_OBJECT && PyArray_ISALIGNED(array)) {
+    if (PyObject* item = static_cast<PyObject**>(PyArray_DATA(array))[index])
+      return nb::borrow(item);
+  }
+  return Checked(PyArray_GETITEM(array, PyArray_BYTES(array) + index * PyArray_ITEMSIZE(array)));
+}
+
 // Bytes stay as they are, and any other object becomes its str.
 HeldValue FromStrings(PyArrayObject* array, const int64_t* shape, size_t rank) {
   HeldValue tensor = Hold(api().Get<OrtValue*>(api()->CreateTensorAsOrtValue, TheEngine().allocator,
                                                shape, rank, kString));
   const npy_intp count = PyArray_SIZE(array);
   for (npy_intp index = 0; index < count; ++index) {
-    nb::object item =
-        Checked(PyArray_GETITEM(array, PyArray_BYTES(array) + index * PyArray_ITEMSIZE(array)));
+    nb::object item = ItemOf(array, index);
     std::string_view text;
-    if (nb::isinstance<nb::bytes>(item)) {
+    if (!PyUnicode_CheckExact(item.ptr()) && nb::isinstance<nb::bytes>(item)) {
       const auto bytes = nb::borrow<nb::bytes>(item);
       text = {bytes.c_str(), bytes.size()};
     } else {
-      item = nb::str(nb::handle(item));
+      if (!PyUnicode_CheckExact(item.ptr())) item = nb::str(nb::handle(item));
       text = Utf8Of(item);
     }
     text.copy(api().Get<char*>(api()->GetResizedStringTensorElementBuffer, tensor.get(), index,
@@ -71,16 +78,14 @@ HeldValue FromStrings(PyArrayObject* array, const int64_t* shape, size_t rank) {
 
 void FillStrings(const OrtValue* tensor, PyArrayObject* array) {
   const auto count = static_cast<size_t>(PyArray_SIZE(array));
-  std::string characters(api().Get<size_t>(api()->GetStringTensorDataLength, tensor), '\0');
-  std::vector<size_t> starts(count + 1, characters.size());
-  api().Check(api()->GetStringTensorContent(tensor, characters.data(), characters.size(),
-                                            starts.data(), count));
-
   auto** items = static_cast<PyObject**>(PyArray_DATA(array));
+  std::string buffer;
   for (size_t index = 0; index < count; ++index) {
-    const auto text =
-        std::string_view(characters).substr(starts[index], starts[index + 1] - starts[index]);
-    nb::handle(std::exchange(items[index], ToText(text).release().ptr())).dec_ref();
+    const auto size = api().Get<size_t>(api()->GetStringTensorElementLength, tensor, index);
+    if (size > buffer.size()) buffer.resize(size);
+    api().Check(api()->GetStringTensorElement(tensor, size, index, buffer.data()));
+    nb::handle(std::exchange(items[index], ToText({buffer.data(), size}).release().ptr()))
+        .dec_ref();
   }
 }
 
@@ -112,11 +117,13 @@ nb::object ToList(HeldValue tensor) {
   return Checked(PyArray_ToList(AsArray(ToPython(std::move(tensor)))));
 }
 
-nb::dict Zip(nb::handle keys, nb::handle values) {
+// `value(index)` gives the value of each key in the list.
+template <typename GetValue>
+nb::dict Zip(nb::handle keys, GetValue value) {
   nb::dict map;
-  for (Py_ssize_t index = 0; index < PyList_Size(keys.ptr()); ++index) {
-    if (PyDict_SetItem(map.ptr(), PyList_GetItem(keys.ptr(), index),
-                       PyList_GetItem(values.ptr(), index)) != 0) {
+  const Py_ssize_t count = PyList_Size(keys.ptr());
+  for (Py_ssize_t index = 0; index < count; ++index) {
+    if (PyDict_SetItem(map.ptr(), PyList_GetItem(keys.ptr(), index), value(index).ptr()) != 0) {
       throw nb::python_error();
     }
   }
@@ -137,14 +144,17 @@ nb::list SequenceToPython(const OrtValue* sequence) {
   if (const OrtolanApi* extensions = TheEngine().extensions) {
     api().Check(extensions->TabulateMaps(sequence, &keys, &table));
   }
+  const HeldValue held = Hold(table);
+  const auto count = api().Get<size_t>(api()->GetValueCount, sequence);
   if (keys != nullptr) {
-    HeldValue rows = Hold(table);
     const nb::object names = ToList(Hold(keys));
-    for (const nb::handle row : ToList(std::move(rows))) items.append(Zip(names, row));
+    const auto* next =
+        static_cast<float*>(api().Get<void*>(api()->GetTensorMutableData, held.get()));
+    const auto score = [&](Py_ssize_t) { return Checked(PyFloat_FromDouble(*next++)); };
+    for (size_t row = 0; row < count; ++row) items.append(Zip(names, score));
     return items;
   }
 
-  const auto count = api().Get<size_t>(api()->GetValueCount, sequence);
   for (size_t index = 0; index < count; ++index) items.append(ToPython(PartOf(sequence, index)));
   return items;
 }
@@ -156,8 +166,11 @@ nb::object Convert(OrtValue* value, Owner owner) {
       return nb::none();
     case ONNX_TYPE_SEQUENCE:
       return SequenceToPython(value);
-    case ONNX_TYPE_MAP:
-      return Zip(ToList(PartOf(value, 0)), ToList(PartOf(value, 1)));
+    case ONNX_TYPE_MAP: {
+      const nb::object values = ToList(PartOf(value, 1));
+      return Zip(ToList(PartOf(value, 0)),
+                 [&](Py_ssize_t index) { return nb::handle(PyList_GetItem(values.ptr(), index)); });
+    }
     default:
       return ToArray(value, owner);
   }

@@ -1,6 +1,6 @@
 """Turns into values whatever is not an array already. The extension takes those itself."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,10 @@ from ._native import engine
 from ._types import Kind, ValueType, dtype_of
 
 Array = NDArray[Any]
+
+
+def _to_list(items: Collection[Any], element: int) -> Array:
+    return np.fromiter(items, dtype_of(element), len(items))
 
 
 def to_value(item: Any, declared: ValueType) -> engine.Value:
@@ -31,6 +35,6 @@ def to_value(item: Any, declared: ValueType) -> engine.Value:
 
     if type(item) is not dict and not isinstance(item, Mapping):
         raise TypeError(f"a value of type {declared} must be a dict, and is {type(item).__name__}")
-    keys = np.array(list(item), dtype_of(declared.element))
-    values = np.array(list(item.values()), dtype_of(inner.element))
+    keys = _to_list(item.keys(), declared.element)
+    values = _to_list(item.values(), inner.element)
     return engine.Value.combine(Kind.MAP, (keys, values), convert)

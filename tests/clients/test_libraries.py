@@ -52,7 +52,7 @@ def folder(library):
         speak += "numpy.save(sys.argv[1], s.spoken_sentence())"
         run(base, "-c", speak, folder / "speech.npy", cwd=CHECKOUT)
 
-    made = cached_project("libraries", create)
+    made = cached_project("libraries/environment", create)
     install = [made / "venv/bin/python", "-m", "pip", "install", "--no-deps", "--force-reinstall"]
     run(*install, CHECKOUT / "python", env={"ORTOLAN_LIBRARY": library})
     return made

@@ -36,6 +36,18 @@ TEST(Results, AreNotReusedWhileTheCallerHoldsThem) {
   EXPECT_TRUE(Same(first[0], x));
 }
 
+TEST(Results, OfStringsOutliveTheirRunAndEachOther) {
+  const TestModel model(R"(g (string[N] x) => (made, again, mixed) {
+    made = StringConcat(x, x)  again = Concat<axis=0>(made, made)  mixed = Concat<axis=0>(made, x) })");
+  const std::string word = "too long to lie within a string";
+  for (const size_t kept : {0, 1, 2}) {
+    const Value result = model.Run({Strings({1}, {word})})[kept];
+    model.Run({Strings({1}, {std::string(word.size(), '-')})});
+    EXPECT_EQ(result.tensor().data<Text>()[0].view(), word + word);
+    EXPECT_EQ(result.tensor().elements<Text>().back().view(), kept == 2 ? word : word + word);
+  }
+}
+
 TEST(Branches, WithShapesFromDataRunOneAfterAnother) {
   // The file lists them breadth first.
   const TestModel model(Message(

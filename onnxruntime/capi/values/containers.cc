@@ -1,7 +1,6 @@
 // Sequences and maps. What goes in or comes out is copied, so no release order matters.
 
 #include <algorithm>
-#include <numeric>
 
 #include "capi/boundary.h"
 #include "capi/values/value.h"
@@ -10,24 +9,42 @@ namespace ortolan::capi {
 namespace {
 
 // Callers see a map as ordered by key, with the first of any repeated keys.
-template <typename Key>
-std::vector<int64_t> OrderOfKeys(const Tensor& list) {
-  const Key* keys = list.data<Key>();
-  std::vector<int64_t> order(list.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(
-      order, [&](int64_t a, int64_t b) { return keys[a] == keys[b] ? a < b : keys[a] < keys[b]; });
+template <typename Key, typename Read>
+std::vector<int64_t> OrderOfKeys(int64_t count, Read read) {
+  std::vector<std::pair<Key, int64_t>> entries;
+  entries.reserve(count);
+  for (int64_t index = 0; index < count; ++index) entries.emplace_back(read(index), index);
+  if (!std::ranges::is_sorted(entries)) std::ranges::sort(entries);
 
-  const auto same = [&](int64_t a, int64_t b) { return keys[a] == keys[b]; };
-  order.erase(std::unique(order.begin(), order.end(), same), order.end());
+  std::vector<int64_t> order;
+  for (size_t index = 0; index < entries.size(); ++index) {
+    if (index == 0 || entries[index].first != entries[index - 1].first)
+      order.push_back(entries[index].second);
+  }
   return order;
 }
 
+// Most comparisons of strings are settled by their first eight bytes, as one number.
+std::pair<uint64_t, std::string_view> WithPrefix(std::string_view text) {
+  uint64_t prefix = 0;
+  for (size_t index = 0; index < sizeof(prefix); ++index) {
+    prefix = prefix << 8 | (index < text.size() ? static_cast<uint8_t>(text[index]) : 0);
+  }
+  return {prefix, text};
+}
+
+std::vector<int64_t> OrderOfKeys(const Tensor& keys) {
+  if (keys.type() == ElementType::kString) {
+    return OrderOfKeys<std::pair<uint64_t, std::string_view>>(
+        keys.size(), [&](int64_t index) { return WithPrefix(keys.data<Text>()[index].view()); });
+  }
+  const Tensor numbers = keys.ConvertedTo(kTypeOf<int64_t>);
+  return OrderOfKeys<int64_t>(keys.size(),
+                              [&](int64_t index) { return numbers.data<int64_t>()[index]; });
+}
+
 // The result borrows the characters of strings.
-Tensor InOrderOfKeys(const Tensor& keys, const Tensor& list) {
-  const std::vector<int64_t> order = keys.type() == ElementType::kString
-                                         ? OrderOfKeys<Text>(keys)
-                                         : OrderOfKeys<int64_t>(keys.ConvertedTo(kTypeOf<int64_t>));
+Tensor InOrder(const std::vector<int64_t>& order, const Tensor& list) {
   const size_t width = SizeOf(list.type());
   Tensor ordered(list.type(), {std::ssize(order)});
   for (size_t index = 0; index < order.size(); ++index) {
@@ -49,7 +66,8 @@ Value MakeMap(std::span<const OrtValue* const> parts) {
     Fail(ErrorCode::kFail, "a map takes a list of integers or strings and an equally long list of ",
          "values, and not ", keys, " and ", values);
   }
-  return Value::Map(InOrderOfKeys(keys, keys), InOrderOfKeys(keys, values));
+  const std::vector<int64_t> order = OrderOfKeys(keys);
+  return Value::Map(InOrder(order, keys), InOrder(order, values));
 }
 
 bool SameType(const Value& a, const Value& b) {
@@ -96,10 +114,10 @@ void GetValue(const OrtValue& value, int index, OrtAllocator& allocator, OrtValu
   GetValueCount(value, count);
   if (index < 0 || index >= count) Fail(ErrorCode::kFail, container, " has no part ", index);
 
-  const Value part =
-      container.kind() == Value::Kind::kSequence
-          ? container.items()[index]
-          : InOrderOfKeys(container.keys(), index == 0 ? container.keys() : container.values());
+  const Value part = container.kind() == Value::Kind::kSequence
+                         ? container.items()[index]
+                         : InOrder(OrderOfKeys(container.keys()),
+                                   index == 0 ? container.keys() : container.values());
   out = new OrtValue{CopyValue(part, allocator)};
 }
 

@@ -1,6 +1,7 @@
 #include "capi/values/value.h"
 
 #include <algorithm>
+#include <typeinfo>
 
 #include "base/copy/convert.h"
 #include "base/memory/block.h"
@@ -32,7 +33,11 @@ struct AllocatorStorage final : Storage {
 };
 
 StringStorage* StringsOf(const Tensor& tensor) {
-  return dynamic_cast<StringStorage*>(tensor.storage().get());
+  // Callers come here for each element, and a dynamic_cast takes several times as long.
+  Storage* storage = tensor.storage().get();
+  return storage && &typeid(*storage) == &typeid(StringStorage)
+             ? static_cast<StringStorage*>(storage)
+             : nullptr;
 }
 
 // Applies `change` to each tensor in a value.

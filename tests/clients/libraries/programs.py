@@ -4,9 +4,11 @@ usage: programs.py NAME FOLDER, where FOLDER keeps the models that they export.
 """
 
 import json
+import os
 import pickle
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
@@ -18,10 +20,13 @@ TEXTS = [f"Bird number {n} sings {'again and ' * (n % 9)}again in the garden." f
 
 
 def timed(work):
-    """Returns the result of a second call, and its seconds."""
-    work()
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    """Returns the result, and the median seconds of the calls after the first."""
+    result, seconds = work(), []
+    while sum(seconds) < 1:
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return result, float(np.median(seconds))
 
 
 def exported(kind, name, folder):
@@ -73,10 +78,15 @@ def genai(folder):
     import onnxruntime_genai as og
 
     if not folder.exists():
-        builder = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-m", SMOLLM2]
+        # conda's PyTorch must be the first to load a C++ library, since it needs a newer one.
+        script = "import torch, runpy\n"
+        script += "runpy.run_module('onnxruntime_genai.models.builder', run_name='__main__')"
+        builder = [sys.executable, "-c", script, "-m", SMOLLM2]
         options = ["-p", "fp32", "-e", "cpu", "--extra_options", "hf_token=false"]
         scratch = folder.with_suffix(".downloads")
-        subprocess.run([*builder, "-o", folder, "-c", scratch, *options], check=True)
+        newer = sysconfig.get_path("purelib", vars={"base": sys.base_prefix})  # Its transformers.
+        command = [*builder, "-o", folder, "-c", scratch, *options]
+        subprocess.run(command, env=os.environ | {"PYTHONPATH": newer}, check=True)
     model = og.Model(str(folder))
 
     def generate():
