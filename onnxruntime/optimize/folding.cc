@@ -12,11 +12,6 @@ namespace {
 // shapes.
 constexpr double kMostAddedBytes = 4 << 20;
 
-// All folding together may add this much, and a multiple of the constants that there were: bytes
-// that are cast to float32 take four times their size.
-constexpr double kMostAddedBytesInAll = 256 << 20;
-constexpr double kMostGrowthInAll = 4;
-
 // Shapes and axes are folded even after that, since later nodes need them to infer theirs.
 constexpr double kBytesOfShapes = 2 * kMaxRank * sizeof(int64_t);
 
@@ -80,10 +75,11 @@ std::vector<Tensor> EvaluateNode(const Node& node, std::unique_ptr<Operator> op,
   return EvaluateStep(step, ConstantInputsOf(step), workers).results;
 }
 
+// Bytes that are cast to float32 take four times their size.
+uint64_t MostBytesToAdd(uint64_t constant_bytes) { return (256 << 20) + 4 * constant_bytes; }
+
 Folder::Folder(const Graph& graph, mlas::Workers& workers)
-    : workers_(workers),
-      spare_bytes_(kMostAddedBytesInAll +
-                   kMostGrowthInAll * static_cast<double>(ConstantBytes(graph))) {}
+    : workers_(workers), spare_bytes_(static_cast<double>(MostBytesToAdd(ConstantBytes(graph)))) {}
 
 void Folder::FoldIfKnown(Graph& graph, Node& node, std::unique_ptr<Operator> op) {
   std::vector<Tensor> results = KnownResults(node, std::move(op));

@@ -15,6 +15,9 @@ bool HasConstantInputs(const Node& node);
 std::vector<Tensor> EvaluateNode(const Node& node, std::unique_ptr<Operator> op,
                                  mlas::Workers& workers);
 
+// What all folding together may add to a model with constants of this size.
+uint64_t MostBytesToAdd(uint64_t constant_bytes);
+
 // Folds nodes of one graph and its bodies, and keeps count of the memory that this adds.
 class Folder {
  public:

@@ -10,6 +10,7 @@
 #include "cpu/common/arithmetic.h"
 #include "execute/compile/compiler.h"
 #include "execute/program.h"
+#include "optimize/folding.h"
 #include "partition/partitioner.h"
 #include "session/stages.h"
 
@@ -18,6 +19,12 @@ namespace {
 
 std::shared_ptr<mlas::Workers> WorkersOf(const SessionOptions& options) {
   return options.workers ? options.workers : MakeThreadPool({.thread_count = options.thread_count});
+}
+
+// As much as folding may add, and no more than leaves most of a limit to the runs.
+uint64_t BytesToKeep(const SessionOptions& options, uint64_t constant_bytes) {
+  if (!FoldsConstants(options)) return 0;
+  return std::min<uint64_t>(MostBytesToAdd(constant_bytes), options.memory.limit / 4);
 }
 
 std::optional<os::ScopedFloatMode> FlushIf(bool flushes_subnormals) {
@@ -193,13 +200,14 @@ void Session::Compile(Model& model, const SessionOptions& options, bool is_lean)
   mlas::Workers alone;
   mlas::Workers& workers = os::IsAddressSpaceLimited() ? alone : *workers_;
 
+  const uint64_t constant_bytes = ConstantBytes(*model.graph);
   WeightCache own_weights(WeightCache::Identity::kAddress);
   Compiler compiler(providers_, workers, options.weight_cache ? *options.weight_cache : own_weights,
                     {.disabled_techniques = disabled,
                      .precision = {options.precision, options.float32_layers},
                      .seed = options.seed,
-                     .constant_bytes = ConstantBytes(*model.graph),
-                     .keeps_constant_results = FoldsConstants(options) && !is_lean});
+                     .constant_bytes = constant_bytes,
+                     .bytes_to_keep = is_lean ? 0 : BytesToKeep(options, constant_bytes)});
   for (Port& input : model.inputs) input.default_value = compiler.Retain(input.default_value);
   program_ = compiler.Compile(*model.graph);
 

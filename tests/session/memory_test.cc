@@ -171,6 +171,14 @@ TEST(Limits, EndLoopsThatGrowWithoutEnd) {
   }
 }
 
+TEST(Limits, LeaveLargeConstantsToEachRunWhereKeepingThemWouldNotFit) {
+  const TestModel model(R"(g (int64[1] at) => (y) <int64[1] size = {3000000}> {
+    ones = ConstantOfShape<value = float[1] {1}>(size)  a = Gather(ones, at)
+    twos = ConstantOfShape<value = float[1] {2}>(size)  b = Gather(twos, at)  y = Add(a, b) })",
+                        Limited(20 * kMegabyte));
+  EXPECT_TRUE(Same(model.Run({Int64s({7})})[0], Floats({1}, {3})));
+}
+
 TEST(Limits, DoNotCountResultsThatTheCallerKeeps) {
   const TestModel model("g (float[N] x) => (y) { y = Neg(x) }", Limited(2 * kMegabyte));
   std::vector<Values> kept(10);

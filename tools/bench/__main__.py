@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ..models import catalog, check
+from ..models import catalog
 from . import chart, measure, openvino_race, table, workload
 from .measure import Result
 from .workload import Conditions
@@ -21,9 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=1.0, help="timing of each engine on each model (1)")
     add("--no-openvino", action="store_true", help="compare with ONNX Runtime only")
     add("--xnnpack", action="store_true", help="also time the XNNPACK provider, on one thread")
-    add("--cli", type=Path, default=check.default_cli(), help="the ortolan tool")
-    add("--page", type=Path, help="also put the table in this page, such as docs/performance.md")
-    add("--section", default="headline", help="the part of the page to replace (headline)")
+    table.add_options(parser, "headline")
     add("--chart", action="store_true", help="also draw <page>-<section>.svg, and show it there")
 
     arguments = parser.parse_args()

@@ -4,14 +4,12 @@ import argparse
 import statistics
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
 
 from ..binding import import_ortolan
-from ..models import check
 from . import measure, table
 from .long_runs.cases import each, load, model, noise
 
@@ -58,10 +56,7 @@ def burst(session: Any, feeds: dict[str, Any]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.bench.calls", description=__doc__)
-    add = parser.add_argument
-    add("--cli", type=Path, default=check.default_cli(), help="the ortolan tool")
-    add("--page", type=Path, help="also put the table in this page")
-    add("--section", default="calls", help="the part of the page to replace (calls)")
+    table.add_options(parser, "calls")
     arguments = parser.parse_args()
     engines = (import_ortolan(measure.own_library(arguments.cli)), onnxruntime)
 
@@ -76,13 +71,7 @@ def main() -> None:
 
     lines = [["Call", "1 row", "500 rows"], ["---", "---:", "---:"]]
     lines += [[title, *figures] for title, figures in cells.items()]
-    text = (
-        f"{table.join_rows(lines)}\n\n{measure.describe_machine(arguments.cli)}; 1 thread. "
-        "In brackets, the official package's time over ours."
-    )
-    print(text)
-    if arguments.page:
-        table.replace_section(arguments.page, arguments.section, text)
+    table.publish(arguments, lines, "In brackets, the official package's time over ours.")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
 """Results as a Markdown table, and that table's place in a page."""
 
+import argparse
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from .measure import Result
+from ..models import check
+from .measure import Result, describe_machine
 
 
 def _digits(value: float) -> str:
@@ -109,3 +111,19 @@ def replace_section(page: Path, name: str, text: str) -> None:
     pattern = re.compile(f"{re.escape(begin)}.*?{re.escape(end)}", re.DOTALL)
     new, count = pattern.subn(lambda _: section, old)
     page.write_text(new if count else f"{old}\n{section}\n")
+
+
+def add_options(parser: argparse.ArgumentParser, section: str) -> None:
+    """Those that every benchmark with a table takes."""
+    add = parser.add_argument
+    add("--cli", type=Path, default=check.default_cli(), help="the ortolan tool")
+    add("--page", type=Path, help="also put the table in this page")
+    add("--section", default=section, help=f"the part of the page to replace ({section})")
+
+
+def publish(arguments: argparse.Namespace, rows: list[list[str]], remarks: str) -> None:
+    """For figures from one thread."""
+    text = f"{join_rows(rows)}\n\n{describe_machine(arguments.cli)}; 1 thread.\n{remarks}"
+    print(text)
+    if arguments.page:
+        replace_section(arguments.page, arguments.section, text)

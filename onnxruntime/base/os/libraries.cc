@@ -38,7 +38,8 @@ std::vector<Data> ListData() {
 }
 
 // Whatever the words are, they are only compared.
-[[gnu::no_sanitize("address", "thread")]] bool PointsInto(const Data& from, const Data& to) {
+__attribute__((no_sanitize("address", "thread"))) bool PointsInto(const Data& from,
+                                                                  const Data& to) {
   constexpr size_t kWord = sizeof(uintptr_t);
   for (uintptr_t word = (from.begin + kWord - 1) / kWord * kWord; word + kWord <= from.end;
        word += kWord) {

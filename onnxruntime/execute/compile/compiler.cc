@@ -92,14 +92,8 @@ Compiler::Compiler(const Providers& providers, mlas::Workers& workers, WeightCac
       workers_(workers),
       weights_(weights),
       options_(std::move(options)),
-      allocator_(options_.constant_bytes) {
-  // As much as folding may add.
-  constexpr uint64_t kBytesToKeep = 256 << 20;
-  constexpr uint64_t kGrowthToKeep = 4;
-  if (options_.keeps_constant_results) {
-    totals_.bytes_to_keep = kBytesToKeep + kGrowthToKeep * options_.constant_bytes;
-  }
-}
+      allocator_(options_.constant_bytes),
+      totals_{.bytes_to_keep = options_.bytes_to_keep} {}
 
 std::shared_ptr<const Program> Compiler::Compile(Graph& graph) {
   const std::vector<Node*> nodes = graph.Nodes();

@@ -19,8 +19,8 @@ struct CompilerOptions {
   std::optional<uint64_t> seed;
   uint64_t constant_bytes = 0;  // Of the graph and its bodies.
 
-  // Whether what depends on constants alone, and was too large to fold, is computed only once.
-  bool keeps_constant_results = false;
+  // For results that depend on constants alone and were too large to fold, to compute them once.
+  uint64_t bytes_to_keep = 0;
 };
 
 class Compiler {

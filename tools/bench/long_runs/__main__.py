@@ -6,7 +6,6 @@ import multiprocessing
 from pathlib import Path
 
 from ...binding import import_ortolan
-from ...models import check
 from .. import measure, table
 from .cases import CASES
 
@@ -20,11 +19,10 @@ def figures(name: str, library: Path | None) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.bench.long_runs", description=__doc__)
-    add = parser.add_argument
-    add("--case", action="append", choices=CASES, help="measure only this; may be repeated")
-    add("--cli", type=Path, default=check.default_cli(), help="the ortolan tool")
-    add("--page", type=Path, help="also put the table in this page")
-    add("--section", default="long-runs", help="the part of the page to replace (long-runs)")
+    parser.add_argument(
+        "--case", action="append", choices=CASES, help="measure only this; may be repeated"
+    )
+    table.add_options(parser, "long-runs")
     arguments = parser.parse_args()
 
     rows = [["Work", "Ortolan", "ONNX Runtime"], ["---", "---:", "---:"]]
@@ -34,13 +32,11 @@ def main() -> None:
             with multiprocessing.get_context("fork").Pool(1) as pool:
                 rows[-1].append(pool.apply(figures, (name, library)))
 
-    text = (
-        f"{table.join_rows(rows)}\n\n{measure.describe_machine(arguments.cli)}; 1 thread, through "
-        "each engine's Python package.\nMemory is the growth of the process's resident size."
+    table.publish(
+        arguments,
+        rows,
+        "Through each engine's Python package. Memory is the growth of the resident size.",
     )
-    print(text)
-    if arguments.page:
-        table.replace_section(arguments.page, arguments.section, text)
 
 
 if __name__ == "__main__":

@@ -88,24 +88,21 @@ def _error(
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.bench.precisions", description=__doc__)
-    add = parser.add_argument
-    add("names", nargs="*", help="models and groups; without any, tasks with their own measures")
-    add("--cli", type=Path, default=check.default_cli(), help="the ortolan tool")
-    add("--page", type=Path, help="also put the table in this page")
-    add("--section", default="precisions", help="the part of the page to replace (precisions)")
+    parser.add_argument(
+        "names", nargs="*", help="models and groups; without any, tasks with their own measures"
+    )
+    table.add_options(parser, "precisions")
     arguments = parser.parse_args()
 
     library = measure.own_library(arguments.cli)
     rows = models_table(library, arguments.names) if arguments.names else tasks_table(library)
-    text = (
-        f"{table.join_rows(rows)}\n\n{measure.describe_machine(arguments.cli)}; 1 thread. "
-        f"OpenVINO's default here is {openvino_race.default_precision()}.\n"
+    table.publish(
+        arguments,
+        rows,
+        f"OpenVINO's default here is {openvino_race.default_precision()}. "
         "Speed is ONNX Runtime's time over the engine's.\n"
-        "The error is the relative L2 distance from ONNX Runtime's outputs."
+        "The error is the largest relative L2 distance from one of ONNX Runtime's outputs.",
     )
-    print(text)
-    if arguments.page:
-        table.replace_section(arguments.page, arguments.section, text)
 
 
 if __name__ == "__main__":
