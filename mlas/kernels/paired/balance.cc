@@ -44,7 +44,7 @@ MLAS_INLINE Floats SumOfPairs(const float* row, size_t depth) {
   for (; k < end; k += kStride) {
     sum = MultiplyAdd(LoadUpTo(row + k, end - k), LoadUpTo(row + k + 1, end - k - 1), sum);
   }
-  return (LaneNumbers() % kRound == 0) & (LaneNumbers() < int{kStride}) ? sum : Floats{};
+  return ((LaneNumbers() % kRound == 0) & (LaneNumbers() < int{kStride})) ? sum : Floats{};
 }
 
 MLAS_INLINE void SumRow(const float* row, const float* importances, size_t depth, size_t index,
