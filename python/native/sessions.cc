@@ -1,10 +1,38 @@
 // ortolan._engine.Session. It holds no GIL while it loads, runs or ends.
 
+#include <cxxabi.h>
+#include <unistd.h>
+
 #include "options.h"
 #include "values.h"
 
 namespace ortolan::python {
 namespace {
+
+// Before 3.14, Python ends a daemon thread that wants the GIL during its exit by unwinding the
+// stack, which would abort the process here. Such a thread waits for the end instead, as it does
+// since.
+template <typename Work>
+void MayAwaitGil(Work work) {
+  try {
+    work();
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  ~WithoutGil() {
+    MayAwaitGil([&] { PyEval_RestoreThread(state_); });
+  }
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
 
 // The arguments of one call of Run, and everything that they point into.
 class RunArguments {
@@ -22,23 +50,13 @@ class RunArguments {
 
     input_names_.reserve(held_.size());
     inputs_.reserve(held_.size());
-    for (auto& [name, held] : held_) {
-      input_names_.push_back(Utf8Of(name).data());
-      if (IsArray(held.memory)) {
-        held = FromArray(held.memory);
-        inputs_.push_back(held.get());
-      } else {
-        held.memory = convert(name, held.memory);
-        inputs_.push_back(held.memory.is_none() ? nullptr
-                                                : nb::cast<const HeldValue&>(held.memory).get());
-      }
-    }
+    for (Feed& feed : held_) MayAwaitGil([&] { Add(feed, convert); });
   }
 
   std::vector<OrtValue*>& outputs() { return outputs_; }
 
   void Run(OrtSession* session, const HeldRunOptions* options) {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     api().Check(api()->Run(session, options != nullptr ? options->get() : nullptr,
                            input_names_.data(), inputs_.data(), inputs_.size(),
                            output_names_.data(), outputs_.size(), outputs_.data()));
@@ -49,6 +67,19 @@ class RunArguments {
     nb::object name;
     HeldValue held;
   };
+
+  void Add(Feed& feed, nb::handle convert) {
+    auto& [name, held] = feed;
+    input_names_.push_back(Utf8Of(name).data());
+    if (IsArray(held.memory)) {
+      held = FromArray(held.memory);
+      inputs_.push_back(held.get());
+      return;
+    }
+    held.memory = convert(name, held.memory);
+    inputs_.push_back(held.memory.is_none() ? nullptr
+                                            : nb::cast<const HeldValue&>(held.memory).get());
+  }
 
   std::vector<Feed> held_;
   std::vector<const char*> input_names_;
@@ -70,7 +101,7 @@ class HeldSession {
     const char* data = model.c_str();
     const size_t size = model.size();
 
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     session_ =
         is_path ? api().Get<OrtSession*>(api()->CreateSession, environment, data, options.p->get())
                 : api().Get<OrtSession*>(api()->CreateSessionFromArray, environment, data, size,
@@ -78,7 +109,7 @@ class HeldSession {
   }
 
   ~HeldSession() {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     api()->ReleaseSession(session_);
   }
 

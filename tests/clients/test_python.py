@@ -289,6 +289,22 @@ print(os.listdir("/proc/self/task") == before)
     assert run(sys.executable, "-c", script, env={"PYTHONPATH": python_package}) == "True\n"
 
 
+def test_a_program_ends_cleanly_while_daemon_threads_run(python_package):
+    script = f"""
+import threading, time, numpy, ortolan
+session = ortolan.InferenceSession({str(DIGITS)!r})
+def work(picture):
+    while True:
+        session.run(None, {{"picture": picture}})
+picture = numpy.ones((8, 1, 16, 16), numpy.float32)
+for feed in (picture, picture.tolist(), picture[::-1]):
+    threading.Thread(target=work, args=[feed], daemon=True).start()
+time.sleep(0.1)
+print("done")
+"""
+    assert run(sys.executable, "-c", script, env={"PYTHONPATH": python_package}) == "done\n"
+
+
 def test_a_script_for_onnxruntime_runs_unchanged(python_package, tmp_path):
     (tmp_path / "script.py").write_text("""
 import sys
