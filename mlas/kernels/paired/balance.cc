@@ -80,8 +80,7 @@ MLAS_INLINE void BalanceSome(const RowsToConvert& task, size_t first, size_t cou
   const Floats weights = Broadcast(task.steps[task.depth]);
   const Floats mixed = energy * weights / static_cast<float>(task.depth);
   const Ints are_fit = (energy >= kLeastEnergy) & (energy <= kMostEnergy) &
-                       (weights >= kLeastEnergy) &
-                       (FoldEach(filled, count, add) >= float{kLanes / 2}) &
+                       (weights >= kLeastEnergy) & (FoldEach(filled, count, add) >= kLanes * 0.5F) &
                        (FoldEach(sums.weighted, count, add) * kMostErrorRatio >= mixed);
 
   // Half the difference of two floats' bits is about the logarithm of the root of their ratio.
