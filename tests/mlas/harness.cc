@@ -32,7 +32,7 @@ std::vector<InstructionSet> SupportedFloatIsas() {
   return supported;
 }
 
-std::vector<Offered> SupportedOffers(std::vector<Arithmetic> arithmetics) {
+std::vector<Offered> SupportedOffers(const std::vector<Arithmetic>& arithmetics) {
   const KernelTable active = ActiveKernels();
   std::vector<Offered> offers;
   std::vector<const ConvertingKernels*> seen = {nullptr};

@@ -46,7 +46,7 @@ struct Offered {
   Arithmetic arithmetic;
 };
 
-std::vector<Offered> SupportedOffers(std::vector<Arithmetic> arithmetics);
+std::vector<Offered> SupportedOffers(const std::vector<Arithmetic>& arithmetics);
 std::string OfferTestName(const testing::TestParamInfo<Offered>& info);
 
 // Runs each test once for every kernel of some arithmetics that this CPU supports.

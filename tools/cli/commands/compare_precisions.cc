@@ -75,7 +75,7 @@ class Experiment {
       const auto next = std::ranges::max_element(
           open.end() - (hurries ? std::min<ptrdiff_t>(2, std::ssize(open)) : std::ssize(open)),
           open.end(), {}, [](const Group& group) { return ErrorOf(group.difference); });
-      const Group group = *next;
+      const Group group = std::move(*next);
       open.erase(next);
       if (group.layers.size() == 1) {
         worst.push_back(group);
